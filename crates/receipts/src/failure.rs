@@ -1,0 +1,71 @@
+//! The envelope in which an error reaches a user.
+
+use std::fmt;
+
+use serde::ser::{Serialize, SerializeStruct, Serializer};
+
+/// An error that can be shown to a user. Its text never quotes private content.
+pub trait Explain: std::error::Error {
+    /// The stable name that programs match on.
+    fn code(&self) -> &'static str;
+
+    /// What to do next.
+    fn hint(&self) -> &'static str;
+}
+
+/// A stable code, a message naming the cause, and a hint.
+///
+/// It serialises as `{"ok":false,"code","message","hint"}`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Failure {
+    code: &'static str,
+    message: String,
+    hint: String,
+}
+
+impl Failure {
+    /// A failure that no typed error describes.
+    pub fn new(code: &'static str, message: impl Into<String>, hint: impl Into<String>) -> Self {
+        Self { code, message: message.into(), hint: hint.into() }
+    }
+
+    /// The stable name that programs match on.
+    pub fn code(&self) -> &'static str {
+        self.code
+    }
+
+    /// What went wrong.
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+
+    /// What to do next.
+    pub fn hint(&self) -> &str {
+        &self.hint
+    }
+}
+
+impl<E: Explain> From<E> for Failure {
+    fn from(error: E) -> Self {
+        Self::new(error.code(), error.to_string(), error.hint())
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Failure {}
+
+impl Serialize for Failure {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut envelope = serializer.serialize_struct("Failure", 4)?;
+        envelope.serialize_field("ok", &false)?;
+        envelope.serialize_field("code", self.code)?;
+        envelope.serialize_field("message", &self.message)?;
+        envelope.serialize_field("hint", &self.hint)?;
+        envelope.end()
+    }
+}

@@ -1,0 +1,72 @@
+//! Changes that are committed together.
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::{Key, LedgerError, Version};
+
+/// Conditions and writes that are applied in order, all or nothing.
+pub struct Batch {
+    at: Timestamp,
+    steps: Vec<(Version, Change)>,
+}
+
+/// What a batch does to a record, provided that it is still at the named version.
+pub enum Change {
+    /// Nothing: the record was only read.
+    Keep,
+    /// Adds a revision.
+    Put {
+        /// The keys under which the revision can be found.
+        links: Vec<Key>,
+        /// Its content.
+        body: Vec<u8>,
+    },
+    /// Removes the content of every revision, and adds a tombstone.
+    Erase,
+}
+
+impl Batch {
+    /// An empty batch whose records will carry this time.
+    pub fn new(at: Timestamp) -> Self {
+        Self { at, steps: Vec::new() }
+    }
+
+    /// Makes the batch depend on a record that it does not write.
+    pub fn require(&mut self, seen: Version) {
+        self.steps.push((seen, Change::Keep));
+    }
+
+    /// Writes the revision after `seen`.
+    pub fn put_bytes(&mut self, seen: Version, links: Vec<Key>, body: Vec<u8>) {
+        self.steps.push((seen, Change::Put { links, body }));
+    }
+
+    /// Writes the revision after `seen`, with a JSON body.
+    pub fn put(
+        &mut self,
+        seen: Version,
+        links: Vec<Key>,
+        body: &impl Serialize,
+    ) -> Result<(), LedgerError> {
+        let body = serde_json::to_vec(body)
+            .map_err(|_| LedgerError::Unavailable("a record could not be encoded".into()))?;
+        self.put_bytes(seen, links, body);
+        Ok(())
+    }
+
+    /// Erases every revision of a record and leaves a tombstone.
+    pub fn erase(&mut self, seen: Version) {
+        self.steps.push((seen, Change::Erase));
+    }
+
+    /// The time that the records will carry.
+    pub fn at(&self) -> Timestamp {
+        self.at
+    }
+
+    /// The conditions and writes, in order.
+    pub fn steps(&self) -> &[(Version, Change)] {
+        &self.steps
+    }
+}

@@ -1,0 +1,50 @@
+//! How a ledger can fail.
+
+use crate::Explain;
+
+/// Why a ledger could not be read or changed. A failed commit has changed nothing.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum LedgerError {
+    /// A record is no longer at the version that the batch names.
+    #[error("another writer changed the same record")]
+    Conflict,
+    /// The store's epoch has changed since this ledger was opened.
+    #[error("the store was restored while it was open")]
+    Restored,
+    /// Another writer held the lock for too long.
+    #[error("the store is locked by another process")]
+    Busy,
+    /// There is no room to write.
+    #[error("the store could not be written: the disk is full, or a size limit was reached")]
+    Full,
+    /// What was read is not what was written.
+    #[error("the store is damaged: {0}")]
+    Damaged(String),
+    /// Any other failure of the backend.
+    #[error("the store is unavailable: {0}")]
+    Unavailable(String),
+}
+
+impl Explain for LedgerError {
+    fn code(&self) -> &'static str {
+        match self {
+            Self::Conflict => "store_conflict",
+            Self::Restored => "store_restored",
+            Self::Busy => "store_busy",
+            Self::Full => "disk_full",
+            Self::Damaged(_) => "store_damaged",
+            Self::Unavailable(_) => "store_unavailable",
+        }
+    }
+
+    fn hint(&self) -> &'static str {
+        match self {
+            Self::Conflict | Self::Busy => "nothing was changed; try again",
+            Self::Restored => "open the store again",
+            Self::Full => "nothing was lost; free some space and try again",
+            Self::Damaged(_) => "nothing was changed; put back a good copy of the store",
+            Self::Unavailable(_) => "check that the home folder can be read and written",
+        }
+    }
+}

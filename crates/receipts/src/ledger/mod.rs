@@ -1,0 +1,91 @@
+//! The port through which all state is read and committed.
+//!
+//! A ledger is an append-only, hash-chained list of [`Record`]s. It has one way to change: commit
+//! a [`Batch`], all or nothing, on condition that the records it names are still as they were
+//! read. Idempotency, single use and stale-review detection are all made from that.
+
+mod batch;
+mod error;
+mod record;
+
+pub use batch::{Batch, Change};
+pub use error::LedgerError;
+pub use record::{Head, Key, Kind, Record, Version};
+
+/// How many records [`scan_all`] holds at once.
+const PAGE: usize = 1024;
+
+/// How often [`retrying`] starts again. A conflict means that another writer made progress.
+const ATTEMPTS: usize = 64;
+
+/// One project's ledger.
+pub trait Ledger: Send + Sync {
+    /// Where the ledger stands now.
+    fn head(&self) -> Result<Head, LedgerError>;
+
+    /// The latest revision of a record, a tombstone included.
+    fn get(&self, kind: Kind, key: Key) -> Result<Option<Record>, LedgerError>;
+
+    /// Every revision of a record, oldest first.
+    fn history(&self, kind: Kind, key: Key) -> Result<Vec<Record>, LedgerError>;
+
+    /// At most `limit` records whose sequence number is above `after`, in commit order.
+    fn scan(&self, scan: Scan, after: u64, limit: usize) -> Result<Vec<Record>, LedgerError>;
+
+    /// Applies the whole batch durably, or none of it.
+    fn commit(&self, batch: &Batch) -> Result<(), LedgerError>;
+
+    /// A key for this name, which cannot be guessed or matched across ledgers without the store's
+    /// key.
+    fn key_for(&self, kind: Kind, name: &[u8]) -> Key;
+
+    /// A random key.
+    fn random_key(&self) -> Result<Key, LedgerError>;
+}
+
+/// Which records a scan visits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scan {
+    /// The latest revision of each record of a kind.
+    Latest(Kind),
+    /// The records of a kind whose latest revision links to a key.
+    Linked(Kind, Key),
+    /// Every revision of a kind.
+    Revisions(Kind),
+}
+
+/// Visits every record of a scan, a page at a time.
+pub fn scan_all<E: From<LedgerError>>(
+    ledger: &dyn Ledger,
+    scan: Scan,
+    mut visit: impl FnMut(Record) -> Result<(), E>,
+) -> Result<(), E> {
+    let mut after = 0;
+    loop {
+        let page = ledger.scan(scan, after, PAGE)?;
+        let is_last = page.len() < PAGE;
+        for record in page {
+            after = record.seq;
+            visit(record)?;
+        }
+        if is_last {
+            return Ok(());
+        }
+    }
+}
+
+/// Reads, plans and commits, starting again when another writer got there first.
+pub fn retrying<T, E: From<LedgerError>>(
+    ledger: &dyn Ledger,
+    mut plan: impl FnMut() -> Result<(T, Batch), E>,
+) -> Result<T, E> {
+    for _ in 0..ATTEMPTS {
+        let (outcome, batch) = plan()?;
+        match ledger.commit(&batch) {
+            Ok(()) => return Ok(outcome),
+            Err(LedgerError::Conflict) => {}
+            Err(other) => return Err(other.into()),
+        }
+    }
+    Err(LedgerError::Conflict.into())
+}

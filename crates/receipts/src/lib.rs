@@ -1,0 +1,23 @@
+//! The contracts that Heeded's crates share.
+//!
+//! Every other crate speaks in these types, and an owner crate depends on nothing else in the
+//! workspace. There is no I/O and no policy here.
+//!
+//! - [`Token`], [`Scope`] and the digests name things without revealing them.
+//! - [`decision`] holds what crosses the admission boundary, and the public packet.
+//! - [`Json`] is JSON that keeps every digit.
+//! - [`ledger`] is the port through which all state is read and committed.
+//! - [`Failure`] is the envelope in which every error reaches a user.
+
+pub mod decision;
+mod digest;
+mod failure;
+mod json;
+pub mod ledger;
+mod names;
+mod token;
+
+pub use digest::{BadDigest, RefDigest, Sha256};
+pub use failure::{Explain, Failure};
+pub use json::{Json, JsonError, Number};
+pub use token::{BadToken, Identity, Scope, Token};

@@ -1,0 +1,35 @@
+//! Heeded's ledger on one encrypted SQLCipher file.
+//!
+//! A [`Store`] holds one hash-chained ledger per project and is safe for many processes. It keeps
+//! opaque bodies and never knows what a record means.
+//!
+//! ```
+//! use heeded_receipts::ledger::{Batch, Kind, Ledger, Version};
+//! use heeded_store::{Home, Store};
+//!
+//! # let folder = tempfile::tempdir()?;
+//! let store = Store::open_or_create(&Home::new(folder.path()))?;
+//! let ledger = store.ledger("shop");
+//! let (kind, key) = (Kind("note"), ledger.random_key()?);
+//!
+//! let mut batch = Batch::new(Default::default());
+//! batch.put_bytes(Version::absent(kind, key), vec![], b"hello".to_vec());
+//! ledger.commit(&batch)?;
+//! assert!(ledger.commit(&batch).is_err(), "the record is no longer absent");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod chain;
+mod commit;
+mod database;
+mod error;
+mod home;
+mod ledger;
+mod schema;
+mod store;
+mod verify;
+
+pub use error::StoreError;
+pub use home::Home;
+pub use ledger::SqliteLedger;
+pub use store::Store;
