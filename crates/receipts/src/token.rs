@@ -7,6 +7,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::Explain;
+use crate::decision::ReadAuthority;
 
 const MAX_TOKEN_BYTES: usize = 200;
 
@@ -54,6 +55,12 @@ impl TryFrom<String> for Token {
 
     fn try_from(text: String) -> Result<Self, BadToken> {
         Self::new(&text)
+    }
+}
+
+impl From<ReadAuthority> for Token {
+    fn from(authority: ReadAuthority) -> Self {
+        Self(authority.as_str().into())
     }
 }
 

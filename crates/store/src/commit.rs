@@ -112,7 +112,8 @@ impl<'a> Tail<'a> {
             salt,
             body,
         ))?;
-        let mut insert = self.db.prepare_cached("INSERT OR IGNORE INTO links VALUES (?, ?, ?, ?)")?;
+        let mut insert =
+            self.db.prepare_cached("INSERT OR IGNORE INTO links VALUES (?, ?, ?, ?)")?;
         for link in links {
             insert.execute((self.ledger, entry.kind, link.0, entry.seq))?;
         }

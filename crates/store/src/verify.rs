@@ -26,7 +26,9 @@ pub(crate) fn ledger(db: &mut Connection, name: &[u8; 16]) -> Result<u64, Ledger
     }
 
     let head: Option<(i64, u64, [u8; 32])> = db
-        .query_row("SELECT id, seq, chain FROM ledgers WHERE name = ?", [name], |row| row.try_into())
+        .query_row("SELECT id, seq, chain FROM ledgers WHERE name = ?", [name], |row| {
+            row.try_into()
+        })
         .optional()
         .or_ledger_error()?;
     let Some((ledger, head_seq, head_chain)) = head else { return Ok(0) };
@@ -36,9 +38,9 @@ pub(crate) fn ledger(db: &mut Connection, name: &[u8; 16]) -> Result<u64, Ledger
     let (mut seq, mut chain) = (0, chain::start(name));
     while let Some(row) = rows.next().or_ledger_error()? {
         seq += 1;
-        chain = next_hash(row, seq, &chain)
-            .or_ledger_error()?
-            .ok_or_else(|| LedgerError::Damaged(format!("record {seq} does not match the chain")))?;
+        chain = next_hash(row, seq, &chain).or_ledger_error()?.ok_or_else(|| {
+            LedgerError::Damaged(format!("record {seq} does not match the chain"))
+        })?;
     }
     if (seq, chain) != (head_seq, head_chain) {
         return Err(LedgerError::Damaged(format!("the records after {seq} are missing")));

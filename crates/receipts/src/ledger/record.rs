@@ -20,7 +20,9 @@ impl Key {
     pub fn abbreviated(self, length: usize) -> String {
         const ALPHABET: &[u8; 32] = b"0123456789abcdefghjkmnpqrstvwxyz";
         let bits = u128::from_le_bytes(self.0);
-        (0..length.min(25)).map(|at| char::from(ALPHABET[(bits >> (5 * at)) as usize & 31])).collect()
+        (0..length.min(25))
+            .map(|at| char::from(ALPHABET[(bits >> (5 * at)) as usize & 31]))
+            .collect()
     }
 }
 

@@ -1,0 +1,159 @@
+//! The caller's callback, and what is kept of its verdict.
+
+use std::collections::BTreeSet;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::{Duration, Instant};
+
+use heeded_receipts::decision::{Header, Outcome, Receipt};
+use heeded_receipts::{Json, RefDigest};
+use serde::{Deserialize, Serialize};
+
+use crate::{Lesson, text};
+
+/// What an applier is given.
+#[non_exhaustive]
+pub struct Recalled<'a> {
+    /// The decision, with the role in which the applier is called.
+    pub header: &'a Header,
+    /// What the caller would do without memory.
+    pub baseline: &'a Json,
+    /// The lessons, best first. There is at least one.
+    pub lessons: &'a [Lesson],
+}
+
+/// Why an applier failed. It is dropped, since its text may be private.
+pub type ApplierError = Box<dyn std::error::Error + Send + Sync>;
+
+/// Delivers or judges lessons.
+pub type Applier<'a> = dyn FnMut(&Recalled<'_>) -> Result<Verdict, ApplierError> + 'a;
+
+/// An applier's answer. It counts as evidence once it cites a lesson and verifies the artifact.
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Verdict {
+    outcome: Outcome,
+    reason: String,
+    cited: BTreeSet<String>,
+    artifact_verified: bool,
+    /// `None` keeps the baseline. The tuple keeps an output of `null` apart from that.
+    output: Option<(Json,)>,
+}
+
+impl Verdict {
+    /// A verdict that keeps the baseline and cites nothing yet.
+    pub fn new(outcome: Outcome, reason: impl Into<String>) -> Self {
+        let (reason, cited) = (reason.into(), BTreeSet::new());
+        Self { outcome, reason, cited, artifact_verified: false, output: None }
+    }
+
+    /// The lessons were followed or, in a context delivery, handed over.
+    pub fn applied(reason: impl Into<String>) -> Self {
+        Self::new(Outcome::Applied, reason)
+    }
+
+    /// The lessons were read and set aside.
+    pub fn ignored(reason: impl Into<String>) -> Self {
+        Self::new(Outcome::Ignored, reason)
+    }
+
+    /// The lessons were found to be wrong.
+    pub fn refuted(reason: impl Into<String>) -> Self {
+        Self::new(Outcome::Refuted, reason)
+    }
+
+    /// Names the lessons that the verdict is about: [`Lesson`]s, or their references.
+    pub fn citing(mut self, lessons: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        let references = lessons.into_iter().map(|lesson| lesson.as_ref().trim().to_owned());
+        self.cited.extend(references.filter(|reference| !reference.is_empty()));
+        self
+    }
+
+    /// Says whether the applier checked that the artifact is still the one that the request names.
+    pub fn artifact_verified(self, verified: bool) -> Self {
+        Self { artifact_verified: verified, ..self }
+    }
+
+    /// Replaces the baseline. Only an applied verdict may.
+    pub fn with_output(self, output: impl Into<Json>) -> Self {
+        Self { output: Some((output.into(),)), ..self }
+    }
+
+    /// What was done with the lessons.
+    pub fn outcome(&self) -> Outcome {
+        self.outcome
+    }
+
+    /// Why.
+    pub fn reason(&self) -> &str {
+        &self.reason
+    }
+
+    /// The references of the lessons that it cites.
+    pub fn cited(&self) -> &BTreeSet<String> {
+        &self.cited
+    }
+
+    pub(crate) fn output(&self) -> Option<&Json> {
+        self.output.as_ref().map(|(output,)| output)
+    }
+
+    /// Checks what only the holder of the private values can check.
+    fn well_formed(mut self, given: &Recalled<'_>) -> Option<Self> {
+        self.reason = text::one_line("reason", &self.reason).ok()?;
+        let was_recalled = |cited: &String| given.lessons.iter().any(|l| l.reference == *cited);
+        let is_consistent = match self.outcome {
+            Outcome::Applied => !self.cited.is_empty() && self.artifact_verified,
+            _ => self.output().is_none_or(|output| output == given.baseline),
+        };
+        (is_consistent && self.cited.iter().all(was_recalled)).then_some(self)
+    }
+}
+
+/// One call of an applier.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Attempt {
+    header: Header,
+    /// `None` when the applier failed, panicked, was late or gave an ill-formed verdict.
+    pub(crate) verdict: Option<Verdict>,
+}
+
+impl Attempt {
+    pub(crate) fn make(
+        applier: &mut Applier<'_>,
+        given: &Recalled<'_>,
+        timeout: Option<Duration>,
+    ) -> Self {
+        let answer = contained(timeout, || applier(given)).ok().and_then(Result::ok);
+        let verdict = answer.and_then(|verdict| verdict.well_formed(given));
+        Self { header: given.header.clone(), verdict }
+    }
+
+    pub(crate) fn receipt(&self) -> Receipt {
+        let verdict = self.verdict.as_ref();
+        Receipt {
+            header: self.header.clone(),
+            outcome: verdict.map(Verdict::outcome),
+            cited: verdict.iter().flat_map(|v| &v.cited).map(|r| RefDigest::of(r)).collect(),
+            artifact_verified: verdict.is_some_and(|verdict| verdict.artifact_verified),
+        }
+    }
+}
+
+/// Why the answer of the caller's code is not used.
+pub(crate) enum Discarded {
+    Panicked,
+    Late,
+}
+
+/// Runs the caller's code. Code in this process cannot be interrupted, so lateness is judged when
+/// it returns.
+pub(crate) fn contained<T>(
+    timeout: Option<Duration>,
+    call: impl FnOnce() -> T,
+) -> Result<T, Discarded> {
+    let started = Instant::now();
+    let answer = catch_unwind(AssertUnwindSafe(call)).map_err(|_| Discarded::Panicked)?;
+    match timeout {
+        Some(timeout) if started.elapsed() > timeout => Err(Discarded::Late),
+        _ => Ok(answer),
+    }
+}

@@ -1,0 +1,148 @@
+//! Corpora, surfaces and providers.
+
+mod names;
+mod toml_file;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use heeded_receipts::decision::ReadAuthority;
+use heeded_receipts::{Explain, Scope, Sha256, Token, named_enum};
+use serde::{Deserialize, Serialize};
+
+/// Which corpora each surface may search, and on what terms. Clones are cheap.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Config {
+    pub(crate) meaning: Arc<Meaning>,
+    digest: Sha256,
+}
+
+/// Why a configuration does not load.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the configuration is invalid: {0}")]
+pub struct ConfigError(String);
+
+impl Explain for ConfigError {
+    fn code(&self) -> &'static str {
+        "config_invalid"
+    }
+
+    fn hint(&self) -> &'static str {
+        "mend that setting; nothing was changed"
+    }
+}
+
+impl Config {
+    /// Reads Heeded's TOML form.
+    pub fn from_toml(text: &str) -> Result<Self, ConfigError> {
+        Self::new(toml_file::parse(text)?)
+    }
+
+    fn new(meaning: Meaning) -> Result<Self, ConfigError> {
+        let canonical = serde_json::to_vec(&meaning).map_err(|e| ConfigError(e.to_string()))?;
+        Ok(Self { meaning: Arc::new(meaning), digest: Sha256::of(canonical) })
+    }
+
+    /// Identifies what the configuration means. Layout, comments, key order and spelling out a
+    /// default do not change it.
+    pub fn digest(&self) -> Sha256 {
+        self.digest
+    }
+
+    /// Whether recall is switched on.
+    pub fn is_enabled(&self) -> bool {
+        self.meaning.enabled
+    }
+
+    /// The workspace and project that the corpora belong to.
+    pub fn scope(&self) -> &Scope {
+        &self.meaning.scope
+    }
+
+    /// A surface with its corpora, in search order.
+    pub(crate) fn surface(
+        &self,
+        id: &Token,
+    ) -> Option<(&Surface, impl Iterator<Item = (&Token, &Corpus)>)> {
+        let surface = self.meaning.surfaces.get(id)?;
+        let corpora =
+            surface.corpora.iter().filter_map(|id| self.meaning.corpora.get_key_value(id));
+        Some((surface, corpora))
+    }
+}
+
+/// A configuration with its defaults filled in. Stored decisions are bound to the digest of its
+/// JSON, so a new field must be left out of that JSON while it has its default.
+#[derive(Debug, PartialEq, Eq, Serialize)]
+pub(crate) struct Meaning {
+    pub(crate) enabled: bool,
+    pub(crate) scope: Scope,
+    pub(crate) corpora: BTreeMap<Token, Corpus>,
+    pub(crate) surfaces: BTreeMap<Token, Surface>,
+}
+
+#[derive(Debug, PartialEq, Eq, Serialize)]
+pub(crate) struct Corpus {
+    pub(crate) provider: Token,
+    pub(crate) location: Option<String>,
+    pub(crate) timeout_ms: u64,
+    pub(crate) class: Class,
+    pub(crate) read_authority: ReadAuthority,
+    pub(crate) scope: Scope,
+    /// The surfaces that a record of this corpus may name.
+    pub(crate) surfaces: BTreeSet<Token>,
+    pub(crate) freshness: FreshnessRule,
+    pub(crate) active: bool,
+}
+
+#[derive(Debug, PartialEq, Eq, Serialize)]
+pub(crate) struct Surface {
+    pub(crate) corpora: Vec<Token>,
+    pub(crate) max_queries: usize,
+    pub(crate) limit: usize,
+    pub(crate) max_bytes: Option<usize>,
+}
+
+named_enum! {
+    /// What sort of lessons a corpus holds.
+    pub(crate) enum Class {
+        HardPolicy = "hard_policy",
+        SoftPreference = "soft_preference",
+        ProceduralExperience = "procedural_experience",
+    }
+}
+
+/// When a corpus is current enough to be read.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "mode")]
+pub(crate) enum FreshnessRule {
+    #[default]
+    #[serde(rename = "source_truth_bound")]
+    SourceTruth,
+    #[serde(rename = "execution_bound")]
+    Execution,
+    #[serde(rename = "time_bound")]
+    Time { max_age_seconds: std::num::NonZeroU64 },
+    #[serde(rename = "revision_bound")]
+    Revision { source_revision: Token },
+    #[serde(rename = "session_archive_bound")]
+    SessionArchive { source_revision: Token },
+}
+
+/// Refuses the configuration with this complaint unless the condition holds.
+fn ensure(holds: bool, complaint: impl FnOnce() -> String) -> Result<(), ConfigError> {
+    if holds { Ok(()) } else { Err(ConfigError(complaint())) }
+}
+
+/// Checks that a number, or the length of a list, is within bounds.
+fn within(what: &str, value: usize, least: usize, most: usize) -> Result<usize, ConfigError> {
+    ensure((least..=most).contains(&value), || format!("{what} must be {least} to {most}"))?;
+    Ok(value)
+}
+
+/// Checks a list of ids for length and repeats.
+fn distinct(what: &str, ids: &[Token], least: usize, most: usize) -> Result<(), ConfigError> {
+    within(&format!("the length of {what}"), ids.len(), least, most)?;
+    let unique: BTreeSet<_> = ids.iter().collect();
+    ensure(unique.len() == ids.len(), || format!("{what} names something twice"))
+}

@@ -1,0 +1,122 @@
+//! Heeded's own configuration file.
+
+use std::collections::BTreeMap;
+
+use heeded_receipts::decision::ReadAuthority;
+use heeded_receipts::{Scope, Token};
+use serde::Deserialize;
+
+use super::{
+    Class, ConfigError, Corpus, FreshnessRule, Meaning, Surface, distinct, ensure, names, within,
+};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct File {
+    enabled: Option<bool>,
+    workspace: Option<Token>,
+    project: Option<Token>,
+    #[serde(default)]
+    corpus: BTreeMap<Token, CorpusTable>,
+    #[serde(default)]
+    surface: BTreeMap<Token, SurfaceTable>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct CorpusTable {
+    location: Option<String>,
+    timeout_ms: Option<usize>,
+    class: Option<Class>,
+    read_authority: Option<ReadAuthority>,
+    user: Option<Token>,
+    peer: Option<Token>,
+    session: Option<Token>,
+    #[serde(default)]
+    freshness: FreshnessRule,
+    active: Option<bool>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct SurfaceTable {
+    corpora: Vec<Token>,
+    max_queries: Option<usize>,
+    limit: Option<usize>,
+    max_bytes: Option<usize>,
+}
+
+pub(super) fn parse(text: &str) -> Result<Meaning, ConfigError> {
+    let file: File = toml::from_str(text).map_err(|error| {
+        // The library's own rendering quotes the line, which may hold a secret.
+        let start = error.span().map_or(0, |span| span.start);
+        let line = text.bytes().take(start).filter(|&byte| byte == b'\n').count() + 1;
+        ConfigError(format!("line {line}: {}", error.message()))
+    })?;
+    within("the number of [surface] tables", file.surface.len(), 1, 100)?;
+    let scope = Scope::new(or(file.workspace, "local")?, or(file.project, "default")?);
+
+    let mut surfaces = BTreeMap::new();
+    for (name, table) in file.surface {
+        names::surface(&name)?;
+        if let Some(unknown) = table.corpora.iter().find(|id| !file.corpus.contains_key(id)) {
+            return Err(ConfigError(format!("`{name}` names `{unknown}`, which is no [corpus]")));
+        }
+        let surface = table.checked(&name)?;
+        surfaces.insert(name, surface);
+    }
+    let mut corpora = BTreeMap::new();
+    for (id, table) in file.corpus {
+        let corpus = table.checked(&id, &scope, &surfaces)?;
+        corpora.insert(id, corpus);
+    }
+    Ok(Meaning { enabled: file.enabled.unwrap_or(true), scope, corpora, surfaces })
+}
+
+impl SurfaceTable {
+    fn checked(self, name: &Token) -> Result<Surface, ConfigError> {
+        let bounded = |key, value, most| within(&format!("`{key}` of `{name}`"), value, 1, most);
+        distinct(&format!("`corpora` of `{name}`"), &self.corpora, 1, 50)?;
+        Ok(Surface {
+            corpora: self.corpora,
+            max_queries: bounded("max_queries", self.max_queries.unwrap_or(1), 3)?,
+            limit: bounded("limit", self.limit.unwrap_or(5), 100)?,
+            max_bytes: Some(bounded("max_bytes", self.max_bytes.unwrap_or(32 << 10), 1 << 20)?),
+        })
+    }
+}
+
+impl CorpusTable {
+    fn checked(
+        self,
+        id: &Token,
+        project: &Scope,
+        surfaces: &BTreeMap<Token, Surface>,
+    ) -> Result<Corpus, ConfigError> {
+        names::corpus_id(id)?;
+        let users = surfaces.iter().filter(|(_, surface)| surface.corpora.contains(id));
+        let timeout_ms = self.timeout_ms.unwrap_or(30_000);
+        let corpus = Corpus {
+            provider: or(None, "embedded")?,
+            location: self.location,
+            timeout_ms: within(&format!("`timeout_ms` of `{id}`"), timeout_ms, 1, 120_000)? as u64,
+            class: self.class.unwrap_or(Class::SoftPreference),
+            read_authority: self.read_authority.unwrap_or(ReadAuthority::Actor),
+            scope: Scope {
+                user_ref: self.user,
+                peer_ref: self.peer,
+                session_ref: self.session,
+                ..project.clone()
+            },
+            surfaces: users.map(|(name, _)| name.clone()).collect(),
+            freshness: self.freshness,
+            active: self.active.unwrap_or(true),
+        };
+        ensure(!corpus.surfaces.is_empty(), || format!("no surface uses the corpus `{id}`"))?;
+        Ok(corpus)
+    }
+}
+
+fn or(given: Option<Token>, default: &str) -> Result<Token, ConfigError> {
+    given.map_or_else(|| Token::new(default).map_err(|error| ConfigError(error.to_string())), Ok)
+}

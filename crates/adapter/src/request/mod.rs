@@ -1,0 +1,104 @@
+//! What a caller asks at a decision point.
+
+mod builder;
+
+use std::collections::BTreeMap;
+
+use heeded_receipts::decision::{BoundaryDetail, Checkpoint, Header};
+use heeded_receipts::{Identity, Json, Scope, Sha256, Token};
+use jiff::Timestamp;
+use serde::Serialize;
+
+pub use builder::{RequestBuilder, RequestError};
+
+/// One question about one artifact, with the caller's baseline and its right to read.
+///
+/// The builder makes only well-formed requests. One read from JSON can carry faults, each kept in
+/// its place, because a fault counts only once the decision gets as far as needing that value.
+#[derive(Clone)]
+pub struct Request {
+    pub(crate) header: Header,
+    /// False when a header value was invalid or an argument unknown.
+    pub(crate) well_formed: bool,
+    pub(crate) query_ready: bool,
+    pub(crate) baseline: Json,
+    /// `None` when a required argument was absent.
+    pub(crate) inputs: Option<Inputs>,
+    /// Tells apart requests whose faulty values were dropped.
+    pub(crate) faulty_source: Option<Sha256>,
+}
+
+/// What recalling needs.
+#[derive(Clone, Serialize)]
+pub(crate) struct Inputs {
+    /// An ill-formed entry is `None`.
+    pub(crate) queries: Vec<Option<Query>>,
+    pub(crate) circumstances: Result<Circumstances, Option<BoundaryDetail>>,
+    pub(crate) checkpoints: BTreeMap<Token, OfferedCheckpoint>,
+    pub(crate) limit: Option<usize>,
+}
+
+#[derive(Clone, Serialize)]
+pub(crate) struct Query {
+    pub(crate) text: String,
+    pub(crate) summary: Option<String>,
+}
+
+/// Who asks, when, and how current their knowledge is.
+#[derive(Clone, Serialize)]
+pub(crate) struct Circumstances {
+    pub(crate) scope: Scope,
+    pub(crate) revision: Option<Token>,
+    pub(crate) observed_at: Timestamp,
+    pub(crate) freshness: Freshness,
+    pub(crate) conflict_is_clear: bool,
+}
+
+#[derive(Clone, Serialize)]
+pub(crate) struct OfferedCheckpoint {
+    /// `None` when it is ill-formed.
+    pub(crate) checkpoint: Option<Checkpoint>,
+    /// Ill-formed identities, which matter only to a corpus that sets them.
+    pub(crate) faulty: Vec<Identity>,
+}
+
+/// What the caller knows about the corpus's source. The default knows nothing, and passes no
+/// freshness check.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Freshness {
+    pub(crate) source_is_current: bool,
+    pub(crate) source_revision: Option<Token>,
+    pub(crate) age_seconds: Option<u64>,
+}
+
+impl Freshness {
+    /// The caller has checked that the source is current.
+    pub fn current() -> Self {
+        Self { source_is_current: true, ..Self::default() }
+    }
+
+    /// The source is at this revision.
+    pub fn at_revision(self, revision: Token) -> Self {
+        Self { source_revision: Some(revision), ..self }
+    }
+
+    /// The source was observed this many seconds ago.
+    pub fn aged(self, seconds: u64) -> Self {
+        Self { age_seconds: Some(seconds), ..self }
+    }
+}
+
+impl Request {
+    /// Starts a request at a surface. `application_id` names the question; a retry keeps it.
+    pub fn builder(surface: &str, application_id: &str, observed_at: Timestamp) -> RequestBuilder {
+        RequestBuilder::new(surface, application_id, observed_at)
+    }
+
+    /// Covers the parsed request, so key order and how an instant was written do not matter.
+    pub(crate) fn digest(&self) -> Sha256 {
+        let Self { header, well_formed, query_ready, baseline, inputs, faulty_source } = self;
+        let parts = (header, well_formed, query_ready, baseline.digest(), inputs, faulty_source);
+        // Every map key here is a string, which is all that could make this fail.
+        Sha256::of(serde_json::to_vec(&parts).unwrap_or_default())
+    }
+}
