@@ -1,2 +1,24 @@
-//! x
-fn main() {}
+//! Checks and benchmarks for this workspace: `cargo xtask --help`.
+
+mod bench;
+mod cargo;
+mod layers;
+mod release_check;
+
+use clap::Parser;
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Check formatting, lints, documentation and the dependency rule
+    ReleaseCheck,
+    /// Measure the figures of docs/benchmarks.md
+    Bench(bench::Args),
+}
+
+fn main() -> anyhow::Result<()> {
+    match Task::parse() {
+        Task::ReleaseCheck => release_check::run(),
+        Task::Bench(args) => bench::run(&args),
+    }
+}

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use heeded_receipts::decision::{Header, Observation, Packet, Reason};
-use heeded_receipts::{Json, Sha256};
+use heeded_receipts::{Json, Sha256, Token};
 use serde::{Deserialize, Serialize};
 
 use crate::applier::Attempt;
@@ -124,6 +124,11 @@ impl Decision {
     /// Why the recall gave less than it might have.
     pub fn why(&self) -> Why {
         self.0.recall.as_ref().map(|recall| recall.why.clone()).unwrap_or_default()
+    }
+
+    /// What the caller checked its right to read against, if a corpus was searched.
+    pub fn read_authority(&self) -> Option<&Token> {
+        self.0.recall.as_ref()?.authority.as_ref()
     }
 
     /// What a restored copy of this decision must match.

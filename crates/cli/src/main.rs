@@ -1,2 +1,37 @@
-//! x
-fn main() {}
+//! The `heeded` command: parse, call the service, print.
+
+mod args;
+mod commands;
+mod input;
+mod progress;
+mod screen;
+mod show;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use args::Cli;
+use screen::{Screen, Stop};
+
+fn main() -> ExitCode {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) => return bad_usage(&error),
+    };
+    let mut screen = Screen::new(cli.global.json);
+    let outcome = commands::run(cli, &mut screen);
+    screen.finish(outcome)
+}
+
+fn bad_usage(error: &clap::Error) -> ExitCode {
+    let wants_json = std::env::args_os().any(|argument| argument == "--json");
+    if !(wants_json && error.use_stderr()) {
+        error.exit();
+    }
+    let rendered = error.render().to_string();
+    let cause = rendered.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
+    let message = Vec::from_iter(cause.split_whitespace()).join(" ");
+    let error = heeded::Error::new("usage", message, "see `heeded --help`");
+    Screen::new(true).finish(Err(Stop::Failed(error)))
+}

@@ -1,1 +1,60 @@
-//! x
+//! Memory for AI agents that can be held to account.
+//!
+//! [`Heeded`] is the one service behind every door: it saves lessons, recalls them with a receipt,
+//! and records what their reader did with them.
+//!
+//! ```
+//! use heeded::{Assessment, Heeded, Home, Outcome, Project, Status};
+//!
+//! # let folder = tempfile::tempdir()?;
+//! let heeded = Heeded::new(Home::new(folder.path()), Project::named("shop"));
+//! heeded.remember("Never deploy to production without a change ticket.")?;
+//! heeded.remember("Indent CSS with two spaces.")?;
+//!
+//! let recall = heeded.recall("can I deploy to production now?")?;
+//! assert_eq!(recall.lessons.len(), 1);
+//! assert_eq!(recall.packet.status, Status::ContextDelivered);
+//!
+//! // Later, and perhaps in another process:
+//! let verdict = Assessment::new(Outcome::Applied, "Asked for a ticket first.")
+//!     .about(&recall.lessons[0].lesson.id);
+//! let assessed = heeded.assess(&recall.decision, &verdict)?;
+//! assert!(assessed.packet.decision_consumption_complete);
+//! assert!(!assessed.packet.utility_verified, "applied is not the same as useful");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! Importing this crate enables nothing. The home is made on the first write, and nothing uses the
+//! network.
+
+mod artifact;
+mod assess;
+mod decision;
+mod lessons;
+mod project;
+mod recall;
+mod service;
+mod session;
+mod view;
+mod why;
+
+pub use artifact::Artifact;
+pub use assess::{Assessed, Assessment};
+pub use heeded_adapter::journal::Usage;
+pub use heeded_adapter::{MAX_TEXT_BYTES, Why};
+pub use heeded_memory::import::{Layout, Skip, SkipReason, decode};
+pub use heeded_memory::{
+    Because, FileReport, Glob, ImportReport, LessonId, NewLesson, Progress, Standing,
+};
+pub use heeded_receipts::Failure as Error;
+pub use heeded_receipts::decision::{Outcome, Packet, Status};
+pub use heeded_store::Home;
+pub use lessons::{Forgotten, Listed, Remembered};
+pub use project::Project;
+pub use recall::{Delivered, Question, Recall};
+pub use service::{Heeded, default_home};
+pub use view::{Lesson, Place};
+pub use why::{Change, DecisionStory, LessonStory, LessonUse, Step, Story};
+
+/// The result of a call to the service.
+pub type Result<T> = std::result::Result<T, Error>;

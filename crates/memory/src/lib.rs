@@ -1,1 +1,49 @@
-//! x
+//! Lessons, their importers and the search index: Heeded's embedded provider.
+//!
+//! - A [`Shelf`] is the lessons of one ledger. Its changing methods only plan: each returns a
+//!   batch for the caller to commit.
+//! - [`import`] reads rule files and memory exports.
+//! - An [`Index`] ranks lessons. It is a cache that catches up with the ledger before each search,
+//!   and every hit is read back from the ledger.
+//!
+//! This crate never knows who may read.
+
+mod error;
+mod globs;
+pub mod import;
+mod index;
+mod lesson;
+mod secrets;
+mod shelf;
+mod wording;
+
+pub use error::MemoryError;
+pub use globs::Glob;
+pub use index::{Because, Index, Need, Selection};
+pub use lesson::{Lesson, LessonId, NewLesson, Origin, Standing};
+pub use shelf::{FileReport, ImportReport, Revision, Saved, Shelf};
+pub use wording::MAX_LESSON_BYTES;
+
+/// How far a long piece of work has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Progress {
+    /// Files are being read.
+    Reading,
+    /// What was read is being compared with what is stored.
+    Comparing {
+        /// Lessons compared.
+        done: u64,
+        /// Lessons read.
+        total: u64,
+    },
+    /// The changes are being committed.
+    Saving,
+    /// The index is catching up.
+    Indexing {
+        /// Ledger records passed.
+        done: u64,
+        /// Ledger records to pass.
+        total: u64,
+    },
+}

@@ -62,6 +62,8 @@ pub(crate) struct Recall {
     pub(crate) facts: RecallFacts,
     pub(crate) lessons: Vec<Lesson>,
     pub(crate) why: Why,
+    /// The source of the checkpoint under which the last search was made.
+    pub(crate) authority: Option<Token>,
 }
 
 /// One corpus, as one request sees it.
@@ -98,11 +100,14 @@ impl Recall {
 
         for (corpus_id, corpus) in corpora {
             let visit = Visit { surface_id, surface, corpus_id, corpus, asked };
-            recall.why.guard = match guards::check(&visit, inputs.checkpoints.get(corpus_id)) {
+            let offered = inputs.checkpoints.get(corpus_id);
+            recall.why.guard = match guards::check(&visit, offered) {
                 Ok(failed) => failed,
                 Err(detail) => return recall.malformed(Some(detail)),
             };
             let status = if recall.why.guard.is_empty() {
+                recall.authority =
+                    offered.and_then(|it| it.checkpoint.as_ref()?.source_ref.clone());
                 recall.search(&visit, &queries, limit, provider)
             } else {
                 RecallStatus::GuardBlocked

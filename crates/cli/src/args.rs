@@ -1,0 +1,101 @@
+//! The command line.
+
+use std::env;
+use std::path::PathBuf;
+
+use clap::builder::NonEmptyStringValueParser;
+use clap::{Args, Parser, Subcommand};
+use heeded::{Error, Heeded, Home, Project};
+
+use crate::commands::{assess, import, lessons, recall, remember, search, why};
+
+/// Memory for AI agents that can be held to account.
+#[derive(Parser)]
+#[command(name = "heeded", version, max_term_width = 100, after_help = FIRST_STEP)]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    pub(crate) command: Command,
+    #[command(flatten)]
+    pub(crate) global: Global,
+}
+
+const FIRST_STEP: &str = "Try it, storing nothing:\n  heeded recall --from AGENTS.md \"can I deploy to production now?\"";
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Get the lessons that bear on a question, with a receipt
+    Recall(recall::Args),
+    /// Record what was done with the lessons of a recall
+    Assess(assess::Args),
+    /// Save a lesson
+    Remember(remember::Args),
+    /// Read lessons from rule files and memory exports
+    Import(import::Args),
+    /// List the lessons, and how often each was delivered and assessed
+    Lessons(lessons::ListArgs),
+    /// Rank every lesson that matches, recording nothing
+    Search(search::Args),
+    /// Show the chain behind a decision or a lesson
+    Why(why::Args),
+    /// Deliver a lesson on every recall
+    Pin(lessons::OneLesson),
+    /// Deliver a lesson only when it is relevant
+    Unpin(lessons::OneLesson),
+    /// Erase a lesson for good
+    Forget(lessons::OneLesson),
+    /// Check the store and this project's hash chain
+    Verify,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Global options")]
+pub(crate) struct Global {
+    /// Where the store is [default: HEEDED_HOME, else the platform's data folder]
+    #[arg(long, global = true, value_name = "DIR")]
+    home: Option<PathBuf>,
+    /// Which project [default: the git repository, else this folder]
+    #[arg(long, global = true, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
+    project: Option<String>,
+    /// Print JSON, errors included
+    #[arg(long, global = true)]
+    pub(crate) json: bool,
+}
+
+impl Global {
+    pub(crate) fn project(&self) -> heeded::Result<Project> {
+        let here = Project::around(".".as_ref());
+        match &self.project {
+            Some(name) => Ok(here.map_or_else(|_| Project::named(name), |it| it.renamed(name))),
+            None => here,
+        }
+    }
+
+    pub(crate) fn service(&self) -> heeded::Result<Heeded> {
+        // A caller that presents a token is an agent, and must never fall back to being the owner.
+        if setting("HEEDED_TOKEN").is_some() {
+            let message = "HEEDED_TOKEN is set, and no agent holds that token";
+            return Err(Error::new("token_unknown", message, "check the token"));
+        }
+        let folder = self.home.clone().or_else(|| setting("HEEDED_HOME").map(PathBuf::from));
+        let mut home = Home::new(folder.map_or_else(heeded::default_home, Ok)?);
+        if let Some(key) = setting("HEEDED_KEY") {
+            home = home.with_key(&key.to_string_lossy());
+        }
+        Ok(Heeded::new(home, self.project()?))
+    }
+
+    /// The start of a command that reaches the same home and project.
+    pub(crate) fn command_prefix(&self) -> String {
+        let home = self.home.as_ref().map(|home| ("--home", home.to_string_lossy()));
+        let project = self.project.as_ref().map(|name| ("--project", name.into()));
+        let flag = |(flag, value): (&str, std::borrow::Cow<'_, str>)| {
+            format!(" {flag} {}", crate::show::quoted(&value))
+        };
+        format!("heeded{}", home.into_iter().chain(project).map(flag).collect::<String>())
+    }
+}
+
+/// An environment variable. An empty one is unset.
+fn setting(name: &str) -> Option<std::ffi::OsString> {
+    env::var_os(name).filter(|value| !value.is_empty())
+}

@@ -1,0 +1,67 @@
+//! `heeded assess`
+
+use std::path::PathBuf;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use heeded::{Assessment, Error, LessonId, Outcome, Packet};
+use serde::Serialize;
+
+use crate::args::Global;
+use crate::screen::{Done, Screen, Stop};
+use crate::show::{self, row};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// The decision's id, from `recall`
+    decision: String,
+    /// What was done with the lessons
+    #[arg(value_parser = outcome())]
+    verdict: Outcome,
+    /// The delivered lessons that the verdict is about
+    #[arg(long = "lesson", value_name = "ID", required = true, num_args = 1..)]
+    lessons: Vec<LessonId>,
+    /// Why
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    reason: String,
+    /// Where the decision's artifact is, if it has moved
+    #[arg(long, value_name = "FILE")]
+    artifact: Option<PathBuf>,
+}
+
+fn outcome() -> impl TypedValueParser<Value = Outcome> {
+    let names = [Outcome::Applied, Outcome::Ignored, Outcome::Refuted].map(Outcome::as_str);
+    PossibleValuesParser::new(names)
+        .try_map(|name| Outcome::from_name(&name).ok_or("no such verdict"))
+}
+
+/// An error that also carries the packet of the decision that it left incomplete.
+#[derive(Serialize)]
+struct Incomplete<'a> {
+    #[serde(flatten)]
+    error: &'a Error,
+    packet: &'a Packet,
+}
+
+pub(crate) fn run(args: Args, global: &Global, screen: &mut Screen) -> Done {
+    let verdict = Assessment::new(args.verdict, &args.reason);
+    let mut assessment = args.lessons.iter().fold(verdict, Assessment::about);
+    if let Some(artifact) = args.artifact {
+        assessment = assessment.with_artifact_at(artifact);
+    }
+    let assessed = global.service()?.assess(&args.decision, &assessment)?;
+    match &assessed.incomplete {
+        Some(error) if screen.is_json => {
+            screen.json(&Incomplete { error, packet: &assessed.packet }).and(Err(Stop::Reported))
+        }
+        Some(error) => Err(error.clone().into()),
+        None => screen.show(&assessed, |assessed| {
+            let verb = if assessed.repeated { "Already recorded for" } else { "Recorded for" };
+            vec![
+                format!("{verb} {}", show::id(&assessed.decision)),
+                row("status", show::status(&assessed.packet)),
+                row("lessons", Vec::from_iter(args.lessons.iter().map(show::id)).join(" ")),
+                row("helped", "unknown"),
+            ]
+        }),
+    }
+}

@@ -1,0 +1,78 @@
+//! `heeded lessons`, `pin`, `unpin` and `forget`
+
+use heeded::{LessonId, Listed, Usage};
+use serde::Serialize;
+
+use crate::args::Global;
+use crate::screen::{Done, Screen};
+use crate::show::{self, FAINT, NAME, Paint, STRONG, safe};
+
+#[derive(clap::Args)]
+pub(crate) struct ListArgs {
+    /// Include superseded, retired and expired lessons
+    #[arg(long)]
+    all: bool,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct OneLesson {
+    /// The lesson's id
+    id: LessonId,
+}
+
+#[derive(Serialize)]
+pub(super) struct Lessons<T> {
+    pub(super) lessons: Vec<T>,
+}
+
+pub(crate) fn list(args: ListArgs, global: &Global, screen: &mut Screen) -> Done {
+    let service = global.service()?;
+    let lessons = if args.all { service.all_lessons() } else { service.lessons() }?;
+    screen.show(&Lessons { lessons }, |listed| match listed.lessons.as_slice() {
+        [] => vec![
+            "This project has no lessons.".into(),
+            show::next_step(format!("{} import AGENTS.md", global.command_prefix())),
+        ],
+        lessons => table(lessons),
+    })
+}
+
+fn table(lessons: &[Listed]) -> Vec<String> {
+    const COUNTS: &str = "DELIVERED APPLIED IGNORED REFUTED";
+    let widest = lessons.iter().map(|it| it.lesson.id.as_str().chars().count()).max();
+    let width = widest.unwrap_or(0).clamp(2, 36);
+    let indent = width + COUNTS.len() + 4;
+    let mut lines = vec![Paint(STRONG, format!("{:width$}  {COUNTS}  LESSON", "ID")).to_string()];
+    for Listed { lesson, usage, .. } in lessons {
+        let Usage { delivered, applied, ignored, refuted, .. } = usage;
+        let id = Paint(NAME, format!("{:width$}", safe(lesson.id.as_str())));
+        let text = show::lesson_text(lesson, indent);
+        lines.push(format!("{id}  {delivered:>9} {applied:>7} {ignored:>7} {refuted:>7}  {text}"));
+        let facts = show::lesson_facts(lesson).join("  ");
+        if !facts.is_empty() {
+            lines.push(format!("{:indent$}{}", "", Paint(FAINT, facts)));
+        }
+    }
+    let total = show::count(lessons.len(), "lesson");
+    lines.push(format!("\n{total}. Applied, ignored and refuted are what their readers reported."));
+    lines
+}
+
+pub(crate) fn pin(args: OneLesson, pinned: bool, global: &Global, screen: &mut Screen) -> Done {
+    screen.show(&global.service()?.pin(&args.id, pinned)?, |lesson| {
+        let verb = if pinned { "Pinned" } else { "Unpinned" };
+        vec![format!("{verb} {}  {}", show::id(&lesson.id), show::lesson_text(lesson, 4))]
+    })
+}
+
+pub(crate) fn forget(args: OneLesson, global: &Global, screen: &mut Screen) -> Done {
+    screen.show(&global.service()?.forget(&args.id)?, |forgotten| {
+        let mut lines =
+            vec![format!("Forgot {}. No import will bring it back.", show::id(&forgotten.id))];
+        if forgotten.decisions_erased > 0 {
+            let decisions = show::count(forgotten.decisions_erased, "decision");
+            lines.push(format!("Also erased the private result of {decisions} that held a copy."));
+        }
+        lines
+    })
+}

@@ -1,0 +1,29 @@
+//! One module for each command: its arguments, its call and its plain output.
+
+pub(crate) mod assess;
+pub(crate) mod import;
+pub(crate) mod lessons;
+pub(crate) mod recall;
+pub(crate) mod remember;
+pub(crate) mod search;
+mod verify;
+pub(crate) mod why;
+
+use crate::args::{Cli, Command};
+use crate::screen::{Done, Screen};
+
+pub(crate) fn run(Cli { command, global }: Cli, screen: &mut Screen) -> Done {
+    match command {
+        Command::Recall(args) => recall::run(args, &global, screen),
+        Command::Assess(args) => assess::run(args, &global, screen),
+        Command::Remember(args) => remember::run(args, &global, screen),
+        Command::Import(args) => import::run(args, &global, screen),
+        Command::Lessons(args) => lessons::list(args, &global, screen),
+        Command::Search(args) => search::run(args, &global, screen),
+        Command::Why(args) => why::run(args, &global, screen),
+        Command::Pin(args) => lessons::pin(args, true, &global, screen),
+        Command::Unpin(args) => lessons::pin(args, false, &global, screen),
+        Command::Forget(args) => lessons::forget(args, &global, screen),
+        Command::Verify => verify::run(&global, screen),
+    }
+}

@@ -1,0 +1,114 @@
+//! `heeded why`
+
+use heeded::{Change, DecisionStory, Lesson, LessonStory, LessonUse, Story, Usage};
+
+use crate::args::Global;
+use crate::screen::{Done, Screen};
+use crate::show::{self, FAINT, Paint, STRONG, indented, row};
+
+/// Where the value of a row starts.
+const MARGIN: usize = 13;
+
+/// The rest are counted, and `--json` has them all.
+const DECISIONS_SHOWN: usize = 10;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// A decision's or a lesson's id
+    id: String,
+}
+
+pub(crate) fn run(args: Args, global: &Global, screen: &mut Screen) -> Done {
+    screen.show(&global.service()?.why(&args.id)?, |story| match story {
+        Story::Decision(story) => decision(story),
+        Story::Lesson(story) => lesson(story),
+        _ => vec!["This is shown only with --json.".into()],
+    })
+}
+
+fn decision(story: &DecisionStory) -> Vec<String> {
+    let erased = "erased when one of its lessons was forgotten";
+    let mut lines = vec![
+        format!("{} {}", Paint(STRONG, "Decision"), show::id(&story.id)),
+        row("question", indented(story.question.as_deref().unwrap_or(erased), MARGIN)),
+    ];
+    lines
+        .extend(story.artifact.iter().map(|it| row("artifact", show::artifact(it, &story.packet))));
+    lines.extend(story.read_authority.iter().map(|it| row("read by", show::read_authority(it))));
+    lines.extend(story.why.iter().flat_map(show::why_rows));
+    lines.push(row("status", show::status(&story.packet)));
+    lines.extend(story.reason.iter().map(|reason| row("reason", indented(reason, MARGIN))));
+    if !story.lessons.is_empty() {
+        lines.extend([row("helped", "unknown"), heading("Delivered")]);
+    }
+    for used in &story.lessons {
+        lines.push(format!("  {}  {}", show::id(&used.id), verdict(used)));
+        lines.extend(used.text.iter().map(|text| format!("    {}", indented(text, 4))));
+    }
+    lines.push(heading("History"));
+    for step in &story.steps {
+        let reason = step.reason_code.map(|reason| format!(" ({reason})")).unwrap_or_default();
+        lines.push(format!("  {}  {}{reason}", Paint(FAINT, show::time(step.at)), step.status));
+    }
+    lines
+}
+
+fn lesson(story: &LessonStory) -> Vec<String> {
+    let mut lines = vec![format!("{} {}", Paint(STRONG, "Lesson"), show::id(&story.id))];
+    match &story.lesson {
+        Some(lesson) => {
+            lines.push(row("text", show::lesson_text(lesson, MARGIN)));
+            lines.push(row("standing", lesson.standing));
+            let facts = show::lesson_facts(lesson).join("  ");
+            lines.extend((!facts.is_empty()).then(|| row("details", facts)));
+        }
+        None => lines.push(row("standing", "forgotten")),
+    }
+    let related = |label, it: &Lesson| {
+        row(label, format!("{}  {}", show::id(&it.id), show::lesson_text(it, MARGIN)))
+    };
+    lines.extend(story.replaces.iter().map(|old| related("replaces", old)));
+    lines.extend(story.replaced_by.iter().map(|new| related("successor", new)));
+    let Usage { delivered, applied, ignored, refuted, .. } = story.usage;
+    let usage =
+        format!("{delivered} delivered, {applied} applied, {ignored} ignored, {refuted} refuted");
+    lines.extend([row("use", usage), row("helped", "unknown"), heading("History")]);
+    for (index, change) in story.history.iter().enumerate() {
+        let before = index.checked_sub(1).and_then(|before| story.history.get(before));
+        let what = describe(before, change, index + 1 == story.history.len());
+        lines.push(format!("  {}  {what}", Paint(FAINT, show::time(change.at))));
+    }
+
+    let hidden = story.decisions.len().saturating_sub(DECISIONS_SHOWN);
+    lines.extend((!story.decisions.is_empty()).then(|| heading("Decisions")));
+    lines.extend((hidden > 0).then(|| format!("  {hidden} earlier, which --json lists")));
+    for used in story.decisions.iter().skip(hidden) {
+        let at = Paint(FAINT, show::time(used.at));
+        lines.push(format!("  {at}  {}  {}", show::id(&used.decision), verdict(used)));
+    }
+    lines
+}
+
+fn describe(before: Option<&Change>, change: &Change, is_latest: bool) -> String {
+    let Some(now) = &change.lesson else {
+        return if is_latest { "forgotten" } else { "(erased)" }.into();
+    };
+    let event = match before.and_then(|before| before.lesson.as_ref()) {
+        None if now.place.is_some() => "imported".into(),
+        None => "saved".into(),
+        Some(before) if before.text != now.text => {
+            format!("reworded from \"{}\"", show::safe(&before.text))
+        }
+        Some(before) if before.place != now.place && now.place.is_some() => "now at".into(),
+        Some(_) => String::from("changed"),
+    };
+    Vec::from_iter([event].into_iter().chain(show::lesson_facts(now))).join("  ")
+}
+
+fn verdict(used: &LessonUse) -> &'static str {
+    used.verdict.map_or("not assessed", |verdict| verdict.as_str())
+}
+
+fn heading(title: &str) -> String {
+    format!("\n{}", Paint(STRONG, title))
+}

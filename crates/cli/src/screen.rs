@@ -1,0 +1,109 @@
+//! Standard output, standard error and the exit status.
+
+use std::fmt::Display;
+use std::io::{self, BufWriter, Write};
+use std::process::ExitCode;
+
+use anstream::AutoStream;
+use heeded::Error;
+use serde::Serialize;
+
+use crate::show::{BAD, Paint, safe};
+
+/// Why a command did not succeed.
+pub(crate) enum Stop {
+    Failed(Error),
+    /// The output already says why.
+    Reported,
+    /// Standard output cannot be written.
+    Output(io::Error),
+}
+
+impl From<Error> for Stop {
+    fn from(error: Error) -> Self {
+        Self::Failed(error)
+    }
+}
+
+pub(crate) type Done = Result<(), Stop>;
+
+pub(crate) struct Screen {
+    /// Colours are dropped unless it is a terminal.
+    out: BufWriter<Box<dyn Write>>,
+    pub(crate) is_json: bool,
+}
+
+impl Screen {
+    pub(crate) fn new(is_json: bool) -> Self {
+        let stdout = io::stdout().lock();
+        let out: Box<dyn Write> =
+            if is_json { Box::new(stdout) } else { Box::new(AutoStream::auto(stdout)) };
+        Self { out: BufWriter::with_capacity(1 << 16, out), is_json }
+    }
+
+    /// Prints a result: as JSON, or as the lines that `plain` makes of it.
+    pub(crate) fn show<T: Serialize>(
+        &mut self,
+        result: &T,
+        plain: impl FnOnce(&T) -> Vec<String>,
+    ) -> Done {
+        #[derive(Serialize)]
+        struct Success<T> {
+            ok: bool,
+            #[serde(flatten)]
+            result: T,
+        }
+        if self.is_json {
+            return self.json(&Success { ok: true, result });
+        }
+        plain(result).iter().try_for_each(|line| self.line(line))
+    }
+
+    pub(crate) fn json(&mut self, value: &impl Serialize) -> Done {
+        let text = serde_json::to_string(value).map_err(|error| Stop::Output(error.into()))?;
+        // JSON may hold DEL and the C1 controls as they are, but a terminal would obey them.
+        let is_control = |c| matches!(c, '\u{7f}'..='\u{9f}');
+        if !text.contains(is_control) {
+            return self.line(text);
+        }
+        let escape = |c| if is_control(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() };
+        self.line(text.chars().map(escape).collect::<String>())
+    }
+
+    pub(crate) fn flush(&mut self) -> Done {
+        self.out.flush().map_err(Stop::Output)
+    }
+
+    fn line(&mut self, line: impl Display) -> Done {
+        writeln!(self.out, "{line}").map_err(Stop::Output)
+    }
+
+    /// The one place that words an error and chooses the exit status.
+    pub(crate) fn finish(mut self, outcome: Done) -> ExitCode {
+        let error = match outcome.and(self.flush()) {
+            Ok(()) => return ExitCode::SUCCESS,
+            Err(Stop::Reported) => return ExitCode::FAILURE,
+            Err(Stop::Output(cause)) if cause.kind() == io::ErrorKind::BrokenPipe => {
+                return ExitCode::SUCCESS;
+            }
+            Err(Stop::Output(cause)) => {
+                self.is_json = false;
+                let message = format!("cannot write the output: {cause}");
+                Error::new("output_failed", message, "the command itself may have succeeded")
+            }
+            Err(Stop::Failed(error)) => error,
+        };
+        // If this cannot be written either, the status still tells.
+        if self.is_json {
+            let _ = self.json(&error).and(self.flush());
+        } else {
+            let label = Paint(BAD, format_args!("error[{}]", error.code())).to_string();
+            let (message, hint) = (safe(error.message()), safe(error.hint()));
+            let _ = writeln!(anstream::stderr(), "{label}: {message}\nhint: {hint}");
+        }
+        match error.code() {
+            "usage" | "runtime_unavailable" => ExitCode::from(2),
+            _ => ExitCode::FAILURE,
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! What a decision is about.
+
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader};
+use std::path::{Path, PathBuf};
+
+use heeded_adapter::Decision;
+use heeded_receipts::ledger::{Kind, Ledger};
+use heeded_receipts::{Json, Sha256};
+use serde::Serialize;
+use sha2::Digest as _;
+
+use crate::{Error, Result};
+
+/// What a decision is about. Its packet names it by digest.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Artifact {
+    /// No file was given, so the decision is about the question itself.
+    Question,
+    /// A file, which is hashed when lessons are delivered and again when they are assessed.
+    File {
+        /// Its absolute path.
+        path: String,
+    },
+}
+
+impl Artifact {
+    pub(crate) fn file(path: &Path) -> Result<Self> {
+        let absolute = std::path::absolute(path).map_err(|cause| unreadable(path, &cause))?;
+        let not_text = || unreadable(path, &io::Error::other("its name is not Unicode"));
+        Ok(Self::File { path: absolute.to_str().ok_or_else(not_text)?.to_owned() })
+    }
+
+    /// The decision's baseline is the file's path, which stays private that way.
+    pub(crate) fn baseline(&self) -> Json {
+        match self {
+            Self::Question => Json::Null,
+            Self::File { path } => path.as_str().into(),
+        }
+    }
+
+    pub(crate) fn of(decision: &Decision) -> Self {
+        decision.baseline().as_str().map_or(Self::Question, |path| Self::File { path: path.into() })
+    }
+
+    /// Names the artifact as it is now. A question's digest is keyed, or it could be guessed.
+    pub(crate) fn reference(&self, question: &str, ledger: &dyn Ledger) -> Result<String> {
+        Ok(match self {
+            Self::Question => {
+                let words = Vec::from_iter(question.split_whitespace()).join(" ");
+                format!("question:{}", ledger.key_for(Kind("question"), words.as_bytes()))
+            }
+            Self::File { path } => {
+                let path = PathBuf::from(path);
+                format!("sha256:{}", hash(&path).map_err(|cause| unreadable(&path, &cause))?)
+            }
+        })
+    }
+}
+
+fn hash(path: &Path) -> io::Result<Sha256> {
+    // A pipe could not be read a second time, and opening one may never return.
+    if !fs::metadata(path)?.is_file() {
+        return Err(io::Error::other("it is not a regular file"));
+    }
+    let (mut file, mut hasher) =
+        (BufReader::with_capacity(1 << 16, File::open(path)?), sha2::Sha256::new());
+    while let chunk @ [_, ..] = file.fill_buf()? {
+        hasher.update(chunk);
+        let length = chunk.len();
+        file.consume(length);
+    }
+    Ok(<[u8; 32]>::from(hasher.finalize()).into())
+}
+
+fn unreadable(path: &Path, cause: &io::Error) -> Error {
+    let message = format!("cannot read the artifact {}: {cause}", path.display());
+    Error::new("artifact_unreadable", message, "check the path")
+}

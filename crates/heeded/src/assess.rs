@@ -1,0 +1,112 @@
+//! Recording what a reader did with the lessons that it was given.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use heeded_adapter::{Decider, Search, Verdict};
+use heeded_receipts::ledger::{Batch, retrying};
+use jiff::Timestamp;
+use serde::Serialize;
+
+use crate::decision::LocalAdmission;
+use crate::{Artifact, Error, Heeded, LessonId, Outcome, Packet, Result, recall};
+
+/// A verdict on some of the lessons of one decision.
+#[derive(Clone)]
+#[must_use]
+pub struct Assessment {
+    outcome: Outcome,
+    reason: String,
+    lessons: BTreeSet<String>,
+    artifact: Option<PathBuf>,
+}
+
+impl Assessment {
+    /// A verdict that names no lesson yet.
+    pub fn new(outcome: Outcome, reason: &str) -> Self {
+        Self { outcome, reason: reason.to_owned(), lessons: BTreeSet::new(), artifact: None }
+    }
+
+    /// Adds a lesson that the verdict is about.
+    pub fn about(mut self, lesson: &LessonId) -> Self {
+        self.lessons.insert(lesson.to_string());
+        self
+    }
+
+    /// Hashes the artifact here, and not where it was when the lessons were recalled.
+    pub fn with_artifact_at(self, path: impl Into<PathBuf>) -> Self {
+        Self { artifact: Some(path.into()), ..self }
+    }
+}
+
+/// A decision after an assessment.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Assessed {
+    /// The decision's id.
+    pub decision: String,
+    /// Whether this verdict already stood, so that nothing changed.
+    pub repeated: bool,
+    /// Why the decision is still incomplete, if it is. It can be assessed again.
+    #[serde(skip)]
+    pub incomplete: Option<Error>,
+    /// The public receipt.
+    pub packet: Packet,
+}
+
+impl Heeded {
+    /// Records a verdict against exactly the lessons that a decision delivered, once. Repeating it
+    /// changes nothing, and a different one is refused.
+    pub fn assess(&self, decision: &str, assessment: &Assessment) -> Result<Assessed> {
+        let (session, config) = (self.existing()?, recall::config()?);
+        let Assessment { outcome, reason, lessons, artifact } = assessment;
+        // An assessment never searches.
+        let decider = Decider::new(&config, LocalAdmission, |_: &Search<'_>| Ok(Vec::new()));
+        let journal = session.journal();
+        retrying(&session.ledger, || {
+            let mut batch = Batch::new(Timestamp::now());
+            let entry = journal.find(decision)?.ok_or_else(|| unknown(decision))?;
+            let (decision, packet) = (decision.to_owned(), entry.summary.packet.clone());
+            if !entry.summary.is_open_to(*outcome, lessons, reason)? {
+                return Ok((
+                    Assessed { decision, repeated: true, incomplete: None, packet },
+                    batch,
+                ));
+            }
+
+            let delivered = journal.restore(&entry, &decider)?;
+            let artifact =
+                artifact.as_deref().map_or(Ok(Artifact::of(&delivered)), Artifact::file)?;
+            let question = delivered.queries().first().map_or("", String::as_str);
+            let incomplete = match artifact.reference(question, &session.ledger) {
+                Ok(now) if packet.artifact_ref.is_some_and(|then| then.as_str() == now) => None,
+                Ok(_) => Some(changed()),
+                Err(unreadable) => Some(unreadable),
+            };
+            let assessed = decider.assess(&delivered, |_| {
+                let verdict = Verdict::new(*outcome, reason).citing(lessons);
+                Ok(verdict.artifact_verified(incomplete.is_none()))
+            });
+            journal.keep(&assessed, Some(&entry), &mut batch)?;
+            let packet = assessed.packet().clone();
+            Ok((Assessed { decision, repeated: false, incomplete, packet }, batch))
+        })
+    }
+}
+
+fn unknown(decision: &str) -> Error {
+    let message = format!("there is no decision {decision} in this project");
+    Error::new(
+        "not_found",
+        message,
+        "use the id that `recall` gave; one made with --from is not kept",
+    )
+}
+
+fn changed() -> Error {
+    Error::new(
+        "artifact_changed",
+        "the artifact is not the one that the lessons were recalled for, so the decision stays incomplete",
+        "recall again for the file as it is now, or assess against the original",
+    )
+}

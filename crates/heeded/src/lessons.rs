@@ -1,0 +1,130 @@
+//! Saving, importing, listing, searching and forgetting lessons.
+
+use std::path::PathBuf;
+
+use heeded_memory::import;
+use heeded_receipts::ledger::retrying;
+use jiff::Timestamp;
+use serde::Serialize;
+
+use crate::{
+    Error, Heeded, ImportReport, Lesson, LessonId, NewLesson, Progress, Result, Standing, Usage,
+};
+
+/// A saved lesson.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Remembered {
+    /// The lesson, as it now stands.
+    #[serde(flatten)]
+    pub lesson: Lesson,
+    /// False when it restates a lesson that was already there, whose id it has.
+    pub created: bool,
+    /// Other lessons with mostly the same words. They may say the opposite, so none is merged.
+    pub similar: Vec<Lesson>,
+}
+
+/// A lesson with its record of use.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Listed {
+    /// The lesson.
+    #[serde(flatten)]
+    pub lesson: Lesson,
+    /// How often it was delivered and assessed.
+    #[serde(flatten)]
+    pub usage: Usage,
+}
+
+/// A lesson that has been erased.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Forgotten {
+    /// Its id.
+    pub id: LessonId,
+    /// How many decisions held a copy, and have lost their private result.
+    pub decisions_erased: usize,
+}
+
+impl Heeded {
+    /// Saves a lesson. Once this returns, the lesson survives a crash.
+    pub fn remember(&self, lesson: impl Into<NewLesson>) -> Result<Remembered> {
+        let (new, now) = (lesson.into(), Timestamp::now());
+        new.check(now)?;
+        let session = self.created()?;
+        // Asked first, so that no failure can follow the commit and hide it.
+        let similar =
+            session.with_index(|index| index.similar(&session.ledger, new.text(), now))?;
+        let saved = retrying(&session.ledger, || session.shelf().remember(&new, now))?;
+
+        let lesson = Lesson::of(&saved.lesson, now);
+        let is_other = |id: &LessonId| *id != lesson.id && !lesson.supersedes.contains(id);
+        let similar = similar.iter().filter(|it| is_other(it.id())).map(|it| Lesson::of(it, now));
+        Ok(Remembered { similar: similar.collect(), lesson, created: saved.is_new })
+    }
+
+    /// Imports files, folders of rule files, or `-` for standard input, all or nothing. Importing
+    /// a file again adds what is new, retires what left it, and revives nothing.
+    pub fn import(
+        &self,
+        paths: &[PathBuf],
+        mut progress: impl FnMut(Progress),
+    ) -> Result<ImportReport> {
+        progress(Progress::Reading);
+        let files = import::read(paths, self.project.import_root())?;
+        let session = self.created()?;
+        let report = session.import(&files, &mut progress)?;
+        drop(files);
+        // This only spares the next search the wait. If it fails, that search says why.
+        let _ = session.catch_up(&mut progress);
+        Ok(report)
+    }
+
+    /// The active lessons, oldest first.
+    pub fn lessons(&self) -> Result<Vec<Listed>> {
+        let mut lessons = self.all_lessons()?;
+        lessons.retain(|listed| listed.lesson.standing == Standing::Active);
+        Ok(lessons)
+    }
+
+    /// The lessons of every standing, oldest first.
+    pub fn all_lessons(&self) -> Result<Vec<Listed>> {
+        let (session, now) = (self.existing()?, Timestamp::now());
+        let usage = session.journal().usage()?;
+        let listed = |stored: heeded_memory::Lesson| Listed {
+            usage: usage.get(stored.id().as_str()).copied().unwrap_or_default(),
+            lesson: Lesson::of(&stored, now),
+        };
+        Ok(session.shelf().all()?.into_iter().map(listed).collect())
+    }
+
+    /// The active lessons that share a word with the query, best first. Records nothing.
+    pub fn search(&self, query: &str, limit: usize) -> Result<Vec<Lesson>> {
+        let (session, now) = (self.existing()?, Timestamp::now());
+        let found = session.with_index(|index| index.search(&session.ledger, query, limit, now))?;
+        Ok(found.iter().map(|stored| Lesson::of(stored, now)).collect())
+    }
+
+    /// Makes every recall deliver a lesson, or stops that.
+    pub fn pin(&self, id: &LessonId, pinned: bool) -> Result<Lesson> {
+        let (session, now) = (self.existing()?, Timestamp::now());
+        let stored = retrying(&session.ledger, || session.shelf().pin(id, pinned, now))?;
+        Ok(Lesson::of(&stored, now))
+    }
+
+    /// Erases a lesson from the ledger, the index and the decisions that delivered it.
+    pub fn forget(&self, id: &LessonId) -> Result<Forgotten> {
+        let session = self.existing()?;
+        let erase = || {
+            retrying(&session.ledger, || {
+                let mut batch = session.shelf().forget(id, Timestamp::now())?;
+                let copies = session.journal().erase_copies_of(id.as_str(), &mut batch)?;
+                Ok::<_, Error>((copies, batch))
+            })
+        };
+        // The second pass finds a recall that committed while the first was being planned.
+        let decisions_erased = erase()? + erase()?;
+        session.purge_index()?;
+        Ok(Forgotten { id: id.clone(), decisions_erased })
+    }
+}

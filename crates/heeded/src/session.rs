@@ -1,0 +1,112 @@
+//! An open store, with each owner plugged into one project's ledger.
+
+use std::sync::{Mutex, PoisonError};
+
+use heeded_adapter::journal::Journal;
+use heeded_memory::import::SourceFile;
+use heeded_memory::{ImportReport, Index, MemoryError, Progress, Shelf};
+use heeded_receipts::Sha256;
+use heeded_receipts::ledger::retrying;
+use heeded_store::{SqliteLedger, Store};
+use jiff::Timestamp;
+
+use crate::{Project, Result};
+
+pub(crate) struct Session {
+    store: Store,
+    pub(crate) ledger: SqliteLedger,
+    index: Mutex<Option<Index>>,
+}
+
+/// Proof that the caller may read. Only what has just been opened can give one.
+pub(crate) struct ReadRight {
+    source: String,
+}
+
+impl ReadRight {
+    /// The system let the caller read these very bytes.
+    pub(crate) fn to_files(files: &[SourceFile]) -> Self {
+        let digest = match files {
+            [only] => only.digest(),
+            _ => Sha256::of(files.iter().map(|file| file.digest().to_string()).collect::<String>()),
+        };
+        Self { source: format!("opened-file:{digest}") }
+    }
+
+    pub(crate) fn source(&self) -> &str {
+        &self.source
+    }
+}
+
+impl Session {
+    pub(crate) fn new(store: Store, project: &Project) -> Self {
+        Self { ledger: store.ledger(project.name()), store, index: Mutex::new(None) }
+    }
+
+    /// The caller's key opened the store.
+    pub(crate) fn owner_right(&self) -> ReadRight {
+        ReadRight { source: format!("owner-key:{}", self.store.key_fingerprint()) }
+    }
+
+    pub(crate) fn shelf(&self) -> Shelf<'_> {
+        Shelf(&self.ledger)
+    }
+
+    pub(crate) fn journal(&self) -> Journal<'_> {
+        Journal(&self.ledger)
+    }
+
+    pub(crate) fn import(
+        &self,
+        files: &[SourceFile],
+        progress: &mut dyn FnMut(Progress),
+    ) -> Result<ImportReport> {
+        Ok(retrying(&self.ledger, || {
+            let planned = self.shelf().import(files, Timestamp::now(), progress);
+            progress(Progress::Saving);
+            planned
+        })?)
+    }
+
+    /// Uses the index. It is only a cache: if it fails it is opened again, since it may have been
+    /// deleted, and then made anew, since it may be damaged.
+    pub(crate) fn with_index<T>(
+        &self,
+        mut work: impl FnMut(&mut Index) -> std::result::Result<T, MemoryError>,
+    ) -> Result<T> {
+        let mut kept = self.index.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut attempt = || {
+            let mut index = kept.take().map_or_else(|| self.open_index(), Ok)?;
+            let outcome = work(&mut index)?;
+            *kept = Some(index);
+            Ok(outcome)
+        };
+        let is_broken = |outcome: &_| matches!(outcome, Err(MemoryError::Index(_)));
+        let mut outcome = attempt();
+        if is_broken(&outcome) {
+            outcome = attempt();
+        }
+        if is_broken(&outcome) {
+            self.store.delete_cache()?;
+            outcome = attempt();
+        }
+        Ok(outcome?)
+    }
+
+    pub(crate) fn catch_up(&self, progress: &mut dyn FnMut(Progress)) -> Result<()> {
+        self.with_index(|index| index.catch_up(&self.ledger, progress))
+    }
+
+    /// Takes erased lessons' terms out of the index, or failing that the index off the disk.
+    pub(crate) fn purge_index(&self) -> Result<()> {
+        self.catch_up(&mut |_| {}).or_else(|_| Ok(self.store.delete_cache()?))
+    }
+
+    fn open_index(&self) -> std::result::Result<Index, MemoryError> {
+        use heeded_receipts::ledger::LedgerError::{Busy, Full};
+        Index::new(self.store.open_cache().map_err(|error| match error {
+            heeded_store::StoreError::Ledger(error @ (Full | Busy)) => error.into(),
+            other => MemoryError::Index(other.to_string()),
+        })?)
+    }
+}

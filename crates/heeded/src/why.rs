@@ -1,0 +1,198 @@
+//! The chain behind a decision or a lesson.
+
+use heeded_adapter::Why;
+use heeded_adapter::journal::Entry;
+use heeded_memory::Revision;
+use heeded_receipts::decision::Reason;
+use jiff::Timestamp;
+use serde::Serialize;
+
+use crate::session::Session;
+use crate::{Artifact, Error, Heeded, Lesson, LessonId, Outcome, Packet, Result, Status, Usage};
+
+/// What is known about an id.
+#[derive(Clone, Debug, Serialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Story {
+    /// It names a decision.
+    Decision(Box<DecisionStory>),
+    /// It names a lesson.
+    Lesson(Box<LessonStory>),
+}
+
+/// A decision from its question to its verdict. The private parts are `None` once one of its
+/// lessons has been forgotten.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct DecisionStory {
+    /// Its id.
+    pub id: String,
+    /// What was asked.
+    pub question: Option<String>,
+    /// What it is about.
+    pub artifact: Option<Artifact>,
+    /// What the caller's right to read rested on.
+    pub read_authority: Option<String>,
+    /// Why the recall gave less than it might have.
+    pub why: Option<Why>,
+    /// The lessons that it delivered.
+    pub lessons: Vec<LessonUse>,
+    /// The reason that was given with its verdict.
+    pub reason: Option<String>,
+    /// Each status that it has had, oldest first.
+    pub steps: Vec<Step>,
+    /// Its latest receipt.
+    pub packet: Packet,
+}
+
+/// One lesson in one decision.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct LessonUse {
+    /// The lesson.
+    pub id: String,
+    /// The decision.
+    pub decision: String,
+    /// When it was delivered.
+    pub at: Timestamp,
+    /// The text as it was delivered, in a decision's story.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub text: Option<String>,
+    /// What its reader did with it. `None` is unknown.
+    pub verdict: Option<Outcome>,
+}
+
+/// A status that a decision had.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Step {
+    /// Since when.
+    pub at: Timestamp,
+    /// The status.
+    pub status: Status,
+    /// Why, when it was incomplete or empty.
+    pub reason_code: Option<Reason>,
+}
+
+/// A lesson's life.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct LessonStory {
+    /// Its id.
+    pub id: LessonId,
+    /// The lesson as it stands. `None` once it is forgotten.
+    pub lesson: Option<Lesson>,
+    /// The lessons that it replaced, unless they are forgotten.
+    pub replaces: Vec<Lesson>,
+    /// The lesson that replaced it, unless that is forgotten.
+    pub replaced_by: Option<Lesson>,
+    /// Its revisions, oldest first.
+    pub history: Vec<Change>,
+    /// How often it was delivered and assessed.
+    pub usage: Usage,
+    /// The decisions that delivered it, oldest first.
+    pub decisions: Vec<LessonUse>,
+}
+
+/// A revision of a lesson.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Change {
+    /// When it was written.
+    pub at: Timestamp,
+    /// The lesson as it then stood. `None` once it is forgotten.
+    pub lesson: Option<Lesson>,
+}
+
+impl Heeded {
+    /// The chain behind a decision or a lesson. Another project's id is not found.
+    pub fn why(&self, id: &str) -> Result<Story> {
+        let session = self.existing()?;
+        if let Some(entry) = session.journal().find(id)? {
+            return Ok(Story::Decision(Box::new(decision_story(&session, &entry)?)));
+        }
+        let id: LessonId = id.parse()?;
+        let revisions = session.shelf().history(&id)?;
+        if revisions.is_empty() {
+            let message = format!("there is no decision or lesson {id} in this project");
+            return Err(Error::new(
+                "not_found",
+                message,
+                "`heeded lessons --all` lists the lessons",
+            ));
+        }
+        Ok(Story::Lesson(Box::new(lesson_story(&session, id, &revisions)?)))
+    }
+}
+
+fn decision_story(session: &Session, entry: &Entry) -> Result<DecisionStory> {
+    let (summary, private) = (&entry.summary, session.journal().inspect(entry));
+    let private = private.as_ref();
+    let text_of = |id: &str| {
+        private?.lessons().iter().find(|it| it.reference == id).map(|it| it.text.clone())
+    };
+    let lessons = summary
+        .delivered
+        .iter()
+        .map(|id| LessonUse { text: text_of(id), ..LessonUse::of(id, summary) });
+    let verdict = private
+        .and_then(|it| it.judgement())
+        .filter(|_| summary.packet.decision_consumption_complete);
+    let step = |(at, packet): (_, Packet)| Step {
+        at,
+        status: packet.status,
+        reason_code: packet.reason_code,
+    };
+    Ok(DecisionStory {
+        id: summary.id.to_string(),
+        question: private.and_then(|it| it.queries().first().cloned()),
+        artifact: private.map(Artifact::of),
+        read_authority: private.and_then(|it| it.read_authority()).map(ToString::to_string),
+        why: private.map(|it| it.why()),
+        lessons: lessons.collect(),
+        reason: verdict.map(|verdict| verdict.reason().to_owned()),
+        steps: session.journal().packets(entry)?.into_iter().map(step).collect(),
+        packet: summary.packet.clone(),
+    })
+}
+
+fn lesson_story(session: &Session, id: LessonId, revisions: &[Revision]) -> Result<LessonStory> {
+    let now = Timestamp::now();
+    let find = |id| Ok::<_, Error>(session.shelf().get(id)?.map(|it| Lesson::of(&it, now)));
+    let latest = revisions.last().and_then(|revision| revision.lesson.as_ref());
+    let replaced = latest.iter().flat_map(|lesson| lesson.supersedes());
+    let change = |it: &Revision| Change {
+        at: it.at,
+        lesson: it.lesson.as_ref().map(|l| Lesson::of(l, it.at)),
+    };
+
+    let (mut usage, mut decisions) = (Usage::default(), Vec::new());
+    for summary in session.journal().decisions_with(id.as_str())? {
+        usage.count(id.as_str(), &summary);
+        if summary.delivered.iter().any(|delivered| delivered == id.as_str()) {
+            decisions.push(LessonUse::of(id.as_str(), &summary));
+        }
+    }
+    Ok(LessonStory {
+        lesson: latest.map(|lesson| Lesson::of(lesson, now)),
+        replaces: replaced.filter_map(|old| find(old).transpose()).collect::<Result<_>>()?,
+        replaced_by: latest.and_then(|it| it.superseded_by()).map(find).transpose()?.flatten(),
+        history: revisions.iter().map(change).collect(),
+        id,
+        usage,
+        decisions,
+    })
+}
+
+impl LessonUse {
+    fn of(lesson: &str, decision: &heeded_adapter::journal::Summary) -> Self {
+        Self {
+            id: lesson.to_owned(),
+            decision: decision.id.to_string(),
+            at: decision.at,
+            text: None,
+            verdict: decision.verdict_on(lesson),
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! Patterns that tie a lesson to files.
+
+use std::fmt;
+use std::path::Path;
+use std::str::FromStr;
+
+use globset::GlobBuilder;
+use serde::{Deserialize, Serialize};
+
+use crate::MemoryError;
+
+const MAX_GLOB_BYTES: usize = 512;
+
+/// A file pattern, relative to the project's root. One without a `/` matches in every folder.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Glob(pub(crate) String);
+
+impl Glob {
+    /// Whether it covers this path.
+    pub fn matches(&self, path: &Path) -> bool {
+        self.compile().is_ok_and(|glob| glob.compile_matcher().is_match(path))
+    }
+
+    /// Such a pattern says nothing about where a lesson applies.
+    pub(crate) fn covers_everything(&self) -> bool {
+        matches!(self.0.as_str(), "*" | "**" | "**/*" | "*.*" | "**/*.*" | "**/**")
+    }
+
+    fn compile(&self) -> Result<globset::Glob, globset::Error> {
+        let written = self.0.as_str();
+        let anywhere = if written.trim_end_matches('/').contains('/') { "" } else { "**/" };
+        let inside = if written.ends_with('/') { "**" } else { "" };
+        let relative = written.trim_start_matches("./").trim_start_matches('/');
+        GlobBuilder::new(&format!("{anywhere}{relative}{inside}")).literal_separator(true).build()
+    }
+}
+
+impl FromStr for Glob {
+    type Err = MemoryError;
+
+    fn from_str(text: &str) -> Result<Self, MemoryError> {
+        let text = text.trim();
+        let invalid = |cause: &str| Err(MemoryError::BadGlob(cause.to_owned()));
+        if text.is_empty() || text.len() > MAX_GLOB_BYTES || text.contains(char::is_control) {
+            return invalid("it must be 1 to 512 bytes, with no control characters");
+        }
+        // The matcher panics on a pattern that is nested deeply enough.
+        if text.matches('{').count() > 16 {
+            return invalid("it has more than 16 groups in braces");
+        }
+        let glob = Self(text.to_owned());
+        match glob.compile() {
+            Ok(_) => Ok(glob),
+            Err(error) => invalid(&error.kind().to_string()),
+        }
+    }
+}
+
+impl fmt::Display for Glob {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn patterns_match_as_in_rule_files() {
+        for (glob, path, expected) in [
+            ("*.rs", "crates/a/lib.rs", true),
+            ("src/*.rs", "src/lib.rs", true),
+            ("src/*.rs", "src/deep/lib.rs", false),
+            ("./src/**/*.{ts,tsx}", "src/deep/page.tsx", true),
+            ("migrations/", "db/migrations/001.sql", true),
+            ("/Makefile", "docs/Makefile", false),
+        ] {
+            let glob: Glob = glob.parse().unwrap();
+            assert_eq!(glob.matches(Path::new(path)), expected, "{glob} on {path}");
+        }
+    }
+}

@@ -1,0 +1,48 @@
+//! From a file's bytes to text with plain line ends.
+
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+
+/// Reads text as editors and shells save it: UTF-8 or UTF-16, with or without a byte-order mark,
+/// and any line ends. The flag is set when it was read as Windows-1252, which is a guess. The
+/// error says why it is not text.
+pub fn decode(bytes: &[u8]) -> Result<(String, bool), String> {
+    if bytes.starts_with(b"PK\x03\x04") || bytes.starts_with(b"\x1f\x8b") {
+        return Err(
+            "it is an archive; unpack it first (of OpenMemory's, take memories.json)".into()
+        );
+    }
+    let (encoding, mark) = Encoding::for_bom(bytes).unwrap_or_else(|| (guess(bytes), 0));
+    let text = encoding.decode_without_bom_handling_and_without_replacement(&bytes[mark..]);
+    let Some(text) = text else {
+        let valid = &bytes[..Encoding::utf8_valid_up_to(bytes)];
+        let line = valid.iter().filter(|&&byte| byte == b'\n').count() + 1;
+        return Err(match encoding {
+            utf8 if utf8 == UTF_8 => format!("line {line} is not UTF-8 text; save it as UTF-8"),
+            _ => "it is cut short, or is not UTF-16 text".into(),
+        });
+    };
+    if text.contains('\0') {
+        return Err("it holds NUL bytes, so it is not text".into());
+    }
+    // Files that were joined with `cat` have a mark wherever one of them began.
+    let text = text.replace("\r\n", "\n").replace('\r', "\n").replace("\n\u{feff}", "\n");
+    Ok((text, encoding == WINDOWS_1252))
+}
+
+fn guess(bytes: &[u8]) -> &'static Encoding {
+    let pairs = &bytes.as_chunks::<2>().0[..(bytes.len() / 2).min(2048)];
+    let zeros = |side: usize| pairs.iter().filter(|pair| pair[side] == 0).count();
+    let is_mostly =
+        |side: usize| zeros(side) * 4 > pairs.len() && zeros(1 - side) * 8 < zeros(side);
+    if is_mostly(1) {
+        return UTF_16LE;
+    } else if is_mostly(0) {
+        return UTF_16BE;
+    }
+    // Western text has an accent here and there. Other code pages have long runs of high bytes,
+    // and UTF-8 that is merely damaged still has whole characters.
+    let is_western = std::str::from_utf8(bytes).is_err()
+        && bytes.utf8_chunks().all(|chunk| chunk.valid().is_ascii())
+        && !bytes.windows(4).any(|run| run.iter().all(|byte| !byte.is_ascii()));
+    if is_western { WINDOWS_1252 } else { UTF_8 }
+}

@@ -1,0 +1,44 @@
+//! Why a file cannot be imported.
+
+use std::io;
+use std::path::PathBuf;
+
+use heeded_receipts::Explain;
+
+/// Why a file cannot be imported. Nothing is imported from any file of the same command.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ImportError {
+    /// The system would not give it.
+    #[error("cannot read {0}: {1}")]
+    Unreadable(PathBuf, io::Error),
+    /// It is over [`MAX_FILE_BYTES`](super::MAX_FILE_BYTES).
+    #[error("{0} is over the limit of 256 MiB for an imported file")]
+    TooLarge(PathBuf),
+    /// It is in no layout that Heeded reads.
+    #[error("cannot import {0}: {1}")]
+    Malformed(PathBuf, String),
+    /// The folder has no rule file.
+    #[error("the folder {0} holds no .md or .mdc file")]
+    NoRuleFiles(PathBuf),
+}
+
+impl Explain for ImportError {
+    fn code(&self) -> &'static str {
+        match self {
+            Self::Unreadable(..) | Self::NoRuleFiles(_) => "file_unreadable",
+            Self::TooLarge(_) => "file_too_large",
+            Self::Malformed(..) => "file_malformed",
+        }
+    }
+
+    fn hint(&self) -> &'static str {
+        match self {
+            Self::Unreadable(..) | Self::NoRuleFiles(_) => "check the path; nothing was imported",
+            Self::TooLarge(_) => "split it into smaller files",
+            Self::Malformed(..) => {
+                r#"give Markdown, a memory export, or lines of {"text": ...}; nothing was imported"#
+            }
+        }
+    }
+}

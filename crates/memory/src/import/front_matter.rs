@@ -1,0 +1,146 @@
+//! Markdown behind a `---` block of settings: Cursor rules, Claude rules, Mem0's Markdown export.
+//!
+//! The block looks like YAML and mostly is not: `globs: **/*` is an error to a YAML parser.
+
+use super::{Entry, Layout, Parsed, SkipReason, markdown};
+use crate::Glob;
+use crate::lesson::Reach;
+
+/// A setting, with its value and the items of any list under it.
+struct Setting<'a> {
+    key: &'a str,
+    line: u32,
+    values: Vec<&'a str>,
+}
+
+pub(super) fn parse(text: &str, extension: &str) -> Parsed {
+    let mut parsed =
+        Parsed::new(if extension == "mdc" { Layout::Cursor } else { Layout::Markdown });
+    let content = text.trim_start();
+    let first_line = text[..text.len() - content.len()].matches('\n').count() as u32 + 1;
+    match split(content, first_line) {
+        None => markdown::parse(text, 1, &Reach::default(), &mut parsed),
+        Some((settings, ..)) if is_mem0(&settings) => mem0_export(content, first_line, &mut parsed),
+        Some((settings, body, line)) => {
+            let reach = reach(&settings, &mut parsed);
+            markdown::parse(body, line, &reach, &mut parsed);
+        }
+    }
+    parsed
+}
+
+/// The settings that a text starts with, the text after them, and that text's first line.
+fn split(text: &str, first_line: u32) -> Option<(Vec<Setting<'_>>, &str, u32)> {
+    let mut lines = (first_line..).zip(text.split_inclusive('\n'));
+    let mut used = lines.next().filter(|(_, line)| line.trim() == "---")?.1.len();
+    let mut settings = Vec::<Setting<'_>>::new();
+    for (number, line) in lines {
+        used += line.len();
+        let written = line.trim();
+        let is_key =
+            |key: &str| key.bytes().all(|b| b.is_ascii_alphanumeric() || b"_-".contains(&b));
+        if written == "---" {
+            // With no setting, only a block with nothing else in it is front matter.
+            let is_bare = !settings.is_empty() || number - first_line <= 4;
+            return is_bare.then(|| (settings, &text[used..], number + 1));
+        } else if written.is_empty() || written.starts_with('#') {
+            continue;
+        } else if let Some((key, value)) = line.split_once(':').filter(|(key, _)| is_key(key)) {
+            settings.push(Setting { key, line: number, values: vec![value.trim()] });
+        } else if line.starts_with([' ', '\t', '-', ']']) {
+            settings.last_mut()?.values.push(written.strip_prefix("- ").unwrap_or(written));
+        } else {
+            // Prose: the first line was only a horizontal rule.
+            return None;
+        }
+    }
+    None
+}
+
+fn reach(settings: &[Setting<'_>], parsed: &mut Parsed) -> Reach {
+    let (mut reach, mut unused) = (Reach::default(), Vec::new());
+    for setting in settings {
+        match setting.key {
+            "alwaysApply" => {
+                let value = unquoted(without_comment(setting.values[0]));
+                reach.pinned = value.eq_ignore_ascii_case("true").then_some(true);
+            }
+            "globs" | "paths" | "applyTo" => {
+                for pattern in setting.values.iter().flat_map(|value| patterns(value)) {
+                    match pattern.parse() {
+                        Ok(glob) => reach.globs.push(glob),
+                        Err(refusal) => parsed.skip(setting.line, SkipReason::Refused(refusal)),
+                    }
+                }
+            }
+            _ if setting.values == [""] => {}
+            key => unused.push(key),
+        }
+    }
+    // Every lesson of the file carries them.
+    if reach.globs.len() > 100 {
+        parsed.note("it has more than 100 globs, so its lessons are tied to no file");
+        reach.globs.clear();
+    }
+    if reach.globs.iter().any(Glob::covers_everything) {
+        reach.globs.clear();
+    }
+    if !unused.is_empty() {
+        parsed.note(format_args!("settings not used: {}", unused.join(", ")));
+    }
+    reach
+}
+
+/// Splits a comma list or a bracketed array, but not at the commas of `*.{ts,tsx}`.
+fn patterns(value: &str) -> impl Iterator<Item = &str> {
+    let value = without_comment(value);
+    let list = match value.strip_prefix('[') {
+        Some(list) if list.is_empty() || list.ends_with([']', ',']) => {
+            list.strip_suffix(']').unwrap_or(list)
+        }
+        _ if value.ends_with(']') && !value.contains('[') => &value[..value.len() - 1],
+        _ => value,
+    };
+    let mut depth = 0;
+    let is_separator = move |c| {
+        depth += i32::from(c == '{') - i32::from(c == '}');
+        c == ',' && depth <= 0
+    };
+    list.split(is_separator).map(unquoted).filter(|pattern| !matches!(*pattern, "" | "null"))
+}
+
+fn without_comment(value: &str) -> &str {
+    if value.starts_with('#') { "" } else { value.split(" #").next().unwrap_or(value).trim() }
+}
+
+fn unquoted(value: &str) -> &str {
+    value.trim().trim_matches(['"', '\''])
+}
+
+fn is_mem0(settings: &[Setting<'_>]) -> bool {
+    ["id", "created_at"].iter().all(|key| settings.iter().any(|setting| setting.key == *key))
+}
+
+/// Each memory is a block of settings and then its text.
+fn mem0_export(text: &str, first_line: u32, parsed: &mut Parsed) {
+    parsed.layout = Layout::Mem0;
+    let (mut rest, mut line) = (text, first_line);
+    let mut memories = Vec::<Entry>::new();
+    while let Some(written) = rest.split_inclusive('\n').next() {
+        if let Some((settings, after, next)) = split(rest, line).filter(|(it, ..)| is_mem0(it)) {
+            let id = settings.iter().find(|setting| setting.key == "id");
+            let id = id.and_then(|setting| unquoted(setting.values[0]).parse().ok());
+            memories.push(Entry { id, ..Entry::new("", next, next) });
+            (rest, line) = (after, next);
+            continue;
+        }
+        if let Some(memory) = memories.last_mut() {
+            memory.body.push_str(written);
+            memory.end_line = if written.trim().is_empty() { memory.end_line } else { line };
+        }
+        (rest, line) = (&rest[written.len()..], line + 1);
+    }
+    for memory in memories {
+        parsed.add(Entry { body: memory.body.trim().to_owned(), ..memory });
+    }
+}

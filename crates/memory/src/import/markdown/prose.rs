@@ -1,0 +1,176 @@
+//! Guesses about what a line of a rule file is for.
+
+use std::path::Path;
+
+use crate::import::files::is_prose;
+
+/// Opens a rule, however short the line is.
+const COMMANDS: [&str; 8] = ["never", "always", "do", "don't", "don’t", "avoid", "prefer", "must"];
+
+/// Opens a sentence that leans on the one before it.
+const CONNECTIVES: [&str; 16] = [
+    "it",
+    "its",
+    "it's",
+    "this",
+    "that",
+    "these",
+    "they",
+    "otherwise",
+    "but",
+    "instead",
+    "then",
+    "so",
+    "and",
+    "or",
+    "unless",
+    "except",
+];
+
+/// Cannot end a sentence.
+const DANGLING: [&str; 16] = [
+    "a", "an", "the", "of", "to", "in", "on", "for", "with", "by", "from", "and", "or", "as", "is",
+    "use",
+];
+
+const EXAMPLE_WORDS: [&str; 14] = [
+    "example",
+    "examples",
+    "good",
+    "bad",
+    "wrong",
+    "right",
+    "correct",
+    "incorrect",
+    "before",
+    "after",
+    "do",
+    "don't",
+    "avoid",
+    "instead",
+];
+
+/// A line without its emphasis and closing colon.
+pub(super) fn as_title(text: &str) -> String {
+    let text = text.replace("**", "").replace('\n', " ");
+    text.trim().trim_end_matches([':', '：']).trim_end().to_owned()
+}
+
+pub(super) fn is_bold(text: &str) -> bool {
+    let inner = text.trim_end_matches(':').strip_prefix("**").and_then(|it| it.strip_suffix("**"));
+    inner.is_some_and(|inner| !inner.contains("**"))
+}
+
+/// A few words that name what follows, in bold or before a colon.
+pub(super) fn is_label(text: &str) -> bool {
+    is_short(text, 6) && (ends_in_colon(text) || (is_bold(text) && !is_statement(text)))
+}
+
+/// A bullet that only introduces its sub-bullets.
+pub(super) fn is_topic(text: &str) -> bool {
+    ends_in_colon(text) || is_label(text) || (is_short(text, 4) && !is_statement(text))
+}
+
+/// Whether a paragraph introduces the list after it.
+pub(super) fn leads_in(text: &str) -> bool {
+    let points_ahead = |word: String| matches!(word.as_str(), "following" | "below" | "these");
+    !ends_a_sentence(text) || words(split_lead_in(text).1).any(points_ahead)
+}
+
+/// A long lead-in is advice in itself, and only its last sentence introduces the list.
+pub(super) fn split_lead_in(text: &str) -> (&str, &str) {
+    let last_break = text
+        .rmatch_indices(". ")
+        .map(|(at, _)| at + 1)
+        .find(|&at| text[at..].trim_start().starts_with(char::is_uppercase));
+    match last_break.filter(|_| text.len() > 100) {
+        Some(at) if text.len() - at <= super::outline::MAX_TITLE_BYTES => {
+            (&text[..at], text[at..].trim_start())
+        }
+        _ if text.len() > super::outline::MAX_TITLE_BYTES => (text, text),
+        _ => ("", text),
+    }
+}
+
+pub(super) fn is_sentence(text: &str) -> bool {
+    ends_a_sentence(text) && !text.ends_with('?') && !is_short(text, 3)
+}
+
+/// Whether a line can stand as advice by itself.
+pub(super) fn is_statement(text: &str) -> bool {
+    let commands = words(text).next().is_some_and(|first| COMMANDS.contains(&first.as_str()));
+    let is_whole = ends_a_sentence(text) || commands || !is_short(text, 4);
+    is_whole && !is_short(text, 2) && !ends_in_colon(text)
+}
+
+/// A name or a path, which says nothing without the rest of its list.
+pub(super) fn is_fragment(text: &str) -> bool {
+    is_short(text, 3)
+}
+
+/// "Bad:", "✅ Good example", "Example: …".
+pub(super) fn marks_an_example(text: &str) -> bool {
+    let label = text.split_once(':').map_or(text, |(label, _)| label);
+    let is_marker = |word: String| EXAMPLE_WORDS.contains(&word.as_str());
+    let is_marked =
+        text.trim_start_matches('*').starts_with(['❌', '✅', '✗', '✓', '🚫', '👍', '👎']);
+    is_marked || (is_short(label, 3) && words(label).any(is_marker))
+}
+
+/// For each line of a paragraph after the first, whether it starts a new rule. A paragraph is
+/// wrapped prose unless nearly all of its lines start afresh.
+pub(super) fn line_breaks(lines: &[&str]) -> Vec<bool> {
+    let afresh: Vec<_> = lines.windows(2).map(|pair| starts_afresh(pair[0], pair[1])).collect();
+    let count = afresh.iter().filter(|&&starts| starts).count();
+    let is_rule_a_line = count >= 2 && count * 4 >= afresh.len() * 3;
+    let leans =
+        |line: &str| words(line).next().is_some_and(|first| CONNECTIVES.contains(&first.as_str()));
+    let is_break = |(pair, afresh): (&[&str], bool)| {
+        let (above, line) = (pair[0], pair[1]);
+        lone_include(above).is_some()
+            || lone_include(line).is_some()
+            || line.starts_with('•')
+            || (afresh && (is_label(above) || is_label(line) || (is_rule_a_line && !leans(line))))
+    };
+    lines.windows(2).zip(afresh).map(is_break).collect()
+}
+
+fn starts_afresh(above: &str, line: &str) -> bool {
+    let dangles = above.ends_with([',', '(', '-', '—'])
+        || above.rsplit(' ').next().is_some_and(|last| DANGLING.contains(&last));
+    let is_capital = line.starts_with(char::is_uppercase) || line.starts_with("**");
+    above.ends_with(['。', '！']) || (is_capital && !dangles)
+}
+
+/// The path of a line that is only `@path/to/file.md`.
+pub(super) fn lone_include(line: &str) -> Option<&str> {
+    line.strip_prefix('@').filter(|path| !path.contains(' ') && is_prose(Path::new(path)))
+}
+
+/// Each `@path` that is not inside code.
+pub(super) fn mentions(text: &str) -> impl Iterator<Item = &str> {
+    let words = text.split('`').step_by(2).flat_map(str::split_whitespace);
+    let paths = words.filter_map(|word| word.trim_start_matches('(').strip_prefix('@'));
+    paths.map(|path| path.trim_end_matches(['.', ',', ';', ':', ')'])).filter(|it| !it.is_empty())
+}
+
+fn ends_in_colon(text: &str) -> bool {
+    text.trim_end_matches('*').ends_with([':', '：'])
+}
+
+fn ends_a_sentence(text: &str) -> bool {
+    text.trim_end_matches(['*', ')', '"']).ends_with(['.', '!', '?', '。', '！'])
+}
+
+/// Counts bytes too, for scripts without spaces.
+fn is_short(text: &str, most_words: usize) -> bool {
+    let is_unspaced = !text.is_ascii() && !text.contains(' ');
+    text.split_whitespace().nth(most_words).is_none()
+        && !(is_unspaced && text.len() > 8 * most_words)
+}
+
+fn words(text: &str) -> impl Iterator<Item = String> {
+    let words =
+        text.split_whitespace().map(|word| word.trim_matches(|c: char| !c.is_alphanumeric()));
+    words.filter(|word| !word.is_empty()).map(str::to_lowercase)
+}

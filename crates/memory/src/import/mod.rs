@@ -1,0 +1,32 @@
+//! Reading rule files and memory exports.
+//!
+//! [`read`] finds and parses files; [`Shelf::import`](crate::Shelf::import) plans what that means
+//! for the stored lessons. Whatever does not become a lesson is reported as a [`Skip`].
+
+mod decode;
+mod error;
+mod files;
+mod front_matter;
+mod hermes;
+mod json;
+mod markdown;
+mod parsed;
+
+pub use decode::decode;
+pub use error::ImportError;
+pub use files::{MAX_FILE_BYTES, SourceFile, read};
+pub(crate) use parsed::{Entry, Parsed};
+pub use parsed::{Layout, Skip, SkipReason};
+
+/// Parses a text in whichever layout it has. The extension, in lowercase, only settles doubt.
+fn parse(text: &str, extension: &str) -> Result<Parsed, String> {
+    let mut parsed = if json::is_meant(text, extension) {
+        json::parse(text)?
+    } else if hermes::is_meant(text) {
+        hermes::parse(text)
+    } else {
+        front_matter::parse(text, extension)
+    };
+    parsed.skip_repeats();
+    Ok(parsed)
+}

@@ -1,0 +1,118 @@
+//! Choosing the lessons to deliver.
+
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
+
+use heeded_receipts::named_enum;
+use indexmap::IndexMap;
+
+use super::terms::{GLOB_PREFIX, PINNED};
+use super::{Reader, postings, rank};
+use crate::{Glob, Lesson, MemoryError};
+
+/// A match that scores under this share of the best one is filler beside it.
+const SHARE_OF_BEST: f32 = 0.45;
+
+/// What lessons are wanted for.
+pub struct Need<'a> {
+    /// What is being asked or done.
+    pub question: &'a str,
+    /// The files being worked on, relative to the project's root. Lessons tied to them are chosen,
+    /// and lessons tied only to other files are not. With no files, ties play no part.
+    pub files: &'a [PathBuf],
+    /// How many lessons to choose for their relevance alone.
+    pub most_relevant: usize,
+    /// How many to read back in all.
+    pub most: usize,
+}
+
+named_enum! {
+    /// Why a lesson was chosen.
+    #[non_exhaustive]
+    pub enum Because {
+        /// It is always delivered.
+        Pinned = "pinned",
+        /// It bears on the question.
+        Relevant = "relevant",
+        /// It is tied to a file that is being worked on.
+        Tied = "tied_to_file",
+    }
+}
+
+/// The chosen lessons: pinned, then relevant, then tied, and best first within each.
+#[derive(Debug, Default)]
+#[non_exhaustive]
+pub struct Selection {
+    /// Those that were read back.
+    pub lessons: Vec<(Lesson, Because)>,
+    /// How many more there are.
+    pub unread: usize,
+}
+
+pub(super) fn select(reader: &Reader<'_>, need: &Need<'_>) -> Result<Selection, MemoryError> {
+    let matches = rank::matches(reader, need.question)?;
+    let pinned = docs_with(reader, PINNED)?;
+    let (tied_here, tied_elsewhere) = ties(reader, need.files)?;
+
+    let mut relevant = matches.found.clone();
+    relevant.retain(|found| matches.is_relevant(found) && !tied_elsewhere.contains(&found.doc));
+    let best = relevant.iter().map(|found| found.score).fold(0.0, f32::max);
+    relevant.retain(|found| found.score >= SHARE_OF_BEST * best && !pinned.contains(&found.doc));
+    let relevant = rank::best_first(relevant).take(need.most_relevant).map(|found| found.doc);
+
+    let is_wanted = |doc: &u32| pinned.contains(doc) || tied_here.contains(doc);
+    let scores = matches.found.iter().map(|found| (found.doc, found.score));
+    let scores: HashMap<_, _> = scores.filter(|(doc, _)| is_wanted(doc)).collect();
+    let expired = rank::expired(reader)?;
+    let ranked = |docs: &HashSet<u32>| {
+        let score = |doc: &u32| scores.get(doc).copied().unwrap_or(0.0);
+        let mut docs: Vec<_> = docs.difference(&expired).copied().collect();
+        docs.sort_by(|a, b| score(b).total_cmp(&score(a)).then(a.cmp(b)));
+        docs
+    };
+
+    let mut chosen = IndexMap::new();
+    let groups = [
+        (ranked(&pinned), Because::Pinned),
+        (relevant.collect(), Because::Relevant),
+        (ranked(&tied_here), Because::Tied),
+    ];
+    for (docs, because) in groups {
+        for doc in docs {
+            chosen.entry(doc).or_insert(because);
+        }
+    }
+
+    let mut selection = Selection { lessons: Vec::new(), unread: chosen.len() };
+    let mut said = HashSet::new();
+    for (doc, because) in chosen {
+        if selection.lessons.len() == need.most {
+            break;
+        }
+        selection.unread -= 1;
+        // An import can give two ids the same words.
+        if let Some(lesson) = reader.lesson(doc)?.filter(|lesson| said.insert(lesson.essence())) {
+            selection.lessons.push((lesson, because));
+        }
+    }
+    Ok(selection)
+}
+
+/// The lessons tied to one of these files, and those tied only to others.
+fn ties(reader: &Reader<'_>, files: &[PathBuf]) -> rusqlite::Result<(HashSet<u32>, HashSet<u32>)> {
+    let (mut here, mut elsewhere) = (HashSet::new(), HashSet::new());
+    if !files.is_empty() {
+        for term in postings::terms_under(&reader.db, reader.project.id, GLOB_PREFIX)? {
+            let glob = Glob(term.strip_prefix(GLOB_PREFIX).unwrap_or_default().to_owned());
+            let matches = files.iter().any(|file| glob.matches(file));
+            if matches { &mut here } else { &mut elsewhere }.extend(docs_with(reader, &term)?);
+        }
+    }
+    elsewhere.retain(|doc| !here.contains(doc));
+    Ok((here, elsewhere))
+}
+
+fn docs_with(reader: &Reader<'_>, term: &str) -> rusqlite::Result<HashSet<u32>> {
+    let postings = postings::of(&reader.db, reader.project.id, term)?;
+    Ok(postings.iter().map(|posting| posting.doc).collect())
+}

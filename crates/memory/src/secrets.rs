@@ -1,0 +1,95 @@
+//! Spotting credentials. A lesson is sent to models, so a secret in one has leaked.
+
+use std::sync::LazyLock;
+
+use regex::bytes::{Regex, RegexBuilder};
+
+/// Shapes that are credentials wherever they stand.
+const KEY_SHAPES: &str = r"(?x)
+      (?<pem>-----BEGIN\ [A-Z\ ]*PRIVATE\ KEY)
+    | (?<jwt>\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,})
+    | \b(?i:bearer)\ +(?<bearer>[\w.~+/=-]{16,})
+    | \b(?<prefixed>
+          gh[pousr]_[A-Za-z0-9]{20,} | github_pat_\w{20,} | (?:AKIA|ASIA)[A-Z0-9]{16}
+        | xox[abeprs]-[\w-]{10,} | AIza[\w-]{30,} | [sr]k_(?:live|test)_\w{16,}
+        | npm_[A-Za-z0-9]{30,} | pypi-[\w-]{40,} | sk-[\w-]{20,})
+    | (?i:(?:api|access|secret)[\ _-]?key | token | passw(?:or)?d | secret)
+      ['\x22]?\ *[=:]\ *['\x22]?(?<assigned>[^\s'\x22`,;]{12,})
+    | ://[^\s:/@]+:(?<url>[^\s:/@]{8,})@";
+
+static SHAPES: LazyLock<Option<Regex>> =
+    LazyLock::new(|| RegexBuilder::new(KEY_SHAPES).unicode(false).build().ok());
+
+/// What sort of credential the text holds, if any.
+pub(crate) fn find(text: &str) -> Option<&'static str> {
+    SHAPES.as_ref()?.captures_iter(text.as_bytes()).find_map(|found| {
+        let value = |name| found.name(name).map(|value| String::from_utf8_lossy(value.as_bytes()));
+        let has = |name| found.name(name).is_some();
+        let has_real = |name| value(name).is_some_and(|value| !is_stand_in(&value));
+        let is_slug = |key: &str| key.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'-');
+        [
+            (has("pem"), "a private key"),
+            (has("jwt"), "a JSON web token"),
+            (has_real("bearer"), "a bearer token"),
+            (value("prefixed").is_some_and(|key| !is_slug(&key)), "a key with a provider's prefix"),
+            (has_real("assigned"), "a value assigned to a key, token or password"),
+            (has_real("url"), "a password in a URL"),
+        ]
+        .into_iter()
+        .find_map(|(matched, shape)| matched.then_some(shape))
+    })
+}
+
+/// Rule files are full of sample code, where a secret's place holds a placeholder or an expression.
+fn is_stand_in(value: &str) -> bool {
+    const HINTS: [&str; 9] =
+        ["your", "xxxx", "****", "...", "example", "env.", "environ", "placeholder", "://"];
+    let lower = value.to_ascii_lowercase();
+    let has_digit = value.contains(|c: char| c.is_ascii_digit());
+    let names_something = ["token", "secret", "password", "key"].iter().any(|n| lower.contains(n));
+    value.contains(['<', '{', '(', '['])
+        || value.starts_with(['$', '%', '/', '~', '.'])
+        || !value.is_ascii()
+        || HINTS.iter().any(|hint| lower.contains(hint))
+        || (!has_digit && (names_something || value.contains('.')))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::find;
+
+    #[test]
+    fn credentials_are_found() {
+        // Built in pieces, so that no scanner takes this file for a leak.
+        let noise = "q7Zr4Lm9Tb2Vx8Kd5Wn3Hs6Fy1Jc0PgA4uE2";
+        for text in [
+            format!("Push with ghp_{noise}"),
+            format!("The key is sk-{noise}"),
+            format!("Use AKIA{}", noise[..16].to_uppercase()),
+            format!("Authorization: Bearer {noise}"),
+            format!("DB_PASSWORD={noise}"),
+            format!(r#"{{"api_key": "{noise}"}}"#),
+            format!("eyJ{noise}.{noise}.{noise}"),
+            format!("postgres://app:{noise}@db/app"),
+            format!("-----BEGIN RSA PRIVATE {}-----", "KEY"),
+        ] {
+            assert!(find(&text).is_some(), "{text}");
+        }
+    }
+
+    #[test]
+    fn talk_about_credentials_is_not() {
+        for text in [
+            "Never commit an API key or a password.",
+            "apiKey: process.env.STRIPE_KEY",
+            "const token = await getAccessToken();",
+            "const token = response.data.value;",
+            "client_secret: 'YOUR_CLIENT_SECRET'",
+            "Authorization: Bearer ${SESSION_TOKEN_VALUE}",
+            "The deploy token: /run/secrets/deploy_v2",
+            "Use the sk-spinner-with-three-dots class",
+        ] {
+            assert_eq!(find(text), None, "{text}");
+        }
+    }
+}

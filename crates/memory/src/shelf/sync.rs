@@ -1,0 +1,251 @@
+//! Bringing the stored lessons in line with the files that they come from.
+
+use std::collections::{BTreeSet, HashSet};
+
+use heeded_receipts::ledger::{Batch, Key, Scan, scan_all};
+use indexmap::IndexMap;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::draft::{Draft, Found, Slot};
+use super::{FORGOTTEN, FileReport, ImportReport, LESSON, SOURCE, Shelf};
+use crate::import::{Entry, Skip, SkipReason, SourceFile};
+use crate::{Lesson, LessonId, MemoryError, Origin, Progress, Standing};
+
+/// How a file came to be imported.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+struct Source {
+    /// The owner named it, so it stays when nothing includes it.
+    named: bool,
+    includes: BTreeSet<String>,
+}
+
+struct Sync<'a> {
+    draft: Draft<'a>,
+    sources: IndexMap<Key, Slot<Source>>,
+}
+
+enum Placed {
+    Added(LessonId),
+    Unchanged(LessonId),
+    Updated(LessonId),
+    Skipped(SkipReason),
+}
+
+impl Shelf<'_> {
+    /// Plans an import: adds what is new, retires what left its file, and leaves alone what was
+    /// forgotten or superseded.
+    pub fn import(
+        self,
+        files: &[SourceFile],
+        now: Timestamp,
+        progress: &mut dyn FnMut(Progress),
+    ) -> Result<(ImportReport, Batch), MemoryError> {
+        let mut sync = Sync { draft: Draft::new(self, now), sources: IndexMap::new() };
+        let total = files.iter().map(|file| file.parsed.entries.len() as u64).sum();
+        let mut done = 0;
+        let mut tick = || {
+            done += 1;
+            progress(Progress::Comparing { done, total });
+        };
+        let mut placed = Vec::new();
+        for file in files {
+            placed.push(sync.place_all(file, &mut tick)?);
+        }
+
+        // Only now, so that a lesson that moved from one file to another is never retired.
+        let mut reports = Vec::new();
+        for (file, (mut report, left, dropped_includes)) in files.iter().zip(placed) {
+            report.retired = sync.detach(&file.name, left)? + sync.release(dropped_includes)?;
+            reports.push(report);
+        }
+        Ok((ImportReport::of(reports), sync.into_batch()?))
+    }
+}
+
+impl Sync<'_> {
+    /// Gives the file's report, the lessons that have left it and the files it no longer includes.
+    fn place_all(
+        &mut self,
+        file: &SourceFile,
+        tick: &mut dyn FnMut(),
+    ) -> Result<(FileReport, Vec<LessonId>, Vec<String>), MemoryError> {
+        let parsed = &file.parsed;
+        let mut report = FileReport {
+            file: file.name.clone(),
+            layout: parsed.layout,
+            added: 0,
+            unchanged: 0,
+            updated: 0,
+            retired: 0,
+            skips: parsed.skips.clone(),
+            notes: parsed.notes.clone(),
+        };
+        let earlier = self.source(&file.name)?.value.clone();
+        let mut left = self.lessons_of(&file.name)?;
+        let mut present = HashSet::new();
+        for entry in &parsed.entries {
+            tick();
+            let (count, id) = match self.place(&file.name, entry, earlier.is_some())? {
+                Placed::Added(id) => (&mut report.added, id),
+                Placed::Unchanged(id) => (&mut report.unchanged, id),
+                Placed::Updated(id) => (&mut report.updated, id),
+                Placed::Skipped(reason) => {
+                    report.skips.push(Skip { line: entry.line, reason });
+                    continue;
+                }
+            };
+            *count += 1;
+            present.insert(id);
+        }
+        report.skips.sort_by_key(|skip| skip.line);
+        left.retain(|id| !present.contains(id));
+
+        let earlier = earlier.unwrap_or_default();
+        let mut includes = file.includes.clone();
+        if parsed.is_partial {
+            // What seems to have left may only be in the part that could not be read.
+            if !std::mem::take(&mut left).is_empty() {
+                report.notes.push("nothing was retired, since this may not be all of it".into());
+            }
+            includes.extend(earlier.includes.iter().cloned());
+        }
+        let dropped = earlier.includes.difference(&includes).cloned().collect();
+        self.source(&file.name)?.set(Source { named: earlier.named || file.is_named, includes });
+        Ok((report, left, dropped))
+    }
+
+    fn place(&mut self, file: &str, entry: &Entry, is_known: bool) -> Result<Placed, MemoryError> {
+        let (draft, essence) = (&mut self.draft, entry.essence());
+        let (shelf, now) = (draft.shelf, draft.now);
+        let same_words = draft.saying(&essence)?;
+        let is_claimed = matches!(same_words, Found::Lesson(_));
+        let found = match (&entry.id, same_words) {
+            (Some(id), same_words) => match draft.by_id(id)? {
+                Found::Nothing if matches!(same_words, Found::Forgotten) => Found::Forgotten,
+                found => found,
+            },
+            (None, same_words) => same_words,
+        };
+        let was_forgotten_here = || {
+            shelf.0.get(FORGOTTEN, shelf.forgotten_key(file, &entry.body)).map(|it| it.is_some())
+        };
+        let mut lesson = match found {
+            Found::Lesson(lesson) => *lesson,
+            Found::Forgotten => return Ok(Placed::Skipped(SkipReason::Forgotten)),
+            Found::Nothing if is_known && was_forgotten_here()? => {
+                return Ok(Placed::Skipped(SkipReason::Forgotten));
+            }
+            Found::Nothing if entry.reach.expires.is_some_and(|expiry| expiry <= now) => {
+                return Ok(Placed::Skipped(SkipReason::Expired));
+            }
+            Found::Nothing => {
+                let id = entry.id.clone().map_or_else(|| draft.new_id(), Ok)?;
+                Lesson::new(id, entry.context.clone(), entry.body.clone(), now)
+            }
+        };
+
+        let standing = lesson.standing(now);
+        let is_only_here = !lesson.remembered && lesson.origins.iter().all(|it| it.file == file);
+        let is_reworded = entry.id.is_some() && lesson.essence() != essence;
+        if standing == Standing::Superseded {
+            return Ok(Placed::Skipped(SkipReason::Superseded));
+        } else if is_reworded && !is_only_here {
+            return Ok(Placed::Skipped(SkipReason::IdTaken));
+        } else if is_only_here {
+            (lesson.context, lesson.body) = (entry.context.clone(), entry.body.clone());
+        }
+        let (line, end_line, reach) = (entry.line, entry.end_line, entry.reach.clone());
+        let origin = Origin { file: file.to_owned(), line, end_line, reach };
+        match lesson.origins.iter_mut().find(|known| known.file == file) {
+            Some(known) => *known = origin,
+            None => lesson.origins.push(origin),
+        }
+
+        let id = lesson.id.clone();
+        if !is_claimed {
+            draft.claim(&essence, &id)?;
+        }
+        draft.save(lesson)?;
+        Ok(match standing {
+            Standing::Retired => Placed::Added(id),
+            _ if is_reworded => Placed::Updated(id),
+            _ => Placed::Unchanged(id),
+        })
+    }
+
+    /// Takes lessons out of a file, and counts those that this retires.
+    fn detach(&mut self, file: &str, lessons: Vec<LessonId>) -> Result<usize, MemoryError> {
+        let mut retired = 0;
+        for id in lessons {
+            let Found::Lesson(mut lesson) = self.draft.by_id(&id)? else { continue };
+            let was_held = !lesson.origins.is_empty();
+            lesson.origins.retain(|origin| origin.file != file);
+            retired +=
+                usize::from(was_held && lesson.standing(self.draft.now) == Standing::Retired);
+            self.draft.save(*lesson)?;
+        }
+        Ok(retired)
+    }
+
+    /// Lets go of files that were included, unless a named file still leads to them.
+    fn release(&mut self, mut files: Vec<String>) -> Result<usize, MemoryError> {
+        if files.is_empty() {
+            return Ok(0);
+        }
+        let (wanted, mut retired) = (self.wanted_files()?, 0);
+        while let Some(file) = files.pop() {
+            if !wanted.contains(&self.draft.shelf.source_key(&file)) {
+                let source = self.source(&file)?;
+                files.extend(source.value.take().unwrap_or_default().includes);
+                source.set(Source::default());
+                let lessons = self.lessons_of(&file)?;
+                retired += self.detach(&file, lessons)?;
+            }
+        }
+        Ok(retired)
+    }
+
+    /// The named files, and all that they include at any depth.
+    fn wanted_files(&mut self) -> Result<HashSet<Key>, MemoryError> {
+        let shelf = self.draft.shelf;
+        scan_all(shelf.0, Scan::Latest(SOURCE), |record| {
+            Slot::of(&mut self.sources, shelf, SOURCE, record.version.key).map(drop)
+        })?;
+        let source = |key: &Key| self.sources.get(key)?.value.as_ref();
+        let is_named = |key: &Key| source(key).is_some_and(|source| source.named);
+        let mut to_visit: Vec<_> = self.sources.keys().copied().filter(is_named).collect();
+        let mut wanted = HashSet::new();
+        while let Some(key) = to_visit.pop() {
+            if wanted.insert(key) {
+                let includes = source(&key).into_iter().flat_map(|source| &source.includes);
+                to_visit.extend(includes.map(|file| shelf.source_key(file)));
+            }
+        }
+        Ok(wanted)
+    }
+
+    fn lessons_of(&mut self, file: &str) -> Result<Vec<LessonId>, MemoryError> {
+        let (shelf, mut ids) = (self.draft.shelf, Vec::new());
+        scan_all(shelf.0, Scan::Linked(LESSON, shelf.source_key(file)), |record| {
+            self.draft.preload(&record).map(|id| ids.extend(id))
+        })?;
+        Ok(ids)
+    }
+
+    fn source(&mut self, file: &str) -> Result<&mut Slot<Source>, MemoryError> {
+        let shelf = self.draft.shelf;
+        Slot::of(&mut self.sources, shelf, SOURCE, shelf.source_key(file))
+    }
+
+    fn into_batch(self) -> Result<Batch, MemoryError> {
+        let mut batch = self.draft.into_batch()?;
+        for slot in self.sources.into_values() {
+            match slot.value.filter(|_| slot.is_changed) {
+                Some(source) => batch.put(slot.seen, Vec::new(), &source)?,
+                None => batch.require(slot.seen),
+            }
+        }
+        Ok(batch)
+    }
+}

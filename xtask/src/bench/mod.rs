@@ -1,0 +1,48 @@
+//! The figures of docs/benchmarks.md.
+
+mod corpus;
+mod lessons;
+mod locomo;
+mod measure;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use crate::cargo;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// Run only these [default: all]
+    only: Vec<Suite>,
+    /// A folder of LoCoMo conversations, each a folder with records.jsonl and queries.jsonl
+    #[arg(long, value_name = "DIR")]
+    locomo: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Suite {
+    Lessons,
+    Locomo,
+}
+
+pub(crate) fn run(args: &Args) -> Result<()> {
+    let release = cargo::workspace()?.target_directory.join("release").into_std_path_buf();
+    if cfg!(debug_assertions) {
+        // Some figures are taken in this process, so it must be optimised too.
+        cargo::run(&mut cargo::command("build --release --workspace --bins"))?;
+        let mut optimised = std::process::Command::new(release.join("xtask"));
+        return cargo::run(optimised.args(std::env::args_os().skip(1)));
+    }
+    let wants = |suite| args.only.is_empty() || args.only.contains(&suite);
+    let heeded = release.join("heeded");
+    if wants(Suite::Lessons) {
+        lessons::run(&heeded)?;
+    }
+    match &args.locomo {
+        Some(folder) if wants(Suite::Locomo) => locomo::run(&heeded, folder)?,
+        None if wants(Suite::Locomo) => println!("LoCoMo was not run: pass --locomo DIR"),
+        _ => {}
+    }
+    Ok(())
+}

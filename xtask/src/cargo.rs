@@ -1,0 +1,34 @@
+//! Running cargo in this workspace.
+
+use std::env;
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use cargo_metadata::{Metadata, MetadataCommand};
+
+const MANIFEST_FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
+
+/// `cargo` with these space-separated arguments, in the workspace's root.
+pub(crate) fn command(arguments: &str) -> Command {
+    let mut cargo = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
+    cargo.args(arguments.split(' ')).current_dir(MANIFEST_FOLDER);
+    // What `cargo run` set for this program would make build scripts run again.
+    for (name, _) in env::vars_os() {
+        let is_ours =
+            |name: &str| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_");
+        if name.to_str().is_some_and(is_ours) {
+            cargo.env_remove(name);
+        }
+    }
+    cargo
+}
+
+pub(crate) fn run(command: &mut Command) -> Result<()> {
+    let status = command.status().with_context(|| format!("cannot start {command:?}"))?;
+    ensure!(status.success(), "{:?} failed", Vec::from_iter(command.get_args()));
+    Ok(())
+}
+
+pub(crate) fn workspace() -> Result<Metadata> {
+    Ok(MetadataCommand::new().current_dir(MANIFEST_FOLDER).no_deps().exec()?)
+}
