@@ -7,6 +7,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use heeded_receipts::ledger::LedgerError;
+use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags};
 use secrecy::zeroize::Zeroizing;
 
@@ -35,6 +36,8 @@ pub(crate) fn open(file: &Path, key: &StoreKey) -> Result<Connection, LedgerErro
 
 /// Settings that every connection needs once its key has been accepted.
 pub(crate) fn tune(db: &Connection) -> Result<(), LedgerError> {
+    // Otherwise SQLite plans a statement again for each new set of parameters.
+    db.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true).or_ledger_error()?;
     // Temporary files would not be encrypted. The cache is an upper bound, which only a large
     // import reaches.
     db.execute_batch(

@@ -37,13 +37,19 @@ pub(super) fn is_meant(text: &str, extension: &str) -> bool {
 pub(super) fn parse(text: &str) -> Result<Parsed, String> {
     let (lines, parsed) = (LineMap::new(text, 1), Parsed::new(Layout::JsonLines));
     let mut reader = Reader { text, lines, parsed, entries: Vec::new() };
-    let values = serde_json::Deserializer::from_str(text).into_iter::<&RawValue>();
+    let values = serde_json::Deserializer::from_str(unfenced(text)).into_iter::<&RawValue>();
     match values.collect::<Result<Vec<_>, _>>() {
         Ok(values) => values.into_iter().for_each(|value| reader.top_level(value)),
         Err(_) if has_a_value_a_line(text) => text.lines().for_each(|line| reader.line(line)),
         Err(error) => return Err(format!("it is not valid JSON: {error}")),
     }
     reader.finish()
+}
+
+/// Without the code fence that it was copied with. Its lines keep their numbers.
+fn unfenced(text: &str) -> &str {
+    let inside = text.strip_prefix("```").and_then(|rest| rest.trim_end().strip_suffix("```"));
+    inside.map_or(text, |inside| inside.trim_start_matches(char::is_alphabetic))
 }
 
 /// In an indented document a line may happen to be an object, but not one at the margin.

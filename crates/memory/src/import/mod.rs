@@ -22,10 +22,14 @@ pub use parsed::{Layout, Skip, SkipReason};
 fn parse(text: &str, extension: &str) -> Result<Parsed, String> {
     let mut parsed = if json::is_meant(text, extension) {
         json::parse(text)?
-    } else if hermes::is_meant(text) {
-        hermes::parse(text)
     } else {
-        front_matter::parse(text, extension)
+        // Text copied from a web page has these where a heading or a bullet needs a space.
+        let text = &text.replace('\u{a0}', " ");
+        if hermes::is_meant(text) {
+            hermes::parse(text)
+        } else {
+            front_matter::parse(text, extension)
+        }
     };
     parsed.skip_repeats();
     Ok(parsed)

@@ -94,7 +94,7 @@ fn index_page(
         let Some(lesson) = record.decode()?.filter(is_active) else { continue };
         let doc = earlier_doc.unwrap_or(project.next_doc);
         let Document { weights, length } = analyzer.document(&lesson);
-        let terms = Vec::from_iter(weights.keys().map(String::as_str)).join("\n");
+        let terms = Vec::from_iter(weights.keys().map(|term| &**term)).join("\n");
         let expires_ms = lesson.expires().map(Timestamp::as_millisecond);
         db.prepare_cached("INSERT INTO docs VALUES (?, ?, ?, ?, ?, ?)")?
             .execute((project.id, doc, key.0, length, expires_ms, terms))?;
@@ -122,7 +122,7 @@ fn remove(
     let Some((doc, length, terms)) = found else { return Ok(None) };
     db.prepare_cached("DELETE FROM docs WHERE project = ? AND doc = ?")?
         .execute((project.id, doc))?;
-    terms.lines().for_each(|term| edits.remove(term.to_owned(), doc));
+    terms.lines().for_each(|term| edits.remove(term.into(), doc));
     project.docs = project.docs.saturating_sub(1);
     project.total_length = project.total_length.saturating_sub(length);
     Ok(Some(doc))

@@ -1,9 +1,10 @@
 //! For each term, the lessons that hold it. A term's list is stored in blocks, so that saving one
 //! lesson rewrites a few kilobytes however long the lists are.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
-
+use foldhash::{HashMap, HashSet};
 use rusqlite::{Connection, OptionalExtension};
+
+use super::terms::Term;
 
 const DOCS_PER_BLOCK: u32 = 4096;
 const ENTRY_BYTES: usize = 5;
@@ -58,7 +59,7 @@ pub(super) fn terms_under(
 
 /// Changes gathered so that each block is rewritten once.
 #[derive(Default)]
-pub(super) struct Edits(HashMap<(String, u32), BlockEdit>);
+pub(super) struct Edits(HashMap<(Term, u32), BlockEdit>);
 
 #[derive(Default)]
 struct BlockEdit {
@@ -67,16 +68,16 @@ struct BlockEdit {
 }
 
 impl Edits {
-    pub(super) fn add(&mut self, term: String, posting: Posting) {
+    pub(super) fn add(&mut self, term: Term, posting: Posting) {
         self.block(term, posting.doc).added.extend(posting.encode());
     }
 
     /// Removes a stored posting, and never one that was added to these edits.
-    pub(super) fn remove(&mut self, term: String, doc: u32) {
+    pub(super) fn remove(&mut self, term: Term, doc: u32) {
         self.block(term, doc).removed.insert(doc);
     }
 
-    fn block(&mut self, term: String, doc: u32) -> &mut BlockEdit {
+    fn block(&mut self, term: Term, doc: u32) -> &mut BlockEdit {
         self.0.entry((term, doc / DOCS_PER_BLOCK)).or_default()
     }
 
@@ -86,7 +87,9 @@ impl Edits {
         let mut delete = db.prepare_cached(&format!("DELETE {this_block}"))?;
         let mut write = db.prepare_cached("REPLACE INTO postings VALUES (?, ?, ?, ?)")?;
         // In key order, neighbouring writes share their pages.
-        for ((term, block), edit) in BTreeMap::from_iter(self.0) {
+        let mut edits = Vec::from_iter(self.0);
+        edits.sort_unstable_by(|(one, _), (other, _)| one.cmp(other));
+        for ((term, block), edit) in edits {
             let stored: Option<Vec<u8>> =
                 read.query_row((project, &term, block), |row| row.get(0)).optional()?;
             let stored = stored.unwrap_or_default();

@@ -24,6 +24,8 @@ pub(super) struct Match {
     covered: f32,
     /// How many telling words it shares. A piece counts half.
     words: f32,
+    /// How often it uses them.
+    mentions: f32,
     length: u16,
 }
 
@@ -69,6 +71,7 @@ pub(super) fn matches(reader: &Reader<'_>, query: &str) -> Result<Matches, Memor
             entry.score += boost * idf * count * (K1 + 1.0) / (count + K1 * norm);
             entry.covered += tells;
             entry.words += word;
+            entry.mentions += word * count.ceil();
             (entry.doc, entry.length) = (posting.doc, posting.length);
         }
     }
@@ -91,13 +94,15 @@ impl Matches {
     pub(super) fn is_relevant(&self, found: &Match) -> bool {
         let of_question = found.covered / self.information;
         // A long prompt is about many things, so what counts is how much of the lesson it names.
-        let of_lesson = found.words / (f32::from(found.length) / 2.0).max(1.0);
+        let length = (f32::from(found.length) / 2.0).max(1.0);
+        let of_lesson = found.words / length;
+        let is_in_passing = found.mentions / length < 1.0 / 20.0;
         match found.words {
             words if words >= 3.0 => of_question >= 0.2 || of_lesson >= 0.25,
             words if words >= 2.0 => of_question >= 0.28 || of_lesson >= 0.34,
-            words if words > 0.0 => of_question >= 0.38,
+            words if words > 0.0 => of_question >= if is_in_passing { 0.65 } else { 0.38 },
             // The question has only vague words, and the lesson has them all.
-            _ => self.words == 0.0 && of_question > 0.99,
+            _ => self.words == 0.0 && of_question > 0.99 && length <= 20.0,
         }
     }
 }

@@ -1,7 +1,9 @@
 //! From any text to terms. Nothing in a text is syntax.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet};
+use std::rc::Rc;
 
+use foldhash::HashMap;
 use rust_stemmers::{Algorithm, Stemmer};
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
@@ -29,29 +31,32 @@ pub(super) enum Role {
     Word,
 }
 
+/// Shared, since the same few words make up most lessons.
+pub(super) type Term = Rc<str>;
+
 pub(super) struct Document {
-    pub(super) weights: BTreeMap<String, u8>,
+    pub(super) weights: HashMap<Term, u8>,
     pub(super) length: u16,
 }
 
 pub(super) struct Analyzer {
     stemmer: Stemmer,
     /// Stemming is most of the cost of indexing, and words repeat.
-    known: HashMap<String, (String, Role)>,
+    known: HashMap<String, (Term, Role)>,
 }
 
 impl Analyzer {
     pub(super) fn new() -> Self {
-        Self { stemmer: Stemmer::create(Algorithm::English), known: HashMap::new() }
+        Self { stemmer: Stemmer::create(Algorithm::English), known: HashMap::default() }
     }
 
     /// A lesson's terms. Its context counts half as much as its body.
     pub(super) fn document(&mut self, lesson: &Lesson) -> Document {
-        let mut document = Document { weights: BTreeMap::new(), length: 0 };
+        let mut document = Document { weights: HashMap::default(), length: 0 };
         let context = lesson.context().iter().map(|heading| (heading.as_str(), 1));
         for (text, weight) in context.chain([(lesson.body(), 2)]) {
             self.each_term(text, true, &mut |term, role| {
-                let total = document.weights.entry(term.to_owned()).or_default();
+                let total = document.weights.entry(term).or_default();
                 *total = total.saturating_add(weight);
                 if role != Role::Stop {
                     document.length = document.length.saturating_add(weight.into());
@@ -60,21 +65,21 @@ impl Analyzer {
         }
         let marks = lesson.globs().into_iter().map(|glob| format!("{GLOB_PREFIX}{glob}"));
         let marks = marks.chain(lesson.is_pinned().then(|| PINNED.to_owned()));
-        document.weights.extend(marks.map(|mark| (mark, 0)));
+        document.weights.extend(marks.map(|mark| (mark.into(), 0)));
         document
     }
 
     /// A query's distinct terms, each in the strongest role that it has there.
-    pub(super) fn query(&mut self, text: &str) -> BTreeMap<String, Role> {
+    pub(super) fn query(&mut self, text: &str) -> BTreeMap<Term, Role> {
         let mut terms = BTreeMap::new();
         self.each_term(text, false, &mut |term, role| {
-            let strongest = terms.entry(term.to_owned()).or_insert(role);
+            let strongest = terms.entry(term).or_insert(role);
             *strongest = role.max(*strongest);
         });
         terms
     }
 
-    fn each_term(&mut self, text: &str, is_indexing: bool, emit: &mut dyn FnMut(&str, Role)) {
+    fn each_term(&mut self, text: &str, is_indexing: bool, emit: &mut dyn FnMut(Term, Role)) {
         let text = without_accents(text);
         let mut rest = text.as_str();
         while let Some(first) = rest.chars().next() {
@@ -89,7 +94,7 @@ impl Analyzer {
                 length
             } else {
                 if is_pictogram(first) {
-                    emit(&rest[..first.len_utf8()], Role::Piece);
+                    emit(rest[..first.len_utf8()].into(), Role::Piece);
                 }
                 first.len_utf8()
             };
@@ -98,10 +103,13 @@ impl Analyzer {
     }
 
     /// `app.config.ts`, `get_user` and `getUser` are found by their parts, and best as a whole.
-    fn compound(&mut self, compound: &str, emit: &mut dyn FnMut(&str, Role)) {
+    fn compound(&mut self, compound: &str, emit: &mut dyn FnMut(Term, Role)) {
+        if compound.bytes().all(|byte| byte.is_ascii_lowercase()) {
+            return self.word(compound, Role::Word, emit);
+        }
         let bare = compound.trim_end_matches(['.', ':', '-', '/']);
         if ["c++", "c#", "f#"].iter().any(|language| bare.eq_ignore_ascii_case(language)) {
-            return emit(&bare.to_ascii_lowercase(), Role::Word);
+            return emit(bare.to_ascii_lowercase().into(), Role::Word);
         }
         let parts = bare.split(|c: char| !is_letter(c) && c != '\'');
         let words: Vec<_> = parts.map(without_clitic).filter(|word| !word.is_empty()).collect();
@@ -115,23 +123,21 @@ impl Analyzer {
         }
     }
 
-    fn word(&mut self, word: &str, at_most: Role, emit: &mut dyn FnMut(&str, Role)) {
+    fn word(&mut self, word: &str, at_most: Role, emit: &mut dyn FnMut(Term, Role)) {
         let word = &word[..word.floor_char_boundary(MAX_TERM_BYTES)];
-        if !self.known.contains_key(word) {
+        let (stem, role) = self.known.get(word).cloned().unwrap_or_else(|| {
             let lower = word.to_lowercase().replace('\'', "");
-            let stem = self.stemmer.stem(&lower).into_owned();
-            self.known.insert(word.to_owned(), (stem, vocabulary::role_of(&lower)));
-        }
-        if let Some((stem, role)) = self.known.get(word) {
-            emit(stem, at_most.min(*role));
-        }
+            let learned = (self.stemmer.stem(&lower).into(), vocabulary::role_of(&lower));
+            self.known.entry(word.to_owned()).or_insert(learned).clone()
+        });
+        emit(stem, at_most.min(role));
     }
 }
 
 /// The Dice coefficient of the two texts' terms, grammar aside.
 pub(super) fn overlap(one: &str, other: &str) -> f32 {
     let mut analyzer = Analyzer::new();
-    let mut terms = |text| -> HashSet<String> {
+    let mut terms = |text| -> HashSet<Term> {
         let terms = analyzer.query(text).into_iter();
         terms.filter_map(|(term, role)| (role != Role::Stop).then_some(term)).collect()
     };
@@ -141,16 +147,19 @@ pub(super) fn overlap(one: &str, other: &str) -> f32 {
 
 /// Chinese, Japanese and Thai have no spaces, and Korean glues particles to its words. They are
 /// searched by overlapping pairs of characters; single ones are indexed for one-character queries.
-fn character_pairs(run: &str, is_indexing: bool, emit: &mut dyn FnMut(&str, Role)) {
+fn character_pairs(run: &str, is_indexing: bool, emit: &mut dyn FnMut(Term, Role)) {
     let starts: Vec<_> = run.char_indices().map(|(at, _)| at).chain([run.len()]).collect();
     let is_single = starts.len() == 2;
     for single in starts.windows(2).filter(|_| is_indexing || is_single) {
         let character = &run[single[0]..single[1]];
-        emit(character, if is_single { vocabulary::role_of_pair(character) } else { Role::Stop });
+        emit(
+            character.into(),
+            if is_single { vocabulary::role_of_pair(character) } else { Role::Stop },
+        );
     }
     for pair in starts.windows(3) {
         let pair = &run[pair[0]..pair[2]];
-        emit(pair, vocabulary::role_of_pair(pair));
+        emit(pair.into(), vocabulary::role_of_pair(pair));
     }
 }
 

@@ -49,8 +49,10 @@ static ROLES: LazyLock<HashMap<&str, Role>> = LazyLock::new(|| {
 });
 
 pub(super) fn role_of(lowercase_word: &str) -> Role {
+    let singular = lowercase_word.strip_suffix('s');
     match ROLES.get(lowercase_word) {
         Some(role) => *role,
+        None if singular.and_then(|it| ROLES.get(it)) == Some(&Role::Vague) => Role::Vague,
         None if lowercase_word.len() <= 2 && lowercase_word.parse::<u8>().is_ok() => Role::Vague,
         None => Role::Word,
     }

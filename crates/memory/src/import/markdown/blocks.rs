@@ -25,8 +25,9 @@ pub(super) enum Block {
     Heading(u8, Piece),
     Paragraph(Piece),
     Code(Piece),
-    /// Bullets, or the rows of a table.
     List(Vec<Item>),
+    /// Each row as an item.
+    Table(Vec<Item>),
     Include(Piece),
     Open(Piece),
     Close,
@@ -38,7 +39,7 @@ pub(super) struct Item(pub(super) Vec<Block>);
 impl Item {
     pub(super) fn children(&self) -> Vec<&Item> {
         let lists = self.0.iter().filter_map(|block| match block {
-            Block::List(items) => Some(items),
+            Block::List(items) | Block::Table(items) => Some(items),
             _ => None,
         });
         lists.flatten().collect()
@@ -49,10 +50,17 @@ impl Item {
         matches!(self.0.as_slice(), [Block::Paragraph(only)] if test(&only.text))
     }
 
+    /// Markdown takes a tag on the line after a bullet for more of that bullet.
+    fn take_trailing_tags(&mut self) -> Vec<Block> {
+        let is_tag = |block: &Block| matches!(block, Block::Open(_) | Block::Close);
+        let end = self.0.iter().rposition(|block| !is_tag(block)).map_or(0, |last| last + 1);
+        if self.0[..end].iter().any(is_tag) { Vec::new() } else { self.0.split_off(end) }
+    }
+
     pub(super) fn size(&self) -> usize {
         let size = |block: &Block| match block {
             Block::Heading(_, it) | Block::Paragraph(it) | Block::Code(it) => it.text.len(),
-            Block::List(items) => items.iter().map(Item::size).sum(),
+            Block::List(items) | Block::Table(items) => items.iter().map(Item::size).sum(),
             _ => 0,
         };
         self.0.iter().map(size).sum()
@@ -64,7 +72,7 @@ impl Item {
         for block in self.0 {
             match block {
                 Block::Heading(_, it) | Block::Paragraph(it) | Block::Code(it) => pieces.push(it),
-                Block::List(items) => {
+                Block::List(items) | Block::Table(items) => {
                     for (piece, more) in items.into_iter().map(Item::flatten) {
                         let bullet = |it: Piece| Piece {
                             text: format!("- {}", it.text.replace('\n', "\n  ")),
@@ -166,11 +174,17 @@ impl Builder<'_> {
             Tag::List(number) if depth < MAX_DEPTH => {
                 let mut items = Vec::new();
                 while let Some((Event::Start(Tag::Item), _)) = self.events.next() {
-                    items.push(Item(self.blocks(depth + 1, true)));
+                    let mut item = Item(self.blocks(depth + 1, true));
+                    let tags = item.take_trailing_tags();
+                    items.push(item);
+                    if !tags.is_empty() {
+                        add_list(blocks, std::mem::take(&mut items), number.is_none());
+                        blocks.extend(tags);
+                    }
                 }
                 add_list(blocks, items, number.is_none());
             }
-            Tag::Table(_) => blocks.push(Block::List(self.rows())),
+            Tag::Table(_) => blocks.push(Block::Table(self.rows())),
             Tag::CodeBlock(kind) => {
                 let code = self.code();
                 match kind {
@@ -259,6 +273,9 @@ fn is_inline(event: &Event<'_>) -> bool {
 
 /// Bullets under `1. Testing:` need three spaces to be its children, and people give two or none.
 fn add_list(blocks: &mut Vec<Block>, items: Vec<Item>, is_bulleted: bool) {
+    if items.is_empty() {
+        return;
+    }
     if let Some(Block::List(above)) = blocks.last_mut()
         && let Some(topic) =
             above.last_mut().filter(|it| is_bulleted && it.is_just(prose::is_topic))
@@ -272,22 +289,24 @@ fn add_list(blocks: &mut Vec<Block>, items: Vec<Item>, is_bulleted: bool) {
 /// One paragraph with its wrapped lines joined, or several if it has a rule on each line.
 fn paragraphs(source: &str, first_line: u32, is_one_rule: bool) -> Vec<Block> {
     let lines: Vec<_> = source.lines().map(str::trim).collect();
-    let is_one_rule = is_one_rule && !lines.iter().any(|line| prose::lone_include(line).is_some());
     let breaks = [true].into_iter().chain(prose::line_breaks(&lines));
-    let mut pieces = Vec::<Piece>::new();
-    for ((number, line), is_break) in (first_line..).zip(lines.iter()).zip(breaks) {
+    let mut blocks = Vec::new();
+    for ((number, line), is_break) in (first_line..).zip(lines).zip(breaks) {
         let next = Piece::on_line(line.trim_start_matches(['•', ' ']), number);
-        match pieces.pop_if(|_| is_one_rule || !is_break) {
-            Some(above) => pieces.push(above.followed_by(" ", &next)),
-            None => pieces.push(next),
+        let continues =
+            |above: &mut Block| matches!(above, Block::Paragraph(_)) && (is_one_rule || !is_break);
+        if let Some(path) = prose::lone_include(line) {
+            blocks.push(Block::Include(Piece::on_line(path, number)));
+        } else if let Some(name) = lone_tag(line) {
+            blocks.extend(tag(name, number));
+        } else if let Some(Block::Paragraph(above)) = blocks.pop_if(continues) {
+            let gap = if prose::is_lettered(line) { "\n" } else { " " };
+            blocks.push(Block::Paragraph(above.followed_by(gap, &next)));
+        } else if !next.text.is_empty() {
+            blocks.push(Block::Paragraph(next));
         }
     }
-    let block = |piece: Piece| match prose::lone_include(&piece.text) {
-        Some(path) => Block::Include(Piece::on_line(path, piece.line)),
-        None if is_closing_tag(&piece.text) => Block::Close,
-        None => Block::Paragraph(piece),
-    };
-    pieces.into_iter().filter(|piece| !piece.text.is_empty()).map(block).collect()
+    blocks
 }
 
 /// A tag takes every line up to the next blank one with it, bullets and all.
@@ -305,9 +324,7 @@ fn html(source: &str, first_line: u32, depth: usize) -> Vec<Block> {
         let (number, first) = run[0];
         let text = Vec::from_iter(run.iter().map(|(_, line)| *line)).join("\n");
         match lone_tag(first) {
-            Some(name) if LAYOUT_TAGS.contains(&name.trim_start_matches('/')) => {}
-            Some(name) if name.starts_with('/') => blocks.push(Block::Close),
-            Some(name) => blocks.push(Block::Open(Piece::on_line(&name.replace('_', " "), number))),
+            Some(name) => blocks.extend(tag(name, number)),
             None if run.len() == lines.len() => blocks.extend(paragraphs(&text, number, false)),
             None => blocks.extend(parse_nested(&text, number, depth)),
         }
@@ -318,11 +335,18 @@ fn html(source: &str, first_line: u32, depth: usize) -> Vec<Block> {
 /// The name of a tag that is alone on its line, with the slash if it closes.
 fn lone_tag(line: &str) -> Option<&str> {
     let inside = line.trim().strip_prefix('<')?.strip_suffix('>').filter(|it| !it.contains('<'))?;
-    inside.split_whitespace().next().map(|name| name.trim_end_matches('/'))
+    let (name, attributes) = inside.split_once(' ').unwrap_or((inside, ""));
+    let is_name = name.chars().all(|c| c.is_ascii_alphanumeric() || "/_-".contains(c));
+    // `<your name here>` is text.
+    (is_name && (attributes.contains('=') || attributes.len() <= 1)).then_some(name)
 }
 
-fn is_closing_tag(line: &str) -> bool {
-    lone_tag(line).is_some_and(|name| name.starts_with('/'))
+fn tag(name: &str, line: u32) -> Option<Block> {
+    match name.strip_prefix('/') {
+        _ if LAYOUT_TAGS.contains(&name.trim_matches('/')) => None,
+        Some(_) => Some(Block::Close),
+        None => Some(Block::Open(Piece::on_line(&name.replace('_', " "), line))),
+    }
 }
 
 fn heading_text(source: &str) -> String {

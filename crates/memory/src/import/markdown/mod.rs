@@ -26,6 +26,7 @@ pub(super) fn parse(text: &str, first_line: u32, reach: &Reach, parsed: &mut Par
         Walker { parsed, reach, outline: Outline::default(), open: None, takes_code: false };
     walker.walk(blocks::parse(text, first_line));
     walker.close_sections(Level::Heading(1));
+    walker.finish_lesson();
 }
 
 struct Walker<'a> {
@@ -45,8 +46,8 @@ impl Walker<'_> {
             match block {
                 Block::Heading(depth, title) => self.heading(depth, title, blocks.peek()),
                 Block::Paragraph(paragraph) => self.paragraph(paragraph, &mut blocks),
-                Block::Code(code) => self.sample(code),
-                Block::List(items) => self.list(items),
+                Block::Code(code) => self.attach(code),
+                Block::List(items) | Block::Table(items) => self.list(items),
                 Block::Include(path) => self.mention(&path.text, path.line, true),
                 Block::Open(tag) => self.open_section(Level::Tag, tag),
                 Block::Close => self.close_sections(Level::Tag),
@@ -70,7 +71,7 @@ impl Walker<'_> {
         let is_label = prose::is_label(text);
         let is_example = prose::marks_an_example(text);
         match rest.peek() {
-            Some(Block::Code(_)) if is_example => self.sample(paragraph),
+            Some(Block::Code(_)) if is_example => self.attach(paragraph),
             _ if is_label && !is_example && prose::is_bold(text) => {
                 self.open_section(Level::Bold, paragraph);
             }
@@ -80,8 +81,13 @@ impl Walker<'_> {
                 }
                 self.lead_in(paragraph, rest.next().into_iter().collect());
             }
-            Some(Block::Paragraph(_)) if is_label && is_example => {
+            Some(Block::Table(_)) if prose::ends_in_colon(text) => {
                 self.lead_in(paragraph, rest.next().into_iter().collect());
+            }
+            Some(Block::Paragraph(_)) if is_label && is_example => {
+                let mut example = Vec::from_iter(rest.next());
+                example.extend(rest.next_if(|it| matches!(it, Block::Code(_) | Block::List(_))));
+                self.lead_in(paragraph, example);
             }
             Some(Block::Paragraph(next)) if is_label && prose::is_label(&next.text) => {
                 self.open_section(Level::Bold, paragraph);
@@ -100,6 +106,7 @@ impl Walker<'_> {
             self.lesson(Piece { text: before.to_owned(), ..paragraph });
         }
         self.note_mentions(&title);
+        self.finish_lesson();
         let depth = self.outline.enter_lead_in(title);
         self.walk(blocks);
         let unused = self.outline.leave_lead_in(depth);
@@ -108,22 +115,30 @@ impl Walker<'_> {
 
     fn list(&mut self, items: Vec<Item>) {
         let is_single = items.len() == 1;
-        items.into_iter().for_each(|item| self.item(item));
+        for (index, item) in items.into_iter().enumerate() {
+            self.item(item, index > 0);
+        }
         // Code after a longer list shows the list, unless its last bullet announces it.
         self.takes_code = is_single || self.open.as_ref().is_some_and(|it| it.body.ends_with(':'));
     }
 
-    fn item(&mut self, item: Item) {
+    fn item(&mut self, item: Item, follows_another: bool) {
         let children = item.children();
         let Some(Block::Paragraph(lead)) = item.0.first() else { return self.walk(item.0) };
         let is_topic = prose::is_topic(&lead.text);
         let all_are = |test: fn(&str) -> bool| children.iter().all(|it| it.is_just(test));
+        let is_exception = follows_another && prose::is_exception(&lead.text);
+        let is_one_rule =
+            !is_topic || all_are(prose::is_fragment) || all_are(prose::marks_an_example);
         let stays_whole = children.is_empty()
-            || (item.size() <= WHOLE_BULLET_BYTES
-                && (!is_topic || all_are(prose::is_fragment) || all_are(prose::marks_an_example)));
+            || (item.size() <= WHOLE_BULLET_BYTES && (is_one_rule || is_exception));
         if stays_whole && item.size() <= RULE_WITH_SAMPLES_BYTES {
             let (whole, others) = item.flatten();
-            whole.into_iter().for_each(|whole| self.lesson(whole));
+            match whole {
+                Some(whole) if is_exception => self.attach(whole),
+                Some(whole) => self.lesson(whole),
+                None => {}
+            }
             return self.walk(others);
         }
         let mut blocks = item.0.into_iter();
@@ -135,9 +150,9 @@ impl Walker<'_> {
         }
     }
 
-    /// Keeps code, and labels such as "Bad:", with the rule that they show. On its own a
-    /// counter-example could read as advice.
-    fn sample(&mut self, sample: Piece) {
+    /// Keeps code, labels such as "Bad:" and exceptions with the rule that they belong to. On its
+    /// own a counter-example could read as advice.
+    fn attach(&mut self, sample: Piece) {
         let fits = |open: &Entry| {
             let announces_it = open.body.ends_with(':');
             announces_it || open.body.len() + sample.text.len() < RULE_WITH_SAMPLES_BYTES
@@ -186,16 +201,13 @@ impl Walker<'_> {
 
     /// A title with nothing under it is a lesson if it reads like one.
     fn report_unused(&mut self, unused: Option<(Vec<String>, Piece)>) {
+        let Some((context, title)) = unused else { return };
         self.finish_lesson();
-        match unused {
-            Some((context, title)) if prose::is_statement(&title.text) => {
-                let entry = Entry::new(&title.text, title.line, title.end_line);
-                self.parsed.add(Entry { context, reach: self.reach.clone(), ..entry });
-            }
-            Some((_, title)) => {
-                self.parsed.skip(title.line, SkipReason::NoAdvice("the section is empty"));
-            }
-            None => {}
+        if prose::is_statement(&title.text) {
+            let entry = Entry::new(&title.text, title.line, title.end_line);
+            self.parsed.add(Entry { context, reach: self.reach.clone(), ..entry });
+        } else {
+            self.parsed.skip(title.line, SkipReason::NoAdvice("the section is empty"));
         }
     }
 

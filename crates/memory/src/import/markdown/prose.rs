@@ -103,6 +103,16 @@ pub(super) fn is_statement(text: &str) -> bool {
     is_whole && !is_short(text, 2) && !ends_in_colon(text)
 }
 
+/// A bullet that only qualifies the one before it.
+pub(super) fn is_exception(text: &str) -> bool {
+    words(text).next().is_some_and(|first| matches!(first.as_str(), "except" | "otherwise"))
+}
+
+/// `a. Write the test`, which Markdown does not take for a list.
+pub(super) fn is_lettered(line: &str) -> bool {
+    matches!(line.as_bytes(), [b'a'..=b'z', b'.' | b')', b' ', ..])
+}
+
 /// A name or a path, which says nothing without the rest of its list.
 pub(super) fn is_fragment(text: &str) -> bool {
     is_short(text, 3)
@@ -127,9 +137,7 @@ pub(super) fn line_breaks(lines: &[&str]) -> Vec<bool> {
         |line: &str| words(line).next().is_some_and(|first| CONNECTIVES.contains(&first.as_str()));
     let is_break = |(pair, afresh): (&[&str], bool)| {
         let (above, line) = (pair[0], pair[1]);
-        lone_include(above).is_some()
-            || lone_include(line).is_some()
-            || line.starts_with('•')
+        line.starts_with('•')
             || (afresh && (is_label(above) || is_label(line) || (is_rule_a_line && !leans(line))))
     };
     lines.windows(2).zip(afresh).map(is_break).collect()
@@ -154,7 +162,7 @@ pub(super) fn mentions(text: &str) -> impl Iterator<Item = &str> {
     paths.map(|path| path.trim_end_matches(['.', ',', ';', ':', ')'])).filter(|it| !it.is_empty())
 }
 
-fn ends_in_colon(text: &str) -> bool {
+pub(super) fn ends_in_colon(text: &str) -> bool {
     text.trim_end_matches('*').ends_with([':', '：'])
 }
 
