@@ -142,6 +142,68 @@ fn importing_again_adds_retires_and_revives_nothing() {
 }
 
 #[test]
+fn a_renamed_heading_keeps_ids_pins_and_successors() {
+    let sandbox = Sandbox::new();
+    let rules = "- Never delete backups\n- Staging listens on 7001\n- Use the teal bucket\n";
+    sandbox.write("a.md", format!("# Ops\n{rules}"));
+    import(&sandbox, &["a.md"]);
+    let ids = each(&sandbox.json(&["lessons"]), "id");
+    sandbox.json(&["pin", &ids[0]]);
+    sandbox.json(&["remember", "Staging listens on 7002", "--supersedes", &ids[1]]);
+    sandbox.json(&["forget", &ids[2]]);
+    for heading in ["Operations", "Running it"] {
+        sandbox.write("a.md", format!("# {heading}\n{rules}"));
+        assert_eq!(import(&sandbox, &["a.md"]), [0, 0, 1, 0, 2]);
+    }
+    let recall = sandbox.json(&["recall", "staging listens"]);
+    assert_eq!(
+        each(&recall, "text"),
+        ["Running it: Never delete backups", "Staging listens on 7002"]
+    );
+    assert_eq!(each(&recall, "id")[0], ids[0]);
+    sandbox.write("b.md", "# Other\n- Use the teal bucket\n");
+    assert_eq!(import(&sandbox, &["b.md"]), [0, 0, 0, 0, 1]);
+}
+
+#[test]
+fn a_deleted_file_leaves_with_its_lessons() {
+    let sandbox = Sandbox::new();
+    sandbox.write("rules/old.mdc", "- Use yarn\n");
+    sandbox.write("AGENTS.md", "- Sign commits\n");
+    import(&sandbox, &["rules", "AGENTS.md"]);
+    fs::remove_file(sandbox.path("rules/old.mdc")).unwrap();
+    sandbox.write("rules/new.mdc", "- Use pnpm\n");
+    assert_eq!(import(&sandbox, &["rules"]), [1, 0, 0, 1, 0]);
+
+    fs::remove_dir_all(sandbox.path("rules")).unwrap();
+    assert_eq!(import(&sandbox, &["--retire", "rules", "AGENTS.md"]), [0, 0, 0, 2, 0]);
+    assert!(sandbox.texts(&["lessons"]).is_empty());
+}
+
+#[test]
+fn a_rules_description_and_package_help_to_find_it() {
+    let sandbox = Sandbox::new();
+    let rule = "---\ndescription: Terraform modules\nglobs: src/*.tf\n---\n- Pin every provider\n";
+    sandbox.write("infra/.cursor/rules/tf.mdc", rule);
+    import(&sandbox, &["infra"]);
+    assert_eq!(sandbox.texts(&["recall", "writing a terraform module"]), ["Pin every provider"]);
+    assert_eq!(
+        sandbox.texts(&["recall", "tidy", "--file", "infra/src/a.tf"]),
+        ["Pin every provider"]
+    );
+}
+
+#[test]
+fn a_later_mem0_export_updates_a_memory() {
+    let sandbox = Sandbox::new();
+    sandbox.write("may.json", r#"[{"id":"m-1","memory":"Likes tea"}]"#);
+    sandbox.write("june.json", r#"[{"id":"m-1","memory":"Likes coffee"}]"#);
+    import(&sandbox, &["may.json"]);
+    assert_eq!(import(&sandbox, &["june.json"]), [0, 0, 1, 0, 0]);
+    assert_eq!(sandbox.texts(&["lessons"]), ["Likes coffee"]);
+}
+
+#[test]
 fn a_lesson_stays_while_a_file_or_its_owner_holds_it() {
     let sandbox = Sandbox::new();
     sandbox.remember("Sign commits");

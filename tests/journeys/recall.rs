@@ -53,6 +53,20 @@ fn a_long_prompt_finds_the_lesson_that_it_names() {
 }
 
 #[test]
+fn a_task_finds_the_rules_about_its_verb() {
+    let sandbox = Sandbox::new();
+    for (lesson, task) in [
+        ("Never deploy without a change ticket", "Deploy the new billing dashboard this afternoon"),
+        ("Use pnpm, never npm or yarn", "npm install left-pad"),
+        ("Run the linter before every commit", "Refactor the invoice module and commit when done"),
+        ("发布之前先备份数据库", "我现在可以发布吗？需要注意什么"),
+    ] {
+        sandbox.remember(lesson);
+        assert_eq!(sandbox.texts(&["recall", task]), [lesson]);
+    }
+}
+
+#[test]
 fn pinned_lessons_always_come_and_obey_the_budget() {
     let sandbox = Sandbox::new();
     sandbox.remember("Tag before release");

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::fmt::{self, Display};
 
 use anstyle::{AnsiColor, Style};
-use heeded::{Artifact, Lesson, Packet, Place, Standing, Why};
+use heeded::{Artifact, Lesson, Packet, Place, Standing, Status, Why};
 use jiff::Timestamp;
 
 pub(crate) const STRONG: Style = Style::new().bold();
@@ -102,7 +102,7 @@ pub(crate) fn ranked(rank: usize, lesson: &Lesson, with_id: bool) -> String {
 }
 
 pub(crate) fn status(packet: &Packet) -> String {
-    match packet.reason_code {
+    match packet.reason_code.filter(|_| packet.status == Status::Incomplete) {
         Some(reason) => format!("{} ({reason})", packet.status),
         None => packet.status.to_string(),
     }

@@ -80,6 +80,12 @@ impl Heeded {
         Ok(report)
     }
 
+    /// Retires the lessons that only these files or folders hold. They need not still exist.
+    pub fn retire(&self, paths: &[PathBuf]) -> Result<ImportReport> {
+        let files = import::unwanted(paths, self.project.import_root())?;
+        self.existing()?.import(&files, &mut |_| {})
+    }
+
     /// The active lessons, oldest first.
     pub fn lessons(&self) -> Result<Vec<Listed>> {
         let mut lessons = self.all_lessons()?;

@@ -26,12 +26,21 @@ impl Glob {
         matches!(self.0.as_str(), "*" | "**" | "**/*" | "*.*" | "**/*.*" | "**/**")
     }
 
+    /// The same pattern, taken as relative to a folder of the project.
+    pub(crate) fn under(&self, folder: &str) -> Self {
+        Self(format!("{}/{}", globset::escape(folder), self.spelled_out()))
+    }
+
     fn compile(&self) -> Result<globset::Glob, globset::Error> {
+        GlobBuilder::new(&self.spelled_out()).literal_separator(true).build()
+    }
+
+    fn spelled_out(&self) -> String {
         let written = self.0.as_str();
         let anywhere = if written.trim_end_matches('/').contains('/') { "" } else { "**/" };
         let inside = if written.ends_with('/') { "**" } else { "" };
         let relative = written.trim_start_matches("./").trim_start_matches('/');
-        GlobBuilder::new(&format!("{anywhere}{relative}{inside}")).literal_separator(true).build()
+        format!("{anywhere}{relative}{inside}")
     }
 }
 

@@ -62,6 +62,9 @@ pub(crate) struct Reach {
     pub(crate) globs: Vec<Glob>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) expires: Option<Timestamp>,
+    /// What its file says that it is about. This is searched, and not delivered.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) topic: Option<String>,
 }
 
 impl Reach {
@@ -196,6 +199,15 @@ impl Lesson {
         } else {
             Standing::Active
         }
+    }
+
+    pub(crate) fn topic(&self) -> Option<&String> {
+        self.origins.iter().find_map(|origin| origin.reach.topic.as_ref())
+    }
+
+    /// Whether one file is all that keeps it.
+    pub(crate) fn is_only_in(&self, file: &str) -> bool {
+        !self.remembered && self.origins.iter().all(|origin| origin.file == file)
     }
 
     pub(crate) fn essence(&self) -> String {

@@ -14,8 +14,8 @@ const KEY_SHAPES: &str = r"(?x)
         | xox[abeprs]-[\w-]{10,} | AIza[\w-]{30,} | [sr]k_(?:live|test)_\w{16,}
         | npm_[A-Za-z0-9]{30,} | pypi-[\w-]{40,} | sk-[\w-]{20,})
     | (?i:(?:api|access|secret)[\ _-]?key | token | passw(?:or)?d | secret)
-      ['\x22]?\ *[=:]\ *['\x22]?(?<assigned>[^\s'\x22`,;]{12,})
-    | ://[^\s:/@]+:(?<url>[^\s:/@]{8,})@";
+      ['\x22]?\ *(?:(?<colon>:\ +)|[=:]\ *['\x22]?)(?<assigned>[^\s'\x22`,;]{12,})
+    | ://[^\s:/@]+:(?<url>[^\s:/@]{8,})@(?<local>localhost|127\.0\.0\.1)?";
 
 static SHAPES: LazyLock<Option<Regex>> =
     LazyLock::new(|| RegexBuilder::new(KEY_SHAPES).unicode(false).build().ok());
@@ -26,14 +26,18 @@ pub(crate) fn find(text: &str) -> Option<&'static str> {
         let value = |name| found.name(name).map(|value| String::from_utf8_lossy(value.as_bytes()));
         let has = |name| found.name(name).is_some();
         let has_real = |name| value(name).is_some_and(|value| !is_stand_in(&value));
+        let has_words = |name| value(name).is_some_and(|value| is_words(&value));
         let is_slug = |key: &str| key.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'-');
         [
             (has("pem"), "a private key"),
             (has("jwt"), "a JSON web token"),
-            (has_real("bearer"), "a bearer token"),
+            (has_real("bearer") && !has_words("bearer"), "a bearer token"),
             (value("prefixed").is_some_and(|key| !is_slug(&key)), "a key with a provider's prefix"),
-            (has_real("assigned"), "a value assigned to a key, token or password"),
-            (has_real("url"), "a password in a URL"),
+            (
+                has_real("assigned") && !(has("colon") && has_words("assigned")),
+                "a value assigned to a key, token or password",
+            ),
+            (has_real("url") && !has("local"), "a password in a URL"),
         ]
         .into_iter()
         .find_map(|(matched, shape)| matched.then_some(shape))
@@ -51,7 +55,21 @@ fn is_stand_in(value: &str) -> bool {
         || value.starts_with(['$', '%', '/', '~', '.'])
         || !value.is_ascii()
         || HINTS.iter().any(|hint| lower.contains(hint))
-        || (!has_digit && (names_something || value.contains('.')))
+        || (names_something && (!has_digit || value.contains('.')))
+        || (!has_digit && value.contains('.'))
+}
+
+/// `bcrypt-hashed` or `AuthenticationResult`: a description or a type, after a label.
+fn is_words(value: &str) -> bool {
+    let is_plain =
+        |part: &str| part.len() <= 14 && part.bytes().filter(u8::is_ascii_digit).count() <= 3;
+    let is_joined = value.contains(['-', '/']) && value.split(['-', '/']).all(is_plain);
+    let is_type = value.starts_with(char::is_uppercase)
+        && value
+            .split(char::is_uppercase)
+            .skip(1)
+            .all(|hump| hump.len() >= 2 && hump.bytes().all(|b| b.is_ascii_lowercase()));
+    is_type || (is_joined && value == value.to_ascii_lowercase())
 }
 
 #[cfg(test)]
@@ -68,6 +86,8 @@ mod tests {
             format!("Use AKIA{}", noise[..16].to_uppercase()),
             format!("Authorization: Bearer {noise}"),
             format!("DB_PASSWORD={noise}"),
+            format!("password: {noise}"),
+            format!("password={}", "correct-horse-battery-staple"),
             format!(r#"{{"api_key": "{noise}"}}"#),
             format!("eyJ{noise}.{noise}.{noise}"),
             format!("postgres://app:{noise}@db/app"),
@@ -87,6 +107,12 @@ mod tests {
             "client_secret: 'YOUR_CLIENT_SECRET'",
             "Authorization: Bearer ${SESSION_TOKEN_VALUE}",
             "The deploy token: /run/secrets/deploy_v2",
+            "Use Bearer authentication/authorization headers",
+            "password: bcrypt-hashed, never plain",
+            "Design token: color-primary-500 for buttons",
+            "const token: AuthenticationResult = x",
+            "Use api_key=settings.S3_API_KEY",
+            "postgres://postgres:postgres@localhost:5432/app",
             "Use the sk-spinner-with-three-dots class",
         ] {
             assert_eq!(find(text), None, "{text}");

@@ -11,6 +11,7 @@ use crate::screen::{Done, Screen, Stop};
 use crate::show::{self, row};
 
 #[derive(clap::Args)]
+#[command(override_usage = "heeded assess <DECISION> <VERDICT> --lesson <ID>... --reason <TEXT>")]
 pub(crate) struct Args {
     /// The decision's id, from `recall`
     decision: String,

@@ -18,11 +18,18 @@ pub(crate) struct Args {
     /// Lines of {"id"?, "text"}, a folder of rule files, or `-` for standard input
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
+    /// Retire the lessons of these files instead, as after deleting or renaming one
+    #[arg(long)]
+    retire: bool,
 }
 
 pub(crate) fn run(args: Args, global: &Global, screen: &mut Screen) -> Done {
-    let mut bar = Bar::new();
-    let report = global.service()?.import(&args.files, move |progress| bar.update(progress))?;
+    let report = if args.retire {
+        global.service()?.retire(&args.files)?
+    } else {
+        let mut bar = Bar::new();
+        global.service()?.import(&args.files, move |progress| bar.update(progress))?
+    };
     screen.show(&report, |report| plain(report, global))
 }
 

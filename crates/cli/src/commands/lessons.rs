@@ -67,8 +67,10 @@ pub(crate) fn pin(args: OneLesson, pinned: bool, global: &Global, screen: &mut S
 
 pub(crate) fn forget(args: OneLesson, global: &Global, screen: &mut Screen) -> Done {
     screen.show(&global.service()?.forget(&args.id)?, |forgotten| {
-        let mut lines =
-            vec![format!("Forgot {}. No import will bring it back.", show::id(&forgotten.id))];
+        let mut lines = vec![format!(
+            "Forgot {}. Importing it again will not bring it back.",
+            show::id(&forgotten.id)
+        )];
         if forgotten.decisions_erased > 0 {
             let decisions = show::count(forgotten.decisions_erased, "decision");
             lines.push(format!("Also erased the private result of {decisions} that held a copy."));

@@ -18,15 +18,12 @@ pub enum ImportError {
     /// It is in no layout that Heeded reads.
     #[error("cannot import {0}: {1}")]
     Malformed(PathBuf, String),
-    /// The folder has no rule file.
-    #[error("the folder {0} holds no .md or .mdc file")]
-    NoRuleFiles(PathBuf),
 }
 
 impl Explain for ImportError {
     fn code(&self) -> &'static str {
         match self {
-            Self::Unreadable(..) | Self::NoRuleFiles(_) => "file_unreadable",
+            Self::Unreadable(..) => "file_unreadable",
             Self::TooLarge(_) => "file_too_large",
             Self::Malformed(..) => "file_malformed",
         }
@@ -34,7 +31,7 @@ impl Explain for ImportError {
 
     fn hint(&self) -> &'static str {
         match self {
-            Self::Unreadable(..) | Self::NoRuleFiles(_) => "check the path; nothing was imported",
+            Self::Unreadable(..) => "check the path; nothing was imported",
             Self::TooLarge(_) => "split it into smaller files",
             Self::Malformed(..) => {
                 r#"give Markdown, a memory export, or lines of {"text": ...}; nothing was imported"#

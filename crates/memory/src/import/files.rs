@@ -10,7 +10,7 @@ use indexmap::IndexMap;
 use walkdir::WalkDir;
 
 use super::parsed::Mention;
-use super::{ImportError, Parsed, SkipReason, decode, parse};
+use super::{ImportError, Layout, Parsed, SkipReason, decode, parse};
 
 /// How large an imported file may be.
 pub const MAX_FILE_BYTES: u64 = 256 * 1024 * 1024;
@@ -28,6 +28,11 @@ pub struct SourceFile {
 }
 
 impl SourceFile {
+    fn empty(name: String, layout: Layout) -> Self {
+        let (includes, parsed) = (BTreeSet::new(), Parsed::new(layout));
+        Self { name, is_named: true, includes, parsed, digest: Sha256::of("") }
+    }
+
     /// The digest of the bytes that were read.
     pub fn digest(&self) -> Sha256 {
         self.digest
@@ -42,10 +47,7 @@ pub fn read(paths: &[PathBuf], root: Option<&Path>) -> Result<Vec<SourceFile>, I
         if path == Path::new("-") {
             reader.stream(path, io::stdin().lock())?;
         } else if path.is_dir() {
-            let folder = canonical(path)?;
-            for file in rule_files(path)? {
-                reader.file(&file, &folder, true)?;
-            }
+            reader.folder(path)?;
         } else if path.is_file() {
             let real = canonical(path)?;
             reader.file(path, real.parent().unwrap_or(&real), true)?;
@@ -68,9 +70,26 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
+    /// A folder includes its files, so that one that is deleted or renamed leaves with its lessons.
+    fn folder(&mut self, path: &Path) -> Result<(), ImportError> {
+        let real = canonical(path)?;
+        let mut folder = SourceFile::empty(format!("{}/", self.name_of(&real)), Layout::Folder);
+        for file in rule_files(path)? {
+            self.file(&file, &real, false)?;
+            folder.includes.insert(self.name_of(&canonical(&file)?));
+        }
+        if folder.includes.is_empty() {
+            folder.parsed.note("it holds no .md or .mdc file");
+        }
+        self.files.insert(real, folder);
+        Ok(())
+    }
+
     fn file(&mut self, path: &Path, folder: &Path, is_named: bool) -> Result<(), ImportError> {
         let real = canonical(path)?;
-        if !self.files.contains_key(&real) {
+        if let Some(already_read) = self.files.get_mut(&real) {
+            already_read.is_named |= is_named;
+        } else {
             let file = File::open(&real).map_err(unreadable(path))?;
             if file.metadata().map_err(unreadable(path))?.len() > MAX_FILE_BYTES {
                 return Err(ImportError::TooLarge(path.to_owned()));
@@ -150,9 +169,34 @@ impl Reader<'_> {
     }
 
     fn name_of(&self, real: &Path) -> String {
-        let inside = self.root.and_then(|root| real.strip_prefix(root).ok());
-        inside.unwrap_or(real).to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+        name_within(self.root, real)
     }
+}
+
+fn name_within(root: Option<&Path>, real: &Path) -> String {
+    let inside = root.and_then(|root| real.strip_prefix(root).ok());
+    let shown = inside.map_or(real, |it| if it == Path::new("") { Path::new(".") } else { it });
+    shown.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+}
+
+/// Stands for files or folders that are no longer wanted, whether or not they still exist.
+/// Importing it retires their lessons.
+pub fn unwanted(paths: &[PathBuf], root: Option<&Path>) -> Result<Vec<SourceFile>, ImportError> {
+    let mut sources = Vec::new();
+    for path in paths {
+        let absolute = std::path::absolute(path).map_err(unreadable(path))?;
+        let through = |above: &Path| {
+            Some(dunce::canonicalize(above).ok()?.join(absolute.strip_prefix(above).ok()?))
+        };
+        let real = PathBuf::from_iter(
+            absolute.ancestors().find_map(through).unwrap_or_default().components(),
+        );
+        let name = name_within(root, &real);
+        // What is gone no longer shows whether it was a folder.
+        let as_folder = SourceFile::empty(format!("{name}/"), Layout::Folder);
+        sources.extend([SourceFile::empty(name, Layout::Gone), as_folder]);
+    }
+    Ok(sources)
 }
 
 fn load(
@@ -170,6 +214,14 @@ fn load(
     let (digest, (text, is_guessed)) = (Sha256::of(&bytes), decode(&bytes).map_err(malformed)?);
     drop(bytes);
     let mut parsed = parse(&text, &extension(path)).map_err(malformed)?;
+    // The globs of a package's own rules folder are written from that package.
+    if let Some((package, _)) =
+        name.split_once("/.cursor/rules/").filter(|_| !Path::new(&name).is_absolute())
+    {
+        for globs in parsed.entries.iter_mut().map(|entry| &mut entry.reach.globs) {
+            globs.extend(globs.clone().iter().map(|glob| glob.under(package)));
+        }
+    }
     if is_guessed {
         parsed.note("it is not UTF-8, and was read as Windows-1252");
     }
@@ -181,17 +233,22 @@ fn load(
 
 fn rule_files(folder: &Path) -> Result<Vec<PathBuf>, ImportError> {
     let is_foreign = |name: &str| matches!(name, ".git" | "node_modules" | "target" | ".venv");
-    let walk = WalkDir::new(folder).sort_by_file_name().into_iter();
+    let walk = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
     let mut files = Vec::new();
     for entry in
         walk.filter_entry(|it| it.depth() == 0 || !it.file_name().to_str().is_some_and(is_foreign))
     {
-        let path = entry.map_err(|error| unreadable(folder)(error.into()))?.into_path();
+        let path = match entry {
+            Ok(entry) => entry.into_path(),
+            // A link that loops or leads nowhere holds no rules.
+            Err(error) if error.path().is_some_and(Path::is_symlink) => continue,
+            Err(error) => return Err(unreadable(folder)(error.into())),
+        };
         if matches!(extension(&path).as_str(), "md" | "mdc") && path.is_file() {
             files.push(path);
         }
     }
-    if files.is_empty() { Err(ImportError::NoRuleFiles(folder.to_owned())) } else { Ok(files) }
+    Ok(files)
 }
 
 pub(super) fn is_prose(path: &Path) -> bool {

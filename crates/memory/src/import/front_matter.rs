@@ -6,6 +6,10 @@ use super::{Entry, Layout, Parsed, SkipReason, markdown};
 use crate::Glob;
 use crate::lesson::Reach;
 
+/// Every lesson of a file carries its description and its globs.
+const MAX_TOPIC_BYTES: usize = 300;
+const MAX_GLOBS_BYTES: usize = 1024;
+
 /// A setting, with its value and the items of any list under it.
 struct Setting<'a> {
     key: &'a str,
@@ -23,7 +27,19 @@ pub(super) fn parse(text: &str, extension: &str) -> Parsed {
         Some((settings, ..)) if is_mem0(&settings) => mem0_export(content, first_line, &mut parsed),
         Some((settings, body, line)) => {
             let reach = reach(&settings, &mut parsed);
-            markdown::parse(body, line, &reach, &mut parsed);
+            match reach.topic.clone().filter(|_| has_all(&settings, &["name", "type"])) {
+                // One of Claude's memories: the description is the rule, and the body explains it.
+                Some(rule) if !body.trim().is_empty() => {
+                    let end_line = line + body.trim_end().matches('\n').count() as u32;
+                    let body = Vec::from_iter(body.lines().map(str::trim_end)).join("\n");
+                    parsed.add(Entry {
+                        context: vec![rule],
+                        reach,
+                        ..Entry::new(&body, line, end_line)
+                    });
+                }
+                _ => markdown::parse(body, line, &reach, &mut parsed),
+            }
         }
     }
     parsed
@@ -74,12 +90,21 @@ fn reach(settings: &[Setting<'_>], parsed: &mut Parsed) -> Reach {
                 }
             }
             _ if setting.values == [""] => {}
+            "description" => {
+                let words = setting
+                    .values
+                    .iter()
+                    .map(|it| unquoted(it))
+                    .filter(|it| !matches!(*it, "" | ">" | "|"));
+                let mut topic = Vec::from_iter(words).join(" ");
+                topic.truncate(topic.floor_char_boundary(MAX_TOPIC_BYTES));
+                reach.topic = Some(topic);
+            }
             key => unused.push(key),
         }
     }
-    // Every lesson of the file carries them.
-    if reach.globs.len() > 100 {
-        parsed.note("it has more than 100 globs, so its lessons are tied to no file");
+    if reach.globs.iter().map(|glob| glob.0.len()).sum::<usize>() > MAX_GLOBS_BYTES {
+        parsed.note("its globs are over 1 KiB in all, so its lessons are tied to no file");
         reach.globs.clear();
     }
     if reach.globs.iter().any(Glob::covers_everything) {
@@ -118,7 +143,11 @@ fn unquoted(value: &str) -> &str {
 }
 
 fn is_mem0(settings: &[Setting<'_>]) -> bool {
-    ["id", "created_at"].iter().all(|key| settings.iter().any(|setting| setting.key == *key))
+    has_all(settings, &["id", "created_at"])
+}
+
+fn has_all(settings: &[Setting<'_>], keys: &[&str]) -> bool {
+    keys.iter().all(|key| settings.iter().any(|setting| setting.key == *key))
 }
 
 /// Each memory is a block of settings and then its text.

@@ -14,7 +14,7 @@ mod parsed;
 
 pub use decode::decode;
 pub use error::ImportError;
-pub use files::{MAX_FILE_BYTES, SourceFile, read};
+pub use files::{MAX_FILE_BYTES, SourceFile, read, unwanted};
 pub(crate) use parsed::{Entry, Parsed};
 pub use parsed::{Layout, Skip, SkipReason};
 

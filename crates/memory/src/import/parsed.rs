@@ -25,6 +25,10 @@ named_enum! {
         Mem0 = "mem0",
         /// Objects with a `text` and perhaps an `id`.
         JsonLines = "jsonl",
+        /// A folder of rule files.
+        Folder = "folder",
+        /// A file that is no longer wanted.
+        Gone = "gone",
     }
 }
 
@@ -70,7 +74,7 @@ pub enum SkipReason {
     #[error("it has expired")]
     Expired,
     /// Its id names another lesson.
-    #[error("its id already names another lesson")]
+    #[error("its id already names another lesson; change or remove the id")]
     IdTaken,
 }
 

@@ -26,6 +26,8 @@ pub(super) struct Match {
     words: f32,
     /// How often it uses them.
     mentions: f32,
+    /// Whether one of them is an act.
+    shares_an_act: bool,
     length: u16,
 }
 
@@ -55,10 +57,10 @@ pub(super) fn matches(reader: &Reader<'_>, query: &str) -> Result<Matches, Memor
         let spread = docs + RARITY_PRIOR;
         let rarity = (spread / holders.max(1.0)).ln_1p() / spread.ln_1p();
         let (boost, tells, word) = match role {
-            Role::Word => (1.0, rarity, 1.0),
+            Role::Word | Role::Act => (1.0, rarity, 1.0),
             Role::Vague => (1.0, 0.3 * rarity, 0.0),
             // A piece that no lesson has is most likely no word at all.
-            Role::Piece if postings.is_empty() => (0.0, 0.15, 0.0),
+            Role::Piece if postings.is_empty() => (0.0, 0.08, 0.0),
             Role::Piece => (0.7, 0.5 * rarity, 0.5),
             Role::Stop => (1.0, 0.0, 0.0),
         };
@@ -71,6 +73,7 @@ pub(super) fn matches(reader: &Reader<'_>, query: &str) -> Result<Matches, Memor
             entry.score += boost * idf * count * (K1 + 1.0) / (count + K1 * norm);
             entry.covered += tells;
             entry.words += word;
+            entry.shares_an_act |= role == Role::Act;
             entry.mentions += word * count.ceil();
             (entry.doc, entry.length) = (posting.doc, posting.length);
         }
@@ -98,6 +101,7 @@ impl Matches {
         let of_lesson = found.words / length;
         let is_in_passing = found.mentions / length < 1.0 / 20.0;
         match found.words {
+            _ if found.shares_an_act && !is_in_passing => true,
             words if words >= 3.0 => of_question >= 0.2 || of_lesson >= 0.25,
             words if words >= 2.0 => of_question >= 0.28 || of_lesson >= 0.34,
             words if words > 0.0 => of_question >= if is_in_passing { 0.65 } else { 0.38 },

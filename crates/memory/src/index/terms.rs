@@ -29,6 +29,8 @@ pub(super) enum Role {
     Vague,
     /// Any other word.
     Word,
+    /// Something done to a codebase that people write rules about.
+    Act,
 }
 
 /// Shared, since the same few words make up most lessons.
@@ -53,7 +55,8 @@ impl Analyzer {
     /// A lesson's terms. Its context counts half as much as its body.
     pub(super) fn document(&mut self, lesson: &Lesson) -> Document {
         let mut document = Document { weights: HashMap::default(), length: 0 };
-        let context = lesson.context().iter().map(|heading| (heading.as_str(), 1));
+        let context =
+            lesson.context().iter().chain(lesson.topic()).map(|heading| (heading.as_str(), 1));
         for (text, weight) in context.chain([(lesson.body(), 2)]) {
             self.each_term(text, true, &mut |term, role| {
                 let total = document.weights.entry(term).or_default();
@@ -105,7 +108,7 @@ impl Analyzer {
     /// `app.config.ts`, `get_user` and `getUser` are found by their parts, and best as a whole.
     fn compound(&mut self, compound: &str, emit: &mut dyn FnMut(Term, Role)) {
         if compound.bytes().all(|byte| byte.is_ascii_lowercase()) {
-            return self.word(compound, Role::Word, emit);
+            return self.word(compound, Role::Act, emit);
         }
         let bare = compound.trim_end_matches(['.', ':', '-', '/']);
         if ["c++", "c#", "f#"].iter().any(|language| bare.eq_ignore_ascii_case(language)) {
@@ -114,7 +117,7 @@ impl Analyzer {
         let parts = bare.split(|c: char| !is_letter(c) && c != '\'');
         let words: Vec<_> = parts.map(without_clitic).filter(|word| !word.is_empty()).collect();
         for word in &words {
-            self.word(word, Role::Word, emit);
+            self.word(word, Role::Act, emit);
             let humps = humps(word);
             humps.iter().filter(|_| humps.len() > 1).for_each(|h| self.word(h, Role::Piece, emit));
         }

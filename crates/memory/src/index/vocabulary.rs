@@ -37,13 +37,20 @@ const VAGUE: &str = "
     tomorrow tonight try trying two use used uses using want wanted way ways work working works write
     writing wrong year yesterday";
 
+/// A task is mostly about its own nouns, and the rules that bear on it are about its verb.
+const ACTS: &str = "
+    backup commit committing delete deleting deploy deploying deployment install installing merge
+    merging migrate migrating migration npm pip pnpm publish publishing push pushing rebase release
+    releasing revert rollback upgrade upgrading yarn";
+
 /// Chinese and Korean question words and endings.
 const STOP_PAIRS: &str = "
     如何 怎么 怎样 什么 为什 可以 应该 是否 能否 需要 现在 我们 你们 这个 那个 一个 一下 请问 之前 之后
     어떻 떻게 무엇 언제 지금 나요 까요 니까 니다 세요 해야 하나 하는 해도 되나 합니 습니 하세 인가 가요";
 
 static ROLES: LazyLock<HashMap<&str, Role>> = LazyLock::new(|| {
-    let lists = [(STOP, Role::Stop), (STOP_PAIRS, Role::Stop), (VAGUE, Role::Vague)];
+    let lists =
+        [(STOP, Role::Stop), (STOP_PAIRS, Role::Stop), (VAGUE, Role::Vague), (ACTS, Role::Act)];
     let words = |(list, role): (&'static str, _)| list.split_whitespace().map(move |w| (w, role));
     lists.into_iter().flat_map(words).collect()
 });

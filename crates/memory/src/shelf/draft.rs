@@ -1,5 +1,7 @@
 //! Changes to lessons that are not yet committed. Reads see the changes made so far.
 
+use std::collections::BTreeSet;
+
 use heeded_receipts::ledger::{Batch, Key, Kind, Record, Version};
 use indexmap::IndexMap;
 use indexmap::map::Entry;
@@ -145,8 +147,10 @@ impl<'a> Draft<'a> {
         if claim.value.as_ref().is_none_or(|id| *id == lesson.id) {
             batch.erase(claim.seen);
         }
-        for origin in &lesson.origins {
-            let key = self.shelf.forgotten_key(&origin.file, &lesson.body);
+        let files = lesson.origins.iter().map(|origin| origin.file.as_str()).chain([""]);
+        for key in
+            BTreeSet::from_iter(files.map(|file| self.shelf.forgotten_key(file, &lesson.body)))
+        {
             if self.shelf.0.get(FORGOTTEN, key)?.is_none() {
                 batch.erase(Version::absent(FORGOTTEN, key));
             }

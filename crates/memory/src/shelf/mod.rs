@@ -16,7 +16,7 @@ pub(crate) const LESSON: Kind = Kind("lesson");
 const CLAIM: Kind = Kind("lesson.claim");
 /// Keyed by a file's name. The file's lessons link to it.
 const SOURCE: Kind = Kind("lesson.source");
-/// A tombstone keyed by a file and a body, so that renaming a heading revives nothing.
+/// A tombstone keyed by a body, so that renaming a heading or a file revives nothing.
 const FORGOTTEN: Kind = Kind("lesson.forgotten");
 
 /// The lessons of one ledger.
@@ -176,6 +176,9 @@ impl Shelf<'_> {
     }
 
     fn forgotten_key(self, file: &str, body: &str) -> Key {
+        // In another file, under another heading, a word or two is most likely another lesson.
+        let is_telling = body.len() >= 16;
+        let file = if is_telling { "" } else { file };
         self.0.key_for(FORGOTTEN, format!("{file}\0{}", wording::essence(body)).as_bytes())
     }
 }

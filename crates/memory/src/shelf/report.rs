@@ -12,7 +12,7 @@ pub struct ImportReport {
     pub added: usize,
     /// Lessons that were already there.
     pub unchanged: usize,
-    /// Lessons whose id now has other words.
+    /// Lessons that keep their id under another heading, or with other words.
     pub updated: usize,
     /// Lessons that no file holds any more.
     pub retired: usize,
@@ -34,7 +34,7 @@ pub struct FileReport {
     pub added: usize,
     /// Lessons that were already there.
     pub unchanged: usize,
-    /// Lessons whose id now has other words.
+    /// Lessons that keep their id under another heading, or with other words.
     pub updated: usize,
     /// Lessons that left it, or a file that it included, and that no other file holds.
     pub retired: usize,

@@ -1,6 +1,6 @@
 //! Bringing the stored lessons in line with the files that they come from.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use heeded_receipts::ledger::{Batch, Key, Scan, scan_all};
 use indexmap::IndexMap;
@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::draft::{Draft, Found, Slot};
 use super::{FORGOTTEN, FileReport, ImportReport, LESSON, SOURCE, Shelf};
-use crate::import::{Entry, Skip, SkipReason, SourceFile};
-use crate::{Lesson, LessonId, MemoryError, Origin, Progress, Standing};
+use crate::import::{Entry, Layout, Skip, SkipReason, SourceFile};
+use crate::{Lesson, LessonId, MemoryError, Origin, Progress, Standing, wording};
 
 /// How a file came to be imported.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -23,12 +23,18 @@ struct Source {
 struct Sync<'a> {
     draft: Draft<'a>,
     sources: IndexMap<Key, Slot<Source>>,
+    /// Usually nothing is, which saves a lookup for each lesson.
+    anything_is_forgotten: bool,
+    /// By the essence of its body, each lesson of the current file whose heading may have changed.
+    reheaded: HashMap<String, Box<Lesson>>,
 }
 
 enum Placed {
     Added(LessonId),
     Unchanged(LessonId),
     Updated(LessonId),
+    /// It keeps its place in the file, by which it is known if its heading changes.
+    Superseded(LessonId),
     Skipped(SkipReason),
 }
 
@@ -41,7 +47,12 @@ impl Shelf<'_> {
         now: Timestamp,
         progress: &mut dyn FnMut(Progress),
     ) -> Result<(ImportReport, Batch), MemoryError> {
-        let mut sync = Sync { draft: Draft::new(self, now), sources: IndexMap::new() };
+        let mut sync = Sync {
+            draft: Draft::new(self, now),
+            sources: IndexMap::new(),
+            anything_is_forgotten: !self.0.scan(Scan::Revisions(FORGOTTEN), 0, 1)?.is_empty(),
+            reheaded: HashMap::new(),
+        };
         let total = files.iter().map(|file| file.parsed.entries.len() as u64).sum();
         let mut done = 0;
         let mut tick = || {
@@ -57,7 +68,10 @@ impl Shelf<'_> {
         let mut reports = Vec::new();
         for (file, (mut report, left, dropped_includes)) in files.iter().zip(placed) {
             report.retired = sync.detach(&file.name, left)? + sync.release(dropped_includes)?;
-            reports.push(report);
+            // A folder's files speak for themselves.
+            if report.layout != Layout::Folder || report.retired + report.notes.len() > 0 {
+                reports.push(report);
+            }
         }
         Ok((ImportReport::of(reports), sync.into_batch()?))
     }
@@ -83,13 +97,19 @@ impl Sync<'_> {
         };
         let earlier = self.source(&file.name)?.value.clone();
         let mut left = self.lessons_of(&file.name)?;
+        self.find_reheaded(file, &left)?;
         let mut present = HashSet::new();
         for entry in &parsed.entries {
             tick();
-            let (count, id) = match self.place(&file.name, entry, earlier.is_some())? {
+            let (count, id) = match self.place(file, entry)? {
                 Placed::Added(id) => (&mut report.added, id),
                 Placed::Unchanged(id) => (&mut report.unchanged, id),
                 Placed::Updated(id) => (&mut report.updated, id),
+                Placed::Superseded(id) => {
+                    report.skips.push(Skip { line: entry.line, reason: SkipReason::Superseded });
+                    present.insert(id);
+                    continue;
+                }
                 Placed::Skipped(reason) => {
                     report.skips.push(Skip { line: entry.line, reason });
                     continue;
@@ -115,7 +135,26 @@ impl Sync<'_> {
         Ok((report, left, dropped))
     }
 
-    fn place(&mut self, file: &str, entry: &Entry, is_known: bool) -> Result<Placed, MemoryError> {
+    /// Renaming a heading must not cost its lessons their ids, counts, pins and successors.
+    fn find_reheaded(&mut self, file: &SourceFile, stored: &[LessonId]) -> Result<(), MemoryError> {
+        self.reheaded.clear();
+        if stored.is_empty() || file.parsed.is_partial {
+            return Ok(());
+        }
+        let written: HashSet<_> = file.parsed.entries.iter().map(Entry::essence).collect();
+        for id in stored {
+            if let Found::Lesson(lesson) = self.draft.by_id(id)?
+                && lesson.is_only_in(&file.name)
+                && !written.contains(&lesson.essence())
+            {
+                self.reheaded.insert(wording::essence(&lesson.body), lesson);
+            }
+        }
+        Ok(())
+    }
+
+    fn place(&mut self, source: &SourceFile, entry: &Entry) -> Result<Placed, MemoryError> {
+        let file = source.name.as_str();
         let (draft, essence) = (&mut self.draft, entry.essence());
         let (shelf, now) = (draft.shelf, draft.now);
         let same_words = draft.saying(&essence)?;
@@ -125,6 +164,10 @@ impl Sync<'_> {
                 Found::Nothing if matches!(same_words, Found::Forgotten) => Found::Forgotten,
                 found => found,
             },
+            (None, Found::Nothing) if !self.reheaded.is_empty() => self
+                .reheaded
+                .remove(&wording::essence(&entry.body))
+                .map_or(Found::Nothing, Found::Lesson),
             (None, same_words) => same_words,
         };
         let was_forgotten_here = || {
@@ -133,7 +176,7 @@ impl Sync<'_> {
         let mut lesson = match found {
             Found::Lesson(lesson) => *lesson,
             Found::Forgotten => return Ok(Placed::Skipped(SkipReason::Forgotten)),
-            Found::Nothing if is_known && was_forgotten_here()? => {
+            Found::Nothing if self.anything_is_forgotten && was_forgotten_here()? => {
                 return Ok(Placed::Skipped(SkipReason::Forgotten));
             }
             Found::Nothing if entry.reach.expires.is_some_and(|expiry| expiry <= now) => {
@@ -146,10 +189,14 @@ impl Sync<'_> {
         };
 
         let standing = lesson.standing(now);
-        let is_only_here = !lesson.remembered && lesson.origins.iter().all(|it| it.file == file);
-        let is_reworded = entry.id.is_some() && lesson.essence() != essence;
+        let is_reworded = lesson.essence() != essence;
+        // Mem0's ids are unique, so another file with the same one is a later export.
+        if is_reworded && source.parsed.layout == Layout::Mem0 && !lesson.remembered {
+            lesson.origins.clear();
+        }
+        let is_only_here = lesson.is_only_in(file);
         if standing == Standing::Superseded {
-            return Ok(Placed::Skipped(SkipReason::Superseded));
+            return Ok(Placed::Superseded(lesson.id));
         } else if is_reworded && !is_only_here {
             return Ok(Placed::Skipped(SkipReason::IdTaken));
         } else if is_only_here {

@@ -217,29 +217,43 @@ impl Builder<'_> {
     /// Each row as "column: cell; column: cell".
     fn rows(&mut self) -> Vec<Item> {
         let (mut columns, mut cells, mut rows) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut header, mut read_to) = (0..0, 0);
+        let row = |text: &str, at| {
+            Item(vec![Block::Paragraph(Piece::on_line(text, self.lines.line_at(at)))])
+        };
         for (event, range) in self.events.by_ref() {
             match event {
-                Event::Start(Tag::TableCell) => cells.push(self.text[range].trim()),
+                Event::Start(Tag::TableCell) => {
+                    read_to = range.end;
+                    cells.push(self.text[range].trim());
+                }
                 Event::End(TagEnd::TableHead) => {
                     let name = |cell: &str| prose::as_title(&cell[..cell.floor_char_boundary(100)]);
-                    columns = cells.drain(..).map(name).collect();
+                    (columns, header) = (cells.drain(..).map(name).collect(), range);
                 }
                 Event::End(TagEnd::TableRow) => {
                     let filled =
-                        columns.iter().zip(cells.drain(..)).filter(|(_, cell)| !cell.is_empty());
+                        columns.iter().zip(cells.drain(..)).filter(|(_, it)| !it.is_empty());
                     let named = filled.map(|(column, cell)| match column.as_str() {
                         "" => cell.to_owned(),
                         _ => format!("{column}: {cell}"),
                     });
-                    let row = Piece::on_line(
-                        &Vec::from_iter(named).join("; "),
-                        self.lines.line_at(range.start),
-                    );
-                    rows.push(Item(vec![Block::Paragraph(row)]));
+                    let named = Vec::from_iter(named).join("; ");
+                    // A `|` inside code makes more cells than columns, and the parser drops them.
+                    let unread = self.text.get(read_to..range.end).unwrap_or_default();
+                    let is_whole =
+                        unread.trim_matches(|c: char| c == '|' || c.is_whitespace()).is_empty();
+                    rows.push(row(
+                        if is_whole { &named } else { &self.text[range.clone()] },
+                        range.start,
+                    ));
                 }
                 Event::End(TagEnd::Table) => break,
                 _ => {}
             }
+        }
+        if rows.is_empty() {
+            rows.push(row(&self.text[header.clone()], header.start));
         }
         rows
     }
@@ -297,6 +311,10 @@ fn paragraphs(source: &str, first_line: u32, is_one_rule: bool) -> Vec<Block> {
             |above: &mut Block| matches!(above, Block::Paragraph(_)) && (is_one_rule || !is_break);
         if let Some(path) = prose::lone_include(line) {
             blocks.push(Block::Include(Piece::on_line(path, number)));
+        } else if let Some(title) =
+            line.strip_prefix("<summary>").and_then(|it| it.strip_suffix("</summary>"))
+        {
+            blocks.push(Block::Paragraph(Piece::on_line(&format!("**{title}**"), number)));
         } else if let Some(name) = lone_tag(line) {
             blocks.extend(tag(name, number));
         } else if let Some(Block::Paragraph(above)) = blocks.pop_if(continues) {
@@ -312,7 +330,9 @@ fn paragraphs(source: &str, first_line: u32, is_one_rule: bool) -> Vec<Block> {
 /// A tag takes every line up to the next blank one with it, bullets and all.
 fn html(source: &str, first_line: u32, depth: usize) -> Vec<Block> {
     if let Some(comment) = source.trim_start().strip_prefix("<!--") {
-        let (comment, after) = comment.split_once("-->").unwrap_or((comment, ""));
+        let Some((comment, after)) = comment.split_once("-->") else {
+            return parse_nested(comment, first_line, depth);
+        };
         let mut blocks = vec![Block::Unused(first_line, "it is a comment")];
         blocks.extend(paragraphs(after, first_line + comment.matches('\n').count() as u32, true));
         return blocks;

@@ -3,9 +3,9 @@
 mod blocks;
 mod outline;
 mod prose;
+mod scope;
 
-use std::iter::Peekable;
-use std::vec;
+use std::collections::VecDeque;
 
 use super::parsed::Mention;
 use super::{Entry, Parsed, SkipReason};
@@ -19,7 +19,7 @@ const WHOLE_BULLET_BYTES: usize = 600;
 /// A sample joins the rule before it up to this size.
 const RULE_WITH_SAMPLES_BYTES: usize = 8 * 1024;
 
-type Blocks = Peekable<vec::IntoIter<Block>>;
+type Blocks = VecDeque<Block>;
 
 pub(super) fn parse(text: &str, first_line: u32, reach: &Reach, parsed: &mut Parsed) {
     let mut walker =
@@ -41,10 +41,10 @@ struct Walker<'a> {
 
 impl Walker<'_> {
     fn walk(&mut self, blocks: Vec<Block>) {
-        let mut blocks = blocks.into_iter().peekable();
-        while let Some(block) = blocks.next() {
+        let mut blocks = Blocks::from(blocks);
+        while let Some(block) = blocks.pop_front() {
             match block {
-                Block::Heading(depth, title) => self.heading(depth, title, blocks.peek()),
+                Block::Heading(depth, title) => self.heading(depth, title, blocks.front()),
                 Block::Paragraph(paragraph) => self.paragraph(paragraph, &mut blocks),
                 Block::Code(code) => self.attach(code),
                 Block::List(items) | Block::Table(items) => self.list(items),
@@ -57,8 +57,13 @@ impl Walker<'_> {
     }
 
     fn heading(&mut self, depth: u8, title: Piece, next: Option<&Block>) {
+        let governs = match next {
+            Some(Block::List(_)) => true,
+            Some(Block::Heading(next_depth, _)) => *next_depth > depth,
+            _ => prose::prohibits(&title.text) || prose::points_ahead(&title.text),
+        };
         // People write whole sentences after a `#`, as they would in a script.
-        if prose::is_sentence(&title.text) && !matches!(next, Some(Block::List(_))) {
+        if prose::is_sentence(&title.text) && !governs {
             self.close_sections(Level::Heading(depth));
             self.lesson(title);
         } else {
@@ -68,33 +73,29 @@ impl Walker<'_> {
 
     fn paragraph(&mut self, paragraph: Piece, rest: &mut Blocks) {
         let text = paragraph.text.as_str();
-        let is_label = prose::is_label(text);
-        let is_example = prose::marks_an_example(text);
-        match rest.peek() {
-            Some(Block::Code(_)) if is_example => self.attach(paragraph),
-            _ if is_label && !is_example && prose::is_bold(text) => {
-                self.open_section(Level::Bold, paragraph);
+        let (is_label, is_example) = (prose::is_label(text), prose::marks_an_example(text));
+        if matches!(rest.front(), Some(Block::Code(_))) {
+            return if is_example { self.attach(paragraph) } else { self.lesson(paragraph) };
+        } else if is_label && !is_example && prose::is_bold(text) && !prose::prohibits(text) {
+            return self.open_section(Level::Bold, paragraph);
+        }
+        match scope::introduced_by(text, rest) {
+            0 if is_label => self.open_section(Level::Label, paragraph),
+            0 if prose::explains(text) => {
+                self.takes_code = true;
+                self.attach(paragraph);
             }
-            Some(Block::List(_)) if prose::leads_in(text) => {
+            0 => self.lesson(paragraph),
+            count => {
                 if is_label && !is_example {
-                    self.close_sections(Level::Label);
+                    self.close_sections(if prose::is_bold(text) {
+                        Level::Bold
+                    } else {
+                        Level::Label
+                    });
                 }
-                self.lead_in(paragraph, rest.next().into_iter().collect());
+                self.lead_in(paragraph, rest.drain(..count).collect());
             }
-            Some(Block::Table(_)) if prose::ends_in_colon(text) => {
-                self.lead_in(paragraph, rest.next().into_iter().collect());
-            }
-            Some(Block::Paragraph(_)) if is_label && is_example => {
-                let mut example = Vec::from_iter(rest.next());
-                example.extend(rest.next_if(|it| matches!(it, Block::Code(_) | Block::List(_))));
-                self.lead_in(paragraph, example);
-            }
-            Some(Block::Paragraph(next)) if is_label && prose::is_label(&next.text) => {
-                self.open_section(Level::Bold, paragraph);
-            }
-            Some(Block::Code(_)) => self.lesson(paragraph),
-            _ if is_label => self.open_section(Level::Label, paragraph),
-            _ => self.lesson(paragraph),
         }
     }
 
@@ -115,7 +116,7 @@ impl Walker<'_> {
 
     fn list(&mut self, items: Vec<Item>) {
         let is_single = items.len() == 1;
-        for (index, item) in items.into_iter().enumerate() {
+        for (index, item) in scope::nest_under_labels(items).into_iter().enumerate() {
             self.item(item, index > 0);
         }
         // Code after a longer list shows the list, unless its last bullet announces it.

@@ -50,10 +50,35 @@ const EXAMPLE_WORDS: [&str; 14] = [
     "instead",
 ];
 
+/// Says that what follows must not be done.
+const PROHIBITIONS: [&str; 16] = [
+    "never",
+    "not",
+    "don't",
+    "don’t",
+    "no",
+    "avoid",
+    "bad",
+    "wrong",
+    "incorrect",
+    "forbidden",
+    "banned",
+    "prohibited",
+    "reject",
+    "mistakes",
+    "anti-patterns",
+    "don'ts",
+];
+const UNSPACED_PROHIBITIONS: [&str; 9] =
+    ["禁", "不要", "不得", "避免", "しない", "금지", "❌", "🚫", "✗"];
+
+const POINTERS: [&str; 7] = ["following", "follows", "below", "these", "here", "listed", "list"];
+const UNSPACED_POINTERS: [&str; 7] = ["以下", "下列", "如下", "下記", "次の", "다음", "아래"];
+
 /// A line without its emphasis and closing colon.
 pub(super) fn as_title(text: &str) -> String {
     let text = text.replace("**", "").replace('\n', " ");
-    text.trim().trim_end_matches([':', '：']).trim_end().to_owned()
+    text.trim().trim_end_matches([':', '：', '.', '。']).trim_end().to_owned()
 }
 
 pub(super) fn is_bold(text: &str) -> bool {
@@ -63,7 +88,8 @@ pub(super) fn is_bold(text: &str) -> bool {
 
 /// A few words that name what follows, in bold or before a colon.
 pub(super) fn is_label(text: &str) -> bool {
-    is_short(text, 6) && (ends_in_colon(text) || (is_bold(text) && !is_statement(text)))
+    let is_rule = ends_a_sentence(text) || (commands(text) && !is_short(text, 2));
+    is_short(text, 6) && (ends_in_colon(text) || (is_bold(text) && !is_rule))
 }
 
 /// A bullet that only introduces its sub-bullets.
@@ -73,8 +99,32 @@ pub(super) fn is_topic(text: &str) -> bool {
 
 /// Whether a paragraph introduces the list after it.
 pub(super) fn leads_in(text: &str) -> bool {
-    let points_ahead = |word: String| matches!(word.as_str(), "following" | "below" | "these");
-    !ends_a_sentence(text) || words(split_lead_in(text).1).any(points_ahead)
+    !ends_a_sentence(text) || points_ahead(text)
+}
+
+pub(super) fn points_ahead(text: &str) -> bool {
+    has_any(split_lead_in(text).1, &POINTERS, &UNSPACED_POINTERS)
+}
+
+pub(super) fn prohibits(text: &str) -> bool {
+    has_any(split_lead_in(text).1, &PROHIBITIONS, &UNSPACED_PROHIBITIONS)
+}
+
+fn has_any(text: &str, spaced: &[&str], unspaced: &[&str]) -> bool {
+    words(text).any(|word| spaced.contains(&word.as_str()))
+        || unspaced.iter().any(|it| text.contains(it))
+}
+
+fn commands(text: &str) -> bool {
+    words(text).next().is_some_and(|first| COMMANDS.contains(&first.as_str()))
+}
+
+/// "Why: …", which means nothing without the rule before it.
+pub(super) fn explains(text: &str) -> bool {
+    let (label, rest) = text.split_once(':').unwrap_or_default();
+    let label = as_title(&label[..label.floor_char_boundary(32)]).to_lowercase();
+    !as_title(rest).is_empty()
+        && matches!(label.as_str(), "why" | "reason" | "rationale" | "how to apply" | "exception")
 }
 
 /// A long lead-in is advice in itself, and only its last sentence introduces the list.
@@ -98,8 +148,7 @@ pub(super) fn is_sentence(text: &str) -> bool {
 
 /// Whether a line can stand as advice by itself.
 pub(super) fn is_statement(text: &str) -> bool {
-    let commands = words(text).next().is_some_and(|first| COMMANDS.contains(&first.as_str()));
-    let is_whole = ends_a_sentence(text) || commands || !is_short(text, 4);
+    let is_whole = ends_a_sentence(text) || commands(text) || !is_short(text, 4);
     is_whole && !is_short(text, 2) && !ends_in_colon(text)
 }
 
