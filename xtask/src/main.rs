@@ -2,6 +2,7 @@
 
 mod bench;
 mod cargo;
+mod decision_cases;
 mod layers;
 mod release_check;
 
@@ -14,11 +15,14 @@ enum Task {
     ReleaseCheck,
     /// Measure the figures of docs/benchmarks.md
     Bench(bench::Args),
+    /// Print what the real admission and adapter do in each decision case
+    DecisionCases(decision_cases::Args),
 }
 
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::ReleaseCheck => release_check::run(),
         Task::Bench(args) => bench::run(&args),
+        Task::DecisionCases(args) => decision_cases::run(&args),
     }
 }

@@ -11,11 +11,14 @@ use serde::{Deserialize, Serialize};
 use crate::{Lesson, text};
 
 /// What an applier is given.
+#[derive(Serialize)]
 #[non_exhaustive]
 pub struct Recalled<'a> {
     /// The decision, with the role in which the applier is called.
+    #[serde(flatten)]
     pub header: &'a Header,
     /// What the caller would do without memory.
+    #[serde(rename = "base_output")]
     pub baseline: &'a Json,
     /// The lessons, best first. There is at least one.
     pub lessons: &'a [Lesson],
@@ -75,6 +78,20 @@ impl Verdict {
     /// Replaces the baseline. Only an applied verdict may.
     pub fn with_output(self, output: impl Into<Json>) -> Self {
         Self { output: Some((output.into(),)), ..self }
+    }
+
+    /// Reads a verdict from `outcome`, `output`, `memory_refs`, `current_artifact_verified` and
+    /// `reasoning_summary`. Other keys are ignored. `None` if it is ill-formed.
+    pub fn from_json(json: &Json) -> Option<Self> {
+        let outcome = Outcome::from_name(json.get("outcome")?.as_str()?.trim())?;
+        let references: Vec<_> = match json.get("memory_refs") {
+            None | Some(Json::Null) => Vec::new(),
+            Some(list) => list.as_array()?.iter().map(Json::as_str).collect::<Option<_>>()?,
+        };
+        let verdict = Self::new(outcome, json.get("reasoning_summary")?.as_str()?)
+            .citing(references)
+            .artifact_verified(json.get("current_artifact_verified")?.as_bool()?);
+        Some(verdict.with_output(json.get("output")?.clone()))
     }
 
     /// What was done with the lessons.

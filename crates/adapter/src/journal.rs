@@ -170,7 +170,7 @@ impl Summary {
 impl Journal<'_> {
     /// An id for a new decision.
     pub fn new_id(self) -> Result<String, LedgerError> {
-        Ok(format!("d-{}", self.0.random_key()?.abbreviated(12)))
+        self.0.random_key().map(decision_id)
     }
 
     /// Finds a decision by its application id.
@@ -282,6 +282,10 @@ impl Journal<'_> {
         let halves = [self.0.key_for(SEAL, b"first").0, self.0.key_for(SEAL, b"second").0];
         SealKey::new(std::array::from_fn(|at| halves[at / 16][at % 16]))
     }
+}
+
+pub(crate) fn decision_id(key: Key) -> String {
+    format!("d-{}", key.abbreviated(12))
 }
 
 impl Entry {

@@ -10,23 +10,34 @@
 
 mod admission;
 mod applier;
+pub mod binding;
+#[cfg(feature = "cli")]
+pub mod cli;
+#[cfg(feature = "command")]
+mod command;
 mod config;
 mod decider;
 mod decision;
+mod hook;
 pub mod journal;
+mod outside;
 mod provider;
 mod recall;
 mod request;
 mod seal;
 mod text;
+pub mod turn;
 
 pub use admission::{Admission, AdmissionUnavailable};
 pub use applier::{Applier, ApplierError, Recalled, Verdict};
-pub use config::{Config, ConfigError};
+#[cfg(feature = "command")]
+pub use command::{CommandAdmission, Program};
+pub use config::{Config, ConfigError, CorpusSummary, EMBEDDED, SurfaceSummary};
 pub use decider::{CheckpointError, Decider};
 pub use decision::{Decision, Fence};
+pub use outside::Outside;
 pub use provider::{Hit, Provider, ProviderError, Search};
 pub use recall::{Filter, Guard, Lesson, Why};
-pub use request::{Freshness, Request, RequestBuilder, RequestError};
+pub use request::{Freshness, FromTheFuture, Request, RequestBuilder, RequestError, age_seconds};
 pub use seal::{RestoreError, SealKey};
 pub use text::{MAX_TEXT_BYTES, TextError};

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use heeded_receipts::{Failure, Token};
+use jiff::Timestamp;
 
 /// One search of one corpus.
 #[non_exhaustive]
@@ -15,7 +16,11 @@ pub struct Search<'a> {
     pub location: Option<&'a str>,
     /// What to look for.
     pub query: &'a str,
-    /// How many hits are wanted. It is above the surface's limit, since some may be filtered out.
+    /// When the caller asks. Whatever has expired by then is not wanted.
+    pub observed_at: Timestamp,
+    /// How many lessons will be accepted.
+    pub limit: usize,
+    /// How many hits are wanted. It is above the limit, since some may be filtered out.
     pub max_results: usize,
     /// An answer that takes longer is discarded.
     pub timeout: Duration,

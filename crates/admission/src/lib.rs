@@ -6,7 +6,11 @@
 //! - [`plan`] runs before any provider is called.
 //! - [`project`] turns what happened into the public packet.
 //! - [`checkpoints`] writes down a caller's read authority for one surface.
+//!
+//! The `heeded-admission` binary offers the same three on JSON.
 
+#[cfg(feature = "cli")]
+pub mod cli;
 mod project;
 
 use heeded_receipts::Token;

@@ -7,7 +7,7 @@ use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, Parser, Subcommand};
 use heeded::{Error, Heeded, Home, Project};
 
-use crate::commands::{assess, import, lessons, recall, remember, search, why};
+use crate::commands::{assess, config, import, lessons, recall, remember, search, turn, why};
 
 /// Memory for AI agents that can be held to account.
 #[derive(Parser)]
@@ -43,6 +43,15 @@ pub(crate) enum Command {
     Unpin(lessons::OneLesson),
     /// Erase a lesson for good
     Forget(lessons::OneLesson),
+    /// Recall for an agent's turn, at most once
+    Turn(turn::Args),
+    /// Choose corpora, surfaces, providers and agents
+    #[command(subcommand)]
+    Config(config::Command),
+    #[command(subcommand)]
+    Adapter(heeded_adapter::cli::Command),
+    #[command(subcommand)]
+    Admission(heeded_admission::cli::Command),
     /// Check the store and this project's hash chain
     Verify,
 }

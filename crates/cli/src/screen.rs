@@ -5,7 +5,7 @@ use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
 
 use anstream::AutoStream;
-use heeded::Error;
+use heeded::{Error, Packet, Status};
 use serde::Serialize;
 
 use crate::show::{BAD, Paint, safe};
@@ -13,8 +13,8 @@ use crate::show::{BAD, Paint, safe};
 /// Why a command did not succeed.
 pub(crate) enum Stop {
     Failed(Error),
-    /// The output already says why.
-    Reported,
+    /// The output already says why. This is the exit status.
+    Reported(u8),
     /// Standard output cannot be written.
     Output(io::Error),
 }
@@ -30,7 +30,7 @@ pub(crate) type Done = Result<(), Stop>;
 pub(crate) struct Screen {
     /// Colours are dropped unless it is a terminal.
     out: BufWriter<Box<dyn Write>>,
-    pub(crate) is_json: bool,
+    is_json: bool,
 }
 
 impl Screen {
@@ -70,6 +70,28 @@ impl Screen {
         self.line(text.chars().map(escape).collect::<String>())
     }
 
+    /// Fails with an error that, in JSON, also carries the decision's packet.
+    pub(crate) fn fail_with_packet(&mut self, error: Error, packet: &Packet) -> Done {
+        #[derive(Serialize)]
+        struct WithPacket<'a> {
+            #[serde(flatten)]
+            error: &'a Error,
+            status: Status,
+            packet: &'a Packet,
+        }
+        if !self.is_json {
+            return Err(error.into());
+        }
+        self.json(&WithPacket { error: &error, status: packet.status, packet })?;
+        Err(Stop::Reported(error.exit_status()))
+    }
+
+    /// Prints the result of a mounted tool that speaks only JSON.
+    pub(crate) fn relay(&mut self, result: heeded::Result<String>) -> Done {
+        self.is_json = true;
+        self.line(result?)
+    }
+
     pub(crate) fn flush(&mut self) -> Done {
         self.out.flush().map_err(Stop::Output)
     }
@@ -82,7 +104,7 @@ impl Screen {
     pub(crate) fn finish(mut self, outcome: Done) -> ExitCode {
         let error = match outcome.and(self.flush()) {
             Ok(()) => return ExitCode::SUCCESS,
-            Err(Stop::Reported) => return ExitCode::FAILURE,
+            Err(Stop::Reported(status)) => return status.into(),
             Err(Stop::Output(cause)) if cause.kind() == io::ErrorKind::BrokenPipe => {
                 return ExitCode::SUCCESS;
             }
@@ -101,9 +123,6 @@ impl Screen {
             let (message, hint) = (safe(error.message()), safe(error.hint()));
             let _ = writeln!(anstream::stderr(), "{label}: {message}\nhint: {hint}");
         }
-        match error.code() {
-            "usage" | "runtime_unavailable" => ExitCode::from(2),
-            _ => ExitCode::FAILURE,
-        }
+        error.exit_status().into()
     }
 }

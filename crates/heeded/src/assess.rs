@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use heeded_adapter::{Decider, Search, Verdict};
+use heeded_adapter::Verdict;
 use heeded_receipts::ledger::{Batch, retrying};
 use jiff::Timestamp;
 use serde::Serialize;
 
-use crate::decision::LocalAdmission;
-use crate::{Artifact, Error, Heeded, LessonId, Outcome, Packet, Result, recall};
+use crate::config::Setup;
+use crate::{Artifact, Error, Heeded, LessonId, Outcome, Packet, Result};
 
 /// A verdict on some of the lessons of one decision.
 #[derive(Clone)]
@@ -58,10 +58,8 @@ impl Heeded {
     /// Records a verdict against exactly the lessons that a decision delivered, once. Repeating it
     /// changes nothing, and a different one is refused.
     pub fn assess(&self, decision: &str, assessment: &Assessment) -> Result<Assessed> {
-        let (session, config) = (self.existing()?, recall::config()?);
+        let session = self.existing()?;
         let Assessment { outcome, reason, lessons, artifact } = assessment;
-        // An assessment never searches.
-        let decider = Decider::new(&config, LocalAdmission, |_: &Search<'_>| Ok(Vec::new()));
         let journal = session.journal();
         retrying(&session.ledger, || {
             let mut batch = Batch::new(Timestamp::now());
@@ -74,6 +72,9 @@ impl Heeded {
                 ));
             }
 
+            // An assessment never searches.
+            let decider =
+                crate::decision::decider(&Setup::of(&session)?.config, |_| Ok(Vec::new()));
             let delivered = journal.restore(&entry, &decider)?;
             let artifact =
                 artifact.as_deref().map_or(Ok(Artifact::of(&delivered)), Artifact::file)?;

@@ -24,22 +24,28 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
+//! To make decisions over memory of your own, with no store, see [`decision`].
+//!
 //! Importing this crate enables nothing. The home is made on the first write, and nothing uses the
-//! network.
+//! network unless the owner configures a provider that does.
 
 mod artifact;
 mod assess;
-mod decision;
+mod config;
+pub mod decision;
 mod lessons;
 mod project;
+mod question;
 mod recall;
 mod service;
 mod session;
+mod turn;
 mod view;
 mod why;
 
 pub use artifact::Artifact;
 pub use assess::{Assessed, Assessment};
+pub use config::{ConfigPreview, ConfigReport, ConfigState, ConfigSummary};
 pub use heeded_adapter::journal::Usage;
 pub use heeded_adapter::{MAX_TEXT_BYTES, Why};
 pub use heeded_memory::import::{Layout, Skip, SkipReason, decode};
@@ -48,11 +54,14 @@ pub use heeded_memory::{
 };
 pub use heeded_receipts::Failure as Error;
 pub use heeded_receipts::decision::{Outcome, Packet, Status};
+pub use heeded_receipts::{Sha256, Token};
 pub use heeded_store::Home;
 pub use lessons::{Forgotten, Listed, Remembered};
 pub use project::Project;
-pub use recall::{Delivered, Question, Recall};
+pub use question::Question;
+pub use recall::{Delivered, Recall};
 pub use service::{Heeded, default_home};
+pub use turn::Turn;
 pub use view::{Lesson, Place};
 pub use why::{Change, DecisionStory, LessonStory, LessonUse, Step, Story};
 

@@ -2,61 +2,28 @@
 
 use std::path::PathBuf;
 
-use heeded_adapter::{Config, Decider, Decision, Freshness, Hit, Request, Search, Verdict, Why};
+use heeded_adapter::{
+    Decision, EMBEDDED, Freshness, Hit, Provider, Request, Search, Verdict, Why, age_seconds,
+};
 use heeded_memory::{Need, Selection, import};
+use heeded_receipts::Scope;
+use heeded_receipts::decision::Mode;
 use heeded_receipts::ledger::{Batch, retrying};
 use heeded_store::Store;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use crate::decision::LocalAdmission;
+use crate::config::Setup;
 use crate::session::{ReadRight, Session};
-use crate::{Artifact, Because, Error, Heeded, ImportReport, Lesson, Packet, Project, Result};
+use crate::{
+    Artifact, Because, Error, Heeded, ImportReport, Lesson, Packet, Project, Question, Result,
+    Token, decision,
+};
 
-const SURFACE: &str = "agent.recall";
-
-/// Without a limit: this many lessons in all, of which so many for their relevance alone.
+/// Under the built-in configuration, unless the question has a limit: this many lessons in all, of
+/// which so many for their relevance alone.
 const DEFAULT_LIMIT: usize = 20;
 const DEFAULT_RELEVANT: usize = 5;
-
-/// What lessons are wanted for. Plain text converts into one.
-#[derive(Clone)]
-#[must_use]
-pub struct Question {
-    text: String,
-    artifact: Option<PathBuf>,
-    files: Vec<PathBuf>,
-    limit: Option<usize>,
-}
-
-impl Question {
-    /// A question, a prompt or a task.
-    pub fn new(text: &str) -> Self {
-        Self { text: text.to_owned(), artifact: None, files: Vec::new(), limit: None }
-    }
-
-    /// Binds the decision to a file, which must be unchanged when the decision is assessed.
-    pub fn about(self, artifact: impl Into<PathBuf>) -> Self {
-        Self { artifact: Some(artifact.into()), ..self }
-    }
-
-    /// Names a file that is being worked on, for the lessons that are tied to files.
-    pub fn touching(mut self, file: impl Into<PathBuf>) -> Self {
-        self.files.push(file.into());
-        self
-    }
-
-    /// Delivers at most this many lessons, pinned ones included.
-    pub fn limit(self, limit: usize) -> Self {
-        Self { limit: Some(limit), ..self }
-    }
-}
-
-impl From<&str> for Question {
-    fn from(text: &str) -> Self {
-        Self::new(text)
-    }
-}
 
 /// The lessons for a question, and the receipt.
 #[derive(Clone, Debug, Serialize)]
@@ -90,26 +57,20 @@ pub struct Delivered {
     /// The lesson.
     #[serde(flatten)]
     pub lesson: Lesson,
-    /// Why it was chosen.
-    pub because: Because,
+    /// Why it was chosen. An outside provider does not say.
+    pub because: Option<Because>,
+    /// The corpus that it came from.
+    pub corpus: Token,
 }
 
 impl Heeded {
-    /// Delivers the lessons that bear on a question, or none, and keeps the decision.
+    /// Delivers the lessons that bear on a question, or none, and keeps the decision. When recall
+    /// is switched off, nothing is searched and the error is `recall_disabled`.
     pub fn recall(&self, question: impl Into<Question>) -> Result<Recall> {
-        let (question, session) = (question.into(), self.created()?);
-        let right = session.owner_right();
-        retrying(&session.ledger, || {
-            let now = Timestamp::now();
-            let made = decide(&session, &self.project, &right, &question, now)?;
-            let mut batch = Batch::new(now);
-            session.journal().keep(&made.decision, None, &mut batch)?;
-            // A lesson that is forgotten meanwhile must be neither delivered nor copied.
-            for (lesson, _) in made.delivered() {
-                session.shelf().require_unchanged(lesson, &mut batch)?;
-            }
-            Ok((made.into_recall(now, None), batch))
-        })
+        let (question, session) = (&question.into(), &*self.created()?);
+        let setup = &Setup::enabled(session, question)?.ok_or_else(disabled)?;
+        let asking = Asking::new(session, &self.project, setup, question, session.owner_right());
+        retrying(&session.ledger, || asking.deliver_and_keep(&session.journal().new_id()?))
     }
 
     /// Recalls straight from rule files, with no home. Nothing is stored, so the decision cannot
@@ -119,94 +80,165 @@ impl Heeded {
         project: &Project,
         question: impl Into<Question>,
     ) -> Result<Recall> {
-        let files = import::read(paths, project.root())?;
-        let session = Session::new(Store::in_memory()?, project);
-        let read = session.import(&files, &mut |_| {})?;
-        let (right, now) = (ReadRight::to_files(&files), Timestamp::now());
-        Ok(decide(&session, project, &right, &question.into(), now)?.into_recall(now, Some(read)))
+        let (question, files) = (&question.into(), import::read(paths, project.root())?);
+        let session = &Session::new(Store::in_memory()?, project);
+        let (read, setup) = (session.import(&files, &mut |_| {})?, &Setup::of(session)?);
+        let asking = Asking::new(session, project, setup, question, ReadRight::to_files(&files));
+        let (decision, selection) = asking.decide(&session.journal().new_id()?, Mode::Execute)?;
+        Ok(Recall { stored: false, read: Some(read), ..Recall::of(&decision, &selection)? })
     }
 }
 
-pub(crate) fn config() -> Result<Config> {
-    Ok(Config::from_toml(include_str!("default.toml"))?)
-}
-
-/// A decision, with the lessons that the embedded provider offered for it.
-struct Made {
-    id: String,
-    decision: Decision,
-    selection: Selection,
-}
-
-fn decide(
-    session: &Session,
-    project: &Project,
-    right: &ReadRight,
-    question: &Question,
+/// One question, and all that answering it needs.
+pub(crate) struct Asking<'a> {
+    session: &'a Session,
+    project: &'a Project,
+    setup: &'a Setup,
+    question: &'a Question,
+    right: ReadRight,
     now: Timestamp,
-) -> Result<Made> {
-    let (config, id) = (config()?, session.journal().new_id()?);
-    let artifact = question.artifact.as_deref().map_or(Ok(Artifact::Question), Artifact::file)?;
-    let name_artifact = || artifact.reference(&question.text, &session.ledger);
-    let artifact_ref = name_artifact()?;
-    let files: Vec<_> = question.files.iter().map(|file| project.relative(file)).collect();
-    // Before the provider's deadline starts, since a deleted index takes a while to rebuild.
-    session.catch_up(&mut |_| {})?;
-
-    let mut selection = Ok(Selection::default());
-    let provider = |search: &Search<'_>| {
-        let most_relevant = question.limit.unwrap_or(DEFAULT_RELEVANT);
-        let need =
-            Need { question: search.query, files: &files, most_relevant, most: search.max_results };
-        selection = session.with_index(|index| index.select(&session.ledger, &need, now));
-        let lessons = &selection.as_ref().map_err(Error::clone)?.lessons;
-        Ok(lessons.iter().map(|(it, _)| Hit::text(it.id().as_str(), it.text())).collect())
-    };
-    let mut decider = Decider::new(&config, LocalAdmission, provider);
-    let request = Request::builder(SURFACE, &id, now)
-        .scope(config.scope())
-        .query(&question.text)
-        .artifact(&artifact_ref)
-        .baseline(artifact.baseline())
-        .limit(question.limit.unwrap_or(DEFAULT_LIMIT))
-        // The index catches up before it searches, and each hit is read back from the ledger.
-        .freshness(Freshness::current())
-        .checkpoints(decider.checkpoints(SURFACE, true, right.source())?)
-        .build()?;
-    let decision = decider.run(&request, |recalled| {
-        let delivery = Verdict::applied("Returned to the caller.").citing(recalled.lessons);
-        Ok(delivery.artifact_verified(name_artifact()? == artifact_ref))
-    });
-    drop(decider);
-    let off =
-        || Error::new("recall_off", "recall is switched off", "enable it in the configuration");
-    Ok(Made { id, decision: decision.ok_or_else(off)?, selection: selection? })
 }
 
-impl Made {
-    fn delivered(&self) -> impl Iterator<Item = &(heeded_memory::Lesson, Because)> {
-        let delivery =
-            self.decision.delivery().filter(|_| self.decision.packet().context_delivery_verified);
-        let is_cited = move |id: &str| delivery.is_some_and(|verdict| verdict.cited().contains(id));
-        self.selection.lessons.iter().filter(move |(lesson, _)| is_cited(lesson.id().as_str()))
+impl<'a> Asking<'a> {
+    pub(crate) fn new(
+        session: &'a Session,
+        project: &'a Project,
+        setup: &'a Setup,
+        question: &'a Question,
+        right: ReadRight,
+    ) -> Self {
+        Self { session, project, setup, question, right, now: Timestamp::now() }
     }
 
-    fn into_recall(self, now: Timestamp, read: Option<ImportReport>) -> Recall {
-        let show = |(stored, because): &(_, Because)| Delivered {
-            lesson: Lesson::of(stored, now),
-            because: *because,
-        };
-        let lessons: Vec<_> = self.delivered().map(show).collect();
-        Recall {
-            left_out: self.selection.lessons.len() + self.selection.unread - lessons.len(),
-            lessons,
-            decision: self.id,
-            stored: read.is_none(),
-            artifact: Artifact::of(&self.decision),
-            read_authority: self.decision.read_authority().map(ToString::to_string),
-            why: self.decision.why(),
-            read,
-            packet: self.decision.packet().clone(),
+    /// Delivers, and plans keeping the decision.
+    pub(crate) fn deliver_and_keep(&self, id: &str) -> Result<(Recall, Batch)> {
+        let (decision, selection) = self.decide(id, Mode::Execute)?;
+        let mut batch = Batch::new(self.now);
+        self.session.journal().keep(&decision, None, &mut batch)?;
+        // A lesson that is forgotten meanwhile must be neither delivered nor copied.
+        let was_recalled = |id: &str| decision.lessons().iter().any(|it| it.reference == id);
+        for (lesson, _) in selection.lessons.iter().filter(|(it, _)| was_recalled(it.id().as_str()))
+        {
+            self.session.shelf().require_unchanged(lesson, &mut batch)?;
         }
+        Ok((Recall::of(&decision, &selection)?, batch))
     }
+
+    /// The decision, and what the project's own lessons offered for it.
+    pub(crate) fn decide(&self, id: &str, mode: Mode) -> Result<(Decision, Selection)> {
+        let Self { session, setup, question, .. } = self;
+        let artifact =
+            question.artifact.as_deref().map_or(Ok(Artifact::Question), Artifact::file)?;
+        let name_artifact = || artifact.reference(&question.text, &session.ledger);
+        let artifact_ref = name_artifact()?;
+        let request = self.request(id, mode, &artifact, &artifact_ref)?;
+        if mode != Mode::Preview {
+            // Before the provider's deadline starts, since a deleted index takes a while to rebuild.
+            session.catch_up(&mut |_| {})?;
+        }
+
+        let (mut selection, mut outside) = (Ok(Selection::default()), setup.outside());
+        let provider = |search: &Search<'_>| {
+            if search.provider.as_str() != EMBEDDED {
+                return outside.search(search);
+            }
+            selection = self.select(search);
+            let lessons = &selection.as_ref().map_err(Error::clone)?.lessons;
+            Ok(lessons.iter().map(|(it, _)| Hit::text(it.id().as_str(), it.text())).collect())
+        };
+        let mut deliver = |recalled: &decision::Recalled<'_>| {
+            let delivery = Verdict::applied("Returned to the caller.").citing(recalled.lessons);
+            Ok(delivery.artifact_verified(name_artifact()? == artifact_ref))
+        };
+        let source = self.right.source();
+        let decision = decision::decider(&setup.config, provider).hook(
+            &request,
+            true,
+            source,
+            Some(&mut deliver),
+        );
+        // Our own store's failure is an error, and never just an absence of advice.
+        Ok((decision.ok_or_else(disabled)?, selection?))
+    }
+
+    fn request(
+        &self,
+        id: &str,
+        mode: Mode,
+        artifact: &Artifact,
+        artifact_ref: &str,
+    ) -> Result<Request> {
+        let question = self.question;
+        let scope = Scope {
+            user_ref: question.user.clone(),
+            peer_ref: question.agent.clone(),
+            session_ref: question.session.clone(),
+            ..self.setup.config.scope().clone()
+        };
+        let surface = self.setup.surface(question)?.surface_id;
+        let mut request = Request::builder(surface.as_str(), id, self.now)
+            .mode(mode)
+            .scope(&scope)
+            .query(&question.text)
+            .artifact(artifact_ref)
+            .baseline(artifact.baseline());
+        // Every provider reads each hit back from its source.
+        let mut freshness = Freshness::current();
+        if let Some(observed_at) = question.source_observed_at {
+            freshness = freshness.aged(age_seconds(observed_at, self.now)?);
+        }
+        if let Some(revision) = &question.revision {
+            freshness = freshness.at_revision(revision.clone());
+            request = request.revision(revision.as_str());
+        }
+        if let Some(limit) = question.limit.or(self.setup.is_built_in().then_some(DEFAULT_LIMIT)) {
+            request = request.limit(limit);
+        }
+        Ok(request.freshness(freshness).build()?)
+    }
+
+    fn select(&self, search: &Search<'_>) -> Result<Selection> {
+        let Self { session, question, .. } = self;
+        let is_unlimited = question.limit.is_none() && self.setup.is_built_in();
+        let need = Need {
+            question: if question.is_unasked { "" } else { search.query },
+            files: &Vec::from_iter(question.files.iter().map(|file| self.project.relative(file))),
+            most_relevant: if is_unlimited { DEFAULT_RELEVANT } else { search.limit },
+            most: search.max_results,
+        };
+        session.with_index(|index| index.select(&session.ledger, &need, self.now))
+    }
+}
+
+impl Recall {
+    pub(crate) fn of(decision: &Decision, selection: &Selection) -> Result<Self> {
+        let (packet, now) = (decision.packet().clone(), Timestamp::now());
+        let (mut lessons, mut left_out) = (Vec::new(), selection.lessons.len() + selection.unread);
+        for delivered in decision.lessons().iter().filter(|_| packet.context_delivery_verified) {
+            let own =
+                selection.lessons.iter().find(|(it, _)| it.id().as_str() == delivered.reference);
+            left_out -= usize::from(own.is_some());
+            let lesson = match own {
+                Some((stored, _)) => Lesson::of(stored, now),
+                None => Lesson::of_provider(delivered.reference.parse()?, &delivered.text),
+            };
+            let (because, corpus) = (own.map(|(_, because)| *because), delivered.corpus.clone());
+            lessons.push(Delivered { lesson, because, corpus });
+        }
+        Ok(Self {
+            decision: packet.application_id.as_ref().map(Token::to_string).unwrap_or_default(),
+            stored: true,
+            lessons,
+            left_out,
+            artifact: Artifact::of(decision),
+            read_authority: decision.read_authority().map(Token::to_string),
+            why: decision.why(),
+            read: None,
+            packet,
+        })
+    }
+}
+
+fn disabled() -> Error {
+    Error::new("recall_disabled", "recall is switched off", "the owner can switch it on again")
 }

@@ -78,6 +78,24 @@ impl Lesson {
         }
     }
 
+    /// A lesson that is not in the ledger, as its provider gave it.
+    pub(crate) fn of_provider(id: LessonId, text: &str) -> Self {
+        Self {
+            id,
+            text: text.to_owned(),
+            context: Vec::new(),
+            place: None,
+            also_in: Vec::new(),
+            standing: Standing::Active,
+            pinned: false,
+            globs: Vec::new(),
+            expires: None,
+            supersedes: Vec::new(),
+            superseded_by: None,
+            body_start: 0,
+        }
+    }
+
     /// `text` in two parts: its context, and its own words.
     pub fn split_text(&self) -> (&str, &str) {
         self.text.split_at_checked(self.body_start).unwrap_or(("", &self.text))

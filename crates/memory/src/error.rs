@@ -22,7 +22,7 @@ pub enum MemoryError {
     #[error("the lesson holds something shaped like a credential: {0}")]
     Credential(&'static str),
     /// The id cannot name a lesson.
-    #[error("a lesson id must be 1 to 200 bytes, with no control characters")]
+    #[error("a lesson id must be 1 to 1,024 bytes, with no control characters")]
     BadId,
     /// The glob does not parse.
     #[error("the glob is invalid: {0}")]

@@ -26,7 +26,7 @@ impl FromStr for LessonId {
 
     fn from_str(text: &str) -> Result<Self, MemoryError> {
         let text = text.trim();
-        let is_valid = (1..=200).contains(&text.len()) && !text.contains(char::is_control);
+        let is_valid = (1..=1024).contains(&text.len()) && !text.contains(char::is_control);
         is_valid.then(|| Self(text.to_owned())).ok_or(MemoryError::BadId)
     }
 }

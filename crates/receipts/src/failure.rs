@@ -43,6 +43,21 @@ impl Failure {
     pub fn hint(&self) -> &str {
         &self.hint
     }
+
+    /// The status with which a command that failed this way exits.
+    pub fn exit_status(&self) -> u8 {
+        if matches!(self.code, "usage" | "runtime_unavailable") { 2 } else { 1 }
+    }
+
+    /// The line that a JSON-only tool prints for its result, and the status with which it exits.
+    pub fn line_and_status(result: Result<String, Self>) -> (String, u8) {
+        match result {
+            Ok(line) => (line, 0),
+            Err(failure) => {
+                (serde_json::to_string(&failure).unwrap_or_default(), failure.exit_status())
+            }
+        }
+    }
 }
 
 impl<E: Explain> From<E> for Failure {

@@ -1,6 +1,7 @@
 //! The figures of docs/benchmarks.md.
 
 mod corpus;
+mod decision;
 mod lessons;
 mod locomo;
 mod measure;
@@ -24,6 +25,7 @@ pub(crate) struct Args {
 enum Suite {
     Lessons,
     Locomo,
+    Decision,
 }
 
 pub(crate) fn run(args: &Args) -> Result<()> {
@@ -38,6 +40,9 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     let heeded = release.join("heeded");
     if wants(Suite::Lessons) {
         lessons::run(&heeded)?;
+    }
+    if wants(Suite::Decision) {
+        decision::run()?;
     }
     match &args.locomo {
         Some(folder) if wants(Suite::Locomo) => locomo::run(&heeded, folder)?,

@@ -1,6 +1,8 @@
 //! Corpora, surfaces and providers.
 
+mod loopx;
 mod names;
+mod providers;
 mod toml_file;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -9,6 +11,12 @@ use std::sync::Arc;
 use heeded_receipts::decision::ReadAuthority;
 use heeded_receipts::{Explain, Scope, Sha256, Token, named_enum};
 use serde::{Deserialize, Serialize};
+
+pub(crate) use providers::{ProviderSpec, Server, Transport};
+
+/// The provider of a corpus that names none: the one that the host passes in. In the `heeded`
+/// service, that is the project's own lessons.
+pub const EMBEDDED: &str = "embedded";
 
 /// Which corpora each surface may search, and on what terms. Clones are cheap.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -32,10 +40,66 @@ impl Explain for ConfigError {
     }
 }
 
+/// A surface, as a person would want it described.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct SurfaceSummary {
+    /// Its name.
+    pub surface_id: Token,
+    /// Its corpora, in search order.
+    pub corpora: Vec<CorpusSummary>,
+    /// How many lessons it takes.
+    pub limit: usize,
+    /// How many bytes of them.
+    pub max_bytes: Option<usize>,
+    /// The longest that its searches may take in all, in milliseconds.
+    pub patience_ms: u64,
+}
+
+/// A corpus, and who searches it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct CorpusSummary {
+    /// Its id.
+    pub corpus_id: Token,
+    /// Its provider.
+    pub provider: Token,
+}
+
 impl Config {
-    /// Reads Heeded's TOML form.
-    pub fn from_toml(text: &str) -> Result<Self, ConfigError> {
-        Self::new(toml_file::parse(text)?)
+    /// Reads Heeded's TOML, or a LoopX `reward_memory_experiment_config_v1` JSON file as it is.
+    pub fn parse(text: &str) -> Result<Self, ConfigError> {
+        let text = text.trim_start_matches('\u{feff}');
+        let is_json = text.trim_start().starts_with('{');
+        Self::new(if is_json { loopx::parse(text) } else { toml_file::parse(text) }?)
+    }
+
+    /// The surfaces, by name.
+    pub fn surfaces(&self) -> Vec<SurfaceSummary> {
+        let summary = |id: &Token| {
+            let (surface, corpora) = self.surface(id)?;
+            let corpora = Vec::from_iter(corpora);
+            let timeouts: u64 = corpora.iter().map(|(_, corpus)| corpus.timeout_ms).sum();
+            Some(SurfaceSummary {
+                surface_id: id.clone(),
+                corpora: corpora
+                    .iter()
+                    .map(|&(id, it)| CorpusSummary {
+                        corpus_id: id.clone(),
+                        provider: it.provider.clone(),
+                    })
+                    .collect(),
+                limit: surface.limit,
+                max_bytes: surface.max_bytes,
+                patience_ms: timeouts * surface.max_queries as u64,
+            })
+        };
+        self.meaning.surfaces.keys().filter_map(summary).collect()
+    }
+
+    /// What each outside provider would run or contact.
+    pub fn providers(&self) -> BTreeMap<Token, String> {
+        self.meaning.providers.iter().map(|(id, spec)| (id.clone(), spec.to_string())).collect()
     }
 
     fn new(meaning: Meaning) -> Result<Self, ConfigError> {
@@ -79,6 +143,11 @@ pub(crate) struct Meaning {
     pub(crate) scope: Scope,
     pub(crate) corpora: BTreeMap<Token, Corpus>,
     pub(crate) surfaces: BTreeMap<Token, Surface>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) providers: BTreeMap<Token, ProviderSpec>,
+    /// Binds the settings of a LoopX file that do not affect recall.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) other_settings: Option<Sha256>,
 }
 
 #[derive(Debug, PartialEq, Eq, Serialize)]

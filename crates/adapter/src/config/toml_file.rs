@@ -7,7 +7,8 @@ use heeded_receipts::{Scope, Token};
 use serde::Deserialize;
 
 use super::{
-    Class, ConfigError, Corpus, FreshnessRule, Meaning, Surface, distinct, ensure, names, within,
+    Class, ConfigError, Corpus, EMBEDDED, FreshnessRule, Meaning, ProviderSpec, Surface, distinct,
+    ensure, names, within,
 };
 
 #[derive(Deserialize)]
@@ -17,6 +18,8 @@ struct File {
     workspace: Option<Token>,
     project: Option<Token>,
     #[serde(default)]
+    provider: BTreeMap<Token, ProviderSpec>,
+    #[serde(default)]
     corpus: BTreeMap<Token, CorpusTable>,
     #[serde(default)]
     surface: BTreeMap<Token, SurfaceTable>,
@@ -25,6 +28,7 @@ struct File {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct CorpusTable {
+    provider: Option<Token>,
     location: Option<String>,
     timeout_ms: Option<usize>,
     class: Option<Class>,
@@ -68,9 +72,22 @@ pub(super) fn parse(text: &str) -> Result<Meaning, ConfigError> {
     let mut corpora = BTreeMap::new();
     for (id, table) in file.corpus {
         let corpus = table.checked(&id, &scope, &surfaces)?;
+        match file.provider.get(&corpus.provider) {
+            Some(provider) => provider.check_corpus(&id, &corpus)?,
+            None => ensure(corpus.provider.as_str() == EMBEDDED, || {
+                format!("`{id}` names `{}`, which is no [provider]", corpus.provider)
+            })?,
+        }
         corpora.insert(id, corpus);
     }
-    Ok(Meaning { enabled: file.enabled.unwrap_or(true), scope, corpora, surfaces })
+    for id in file.provider.keys() {
+        ensure(id.as_str() != EMBEDDED, || format!("`{id}` names the built-in provider"))?;
+        // Or a corpus that forgot to name it would quietly search the project's own lessons.
+        let is_used = corpora.values().any(|corpus| corpus.provider == *id);
+        ensure(is_used, || format!("no corpus uses the provider `{id}`"))?;
+    }
+    let (enabled, providers) = (file.enabled.unwrap_or(true), file.provider);
+    Ok(Meaning { enabled, scope, corpora, surfaces, providers, other_settings: None })
 }
 
 impl SurfaceTable {
@@ -97,7 +114,7 @@ impl CorpusTable {
         let users = surfaces.iter().filter(|(_, surface)| surface.corpora.contains(id));
         let timeout_ms = self.timeout_ms.unwrap_or(30_000);
         let corpus = Corpus {
-            provider: or(None, "embedded")?,
+            provider: or(self.provider, EMBEDDED)?,
             location: self.location,
             timeout_ms: within(&format!("`timeout_ms` of `{id}`"), timeout_ms, 1, 120_000)? as u64,
             class: self.class.unwrap_or(Class::SoftPreference),

@@ -16,12 +16,14 @@ use crate::request::{Circumstances, Inputs, Query};
 use crate::{Config, Hit, Provider, Search};
 pub use guards::Guard;
 pub use record::Filter;
+pub(crate) use record::given;
 
 /// A lesson that passed every check.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Lesson {
     /// The provider's name for it. A verdict cites this.
+    #[serde(rename = "ref")]
     pub reference: String,
     /// Its identity, which copies under other references share.
     pub candidate_ref: String,
@@ -185,6 +187,8 @@ fn ask(
         corpus: visit.corpus_id,
         location: visit.corpus.location.as_deref(),
         query: &query.text,
+        observed_at: visit.asked.observed_at,
+        limit,
         max_results: 3 * limit,
         timeout: Duration::from_millis(visit.corpus.timeout_ms),
     };

@@ -33,7 +33,10 @@ named_enum! {
 }
 
 pub(super) fn qualify(visit: &Visit<'_>, hit: Hit) -> Result<Lesson, Filter> {
-    let reference = checked_text(Some(&hit.reference))?;
+    let reference = hit.reference.trim().to_owned();
+    let can_be_cited =
+        (1..=1024).contains(&reference.len()) && !reference.contains(char::is_control);
+    require(can_be_cited, Filter::RecordContract)?;
     let (candidate_ref, text, experience) = match &hit.body {
         Body::Text(text) => {
             experience(visit, None)?;
@@ -47,7 +50,11 @@ pub(super) fn qualify(visit: &Visit<'_>, hit: Hit) -> Result<Lesson, Filter> {
             let experience = experience(visit, record.get("experience"))?;
             let candidate =
                 string(&record, "candidate_ref").and_then(|c| Token::new(c.trim()).ok());
-            let text = checked_text(string(&record, "content_summary"))?;
+            let mut text = checked_text(string(&record, "content_summary"))?;
+            // A record's summary is prose, unless it has lines that may be code.
+            if !text.contains('\n') {
+                text = text::one_line("lesson", &text).map_err(|_| Filter::RecordContract)?;
+            }
             (candidate.ok_or(Filter::RecordContract)?.to_string(), text, experience)
         }
     };

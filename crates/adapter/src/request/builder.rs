@@ -4,7 +4,7 @@ use heeded_receipts::decision::{ApplicationKind, Checkpoints, Header, Mode};
 use heeded_receipts::{BadToken, Explain, Json, Scope, Token};
 use jiff::Timestamp;
 
-use super::{Circumstances, Freshness, Inputs, OfferedCheckpoint, Query, Request};
+use super::{Circumstances, Freshness, Inputs, Query, Request};
 use crate::{TextError, text};
 
 /// Why a request cannot be built.
@@ -156,14 +156,13 @@ impl RequestBuilder {
             freshness: self.freshness,
             conflict_is_clear: self.conflict_is_clear,
         };
-        let offered =
-            |checkpoint| OfferedCheckpoint { checkpoint: Some(checkpoint), faulty: vec![] };
-        let inputs = Inputs {
+        let mut inputs = Inputs {
             queries: self.queries,
             circumstances: Ok(circumstances),
-            checkpoints: self.checkpoints.into_iter().map(|(id, c)| (id, offered(c))).collect(),
+            checkpoints: Default::default(),
             limit: self.limit,
         };
+        inputs.offer(self.checkpoints);
         Ok(Request {
             header: self.header,
             well_formed: true,

@@ -1,11 +1,12 @@
 //! What a caller asks at a decision point.
 
 mod builder;
+mod json;
 
 use std::collections::BTreeMap;
 
-use heeded_receipts::decision::{BoundaryDetail, Checkpoint, Header};
-use heeded_receipts::{Identity, Json, Scope, Sha256, Token};
+use heeded_receipts::decision::{BoundaryDetail, Checkpoint, Checkpoints, Header};
+use heeded_receipts::{Explain, Identity, Json, Scope, Sha256, Token};
 use jiff::Timestamp;
 use serde::Serialize;
 
@@ -62,6 +63,14 @@ pub(crate) struct OfferedCheckpoint {
     pub(crate) faulty: Vec<Identity>,
 }
 
+impl Inputs {
+    pub(crate) fn offer(&mut self, checkpoints: Checkpoints) {
+        let offered =
+            |checkpoint| OfferedCheckpoint { checkpoint: Some(checkpoint), faulty: vec![] };
+        self.checkpoints = checkpoints.into_iter().map(|(id, it)| (id, offered(it))).collect();
+    }
+}
+
 /// What the caller knows about the corpus's source. The default knows nothing, and passes no
 /// freshness check.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
@@ -86,6 +95,28 @@ impl Freshness {
     pub fn aged(self, seconds: u64) -> Self {
         Self { age_seconds: Some(seconds), ..self }
     }
+}
+
+/// An observation that has not happened yet has no age.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the observation is in the future")]
+pub struct FromTheFuture;
+
+impl Explain for FromTheFuture {
+    fn code(&self) -> &'static str {
+        BoundaryDetail::FreshnessAgeInvalid.as_str()
+    }
+
+    fn hint(&self) -> &'static str {
+        "check the clocks; a negative age is never taken for zero"
+    }
+}
+
+/// How old an observation is, rounded up to whole seconds so that it never looks fresher.
+pub fn age_seconds(observed_at: Timestamp, now: Timestamp) -> Result<u64, FromTheFuture> {
+    let nanoseconds = u128::try_from(now.as_nanosecond() - observed_at.as_nanosecond());
+    let seconds = nanoseconds.map_err(|_| FromTheFuture)?.div_ceil(1_000_000_000);
+    Ok(u64::try_from(seconds).unwrap_or(u64::MAX))
 }
 
 impl Request {

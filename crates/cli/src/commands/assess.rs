@@ -3,11 +3,10 @@
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use heeded::{Assessment, Error, LessonId, Outcome, Packet};
-use serde::Serialize;
+use heeded::{Assessment, LessonId, Outcome};
 
 use crate::args::Global;
-use crate::screen::{Done, Screen, Stop};
+use crate::screen::{Done, Screen};
 use crate::show::{self, row};
 
 #[derive(clap::Args)]
@@ -35,14 +34,6 @@ fn outcome() -> impl TypedValueParser<Value = Outcome> {
         .try_map(|name| Outcome::from_name(&name).ok_or("no such verdict"))
 }
 
-/// An error that also carries the packet of the decision that it left incomplete.
-#[derive(Serialize)]
-struct Incomplete<'a> {
-    #[serde(flatten)]
-    error: &'a Error,
-    packet: &'a Packet,
-}
-
 pub(crate) fn run(args: Args, global: &Global, screen: &mut Screen) -> Done {
     let verdict = Assessment::new(args.verdict, &args.reason);
     let mut assessment = args.lessons.iter().fold(verdict, Assessment::about);
@@ -51,10 +42,7 @@ pub(crate) fn run(args: Args, global: &Global, screen: &mut Screen) -> Done {
     }
     let assessed = global.service()?.assess(&args.decision, &assessment)?;
     match &assessed.incomplete {
-        Some(error) if screen.is_json => {
-            screen.json(&Incomplete { error, packet: &assessed.packet }).and(Err(Stop::Reported))
-        }
-        Some(error) => Err(error.clone().into()),
+        Some(error) => screen.fail_with_packet(error.clone(), &assessed.packet),
         None => screen.show(&assessed, |assessed| {
             let verb = if assessed.repeated { "Already recorded for" } else { "Recorded for" };
             vec![

@@ -1,13 +1,17 @@
 //! One module for each command: its arguments, its call and its plain output.
 
 pub(crate) mod assess;
+pub(crate) mod config;
 pub(crate) mod import;
 pub(crate) mod lessons;
 pub(crate) mod recall;
 pub(crate) mod remember;
 pub(crate) mod search;
+pub(crate) mod turn;
 mod verify;
 pub(crate) mod why;
+
+use heeded::decision::Program;
 
 use crate::args::{Cli, Command};
 use crate::screen::{Done, Screen};
@@ -24,6 +28,13 @@ pub(crate) fn run(Cli { command, global }: Cli, screen: &mut Screen) -> Done {
         Command::Pin(args) => lessons::pin(args, true, &global, screen),
         Command::Unpin(args) => lessons::pin(args, false, &global, screen),
         Command::Forget(args) => lessons::forget(args, &global, screen),
+        Command::Turn(args) => turn::run(args, &global, screen),
+        Command::Config(command) => config::run(command, &global, screen),
+        Command::Admission(command) => screen.relay(command.run()),
+        Command::Adapter(command) => {
+            let this_binary = std::env::current_exe().ok();
+            screen.relay(command.run(this_binary.map(|it| Program::new([it, "admission".into()]))))
+        }
         Command::Verify => verify::run(&global, screen),
     }
 }

@@ -2,7 +2,9 @@
 
 use std::path::PathBuf;
 
-use heeded::{Heeded, Question, Recall};
+use heeded::{Heeded, Question, Recall, Status, Token};
+use jiff::Timestamp;
+use serde_json::json;
 
 use crate::args::Global;
 use crate::input;
@@ -17,6 +19,13 @@ pub(crate) struct Args {
     /// Recall straight from this rule file or folder, and store nothing (repeatable)
     #[arg(long, value_name = "FILE")]
     from: Vec<PathBuf>,
+    #[command(flatten)]
+    asking: Asking,
+}
+
+/// What a recall takes besides its question.
+#[derive(clap::Args)]
+pub(crate) struct Asking {
     /// Bind the decision to this file, which must be unchanged when it is assessed
     #[arg(long, value_name = "FILE")]
     artifact: Option<PathBuf>,
@@ -26,26 +35,68 @@ pub(crate) struct Args {
     /// Deliver at most this many, pinned ones included [default: 20, of which 5 by relevance]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=100))]
     limit: Option<u8>,
+    /// The surface to ask at [default: agent.recall, or the only one]
+    #[arg(long, value_name = "NAME", help_heading = CONFIGURED)]
+    surface: Option<Token>,
+    /// The agent that this is for
+    #[arg(long, value_name = "NAME", help_heading = CONFIGURED)]
+    agent: Option<Token>,
+    /// The user that this is for
+    #[arg(long, value_name = "NAME", help_heading = CONFIGURED)]
+    user: Option<Token>,
+    /// The session that this is in
+    #[arg(long, value_name = "NAME", help_heading = CONFIGURED)]
+    session: Option<Token>,
+    /// The revision that the work and its source are at
+    #[arg(long, value_name = "REV", help_heading = CONFIGURED)]
+    revision: Option<Token>,
+    /// When the source was last seen, as in 2030-01-31T09:00:00Z
+    #[arg(long, value_name = "TIME", help_heading = CONFIGURED)]
+    source_observed_at: Option<Timestamp>,
+}
+
+const CONFIGURED: &str = "For an applied configuration";
+
+impl Asking {
+    pub(super) fn refine(self, mut question: Question) -> Question {
+        question = self.files.into_iter().fold(question, Question::touching);
+        question = self.artifact.into_iter().fold(question, Question::about);
+        question = self.limit.map(usize::from).into_iter().fold(question, Question::limit);
+        question = self.surface.into_iter().fold(question, Question::at_surface);
+        question = self.agent.into_iter().fold(question, Question::for_agent);
+        question = self.user.into_iter().fold(question, Question::for_user);
+        question = self.session.into_iter().fold(question, Question::in_session);
+        question = self.revision.into_iter().fold(question, Question::at_revision);
+        self.source_observed_at.into_iter().fold(question, Question::source_observed_at)
+    }
 }
 
 pub(crate) fn run(args: Args, global: &Global, screen: &mut Screen) -> Done {
-    let text = input::text(&args.question, "question", "text_too_long")?;
-    let mut question = args.files.iter().fold(Question::new(&text), Question::touching);
-    if let Some(artifact) = &args.artifact {
-        question = question.about(artifact);
-    }
-    if let Some(limit) = args.limit {
-        question = question.limit(limit.into());
-    }
+    let question = args.asking.refine(read_question(&args.question)?);
     let recall = match args.from.as_slice() {
-        [] => global.service()?.recall(question)?,
-        files => Heeded::recall_from(files, &global.project()?, question)?,
+        [] => global.service()?.recall(question),
+        files => Heeded::recall_from(files, &global.project()?, question),
     };
-    screen.show(&recall, |recall| {
-        let mut lines = [lessons(recall), receipt(recall)].concat();
-        lines.extend(next_step(recall, &args.from, &global.command_prefix()));
-        lines
-    })
+    match recall {
+        Err(error) if error.code() == "recall_disabled" => switched_off(screen),
+        recall => screen.show(&recall?, |recall| plain(recall, &args.from, global)),
+    }
+}
+
+pub(super) fn read_question(argument: &str) -> heeded::Result<Question> {
+    Ok(Question::new(&input::text(argument, "question", "text_too_long")?))
+}
+
+/// No result is not a failure: the caller goes on as it would without memory.
+pub(super) fn switched_off(screen: &mut Screen) -> Done {
+    let nothing = json!({ "status": "disabled", "decision": null, "lessons": [], "packet": null });
+    screen.show(&nothing, |_| vec!["Recall is switched off.".into()])
+}
+
+pub(super) fn plain(recall: &Recall, from: &[PathBuf], global: &Global) -> Vec<String> {
+    let mut lines = [lessons(recall), receipt(recall)].concat();
+    lines.extend(next_step(recall, from, &global.command_prefix()));
+    lines
 }
 
 fn lessons(recall: &Recall) -> Vec<String> {
@@ -56,7 +107,11 @@ fn lessons(recall: &Recall) -> Vec<String> {
         let said = format!("{} more did not fit the limit or the byte budget.", recall.left_out);
         lines.push(Paint(NOTICE, said).to_string());
     } else if lines.is_empty() {
-        lines.push("No lesson bears on this.".into());
+        let was_searched = recall.packet.status == Status::Empty;
+        lines.push(
+            if was_searched { "No lesson bears on this." } else { "No lesson was delivered." }
+                .into(),
+        );
     }
     for file in recall.read.iter().flat_map(|read| &read.files) {
         let losses = super::import::skips(file, true);

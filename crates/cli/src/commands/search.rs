@@ -47,7 +47,9 @@ fn answer_each(service: &Heeded, file: &Path, limit: usize) -> Done {
     for (number, line) in (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty()) {
         match answer(service, number, line, limit) {
             Ok(lessons) => screen.show(&Lessons { lessons }, |_| Vec::new())?,
-            Err(error) => outcome = screen.json(&error).and(Err(Stop::Reported)),
+            Err(error) => {
+                outcome = screen.json(&error).and(Err(Stop::Reported(error.exit_status())))
+            }
         }
     }
     screen.flush().and(outcome)

@@ -114,6 +114,11 @@ impl Packet {
         }
     }
 
+    /// The packet of a decision whose read authority could not be established.
+    pub fn runtime_unavailable(header: &Header) -> Self {
+        Self::new(header, None, Status::RuntimeUnavailable, Some(Reason::InputOrRuntimeFailed))
+    }
+
     /// The packet of a decision that could not be completed.
     pub fn incomplete(header: &Header, recall: Option<&RecallFacts>, reason: Reason) -> Self {
         Self::new(header, recall, Status::Incomplete, Some(reason))

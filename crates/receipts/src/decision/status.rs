@@ -38,6 +38,7 @@ named_enum! {
 
 named_enum! {
     /// Where a decision stands.
+    #[non_exhaustive]
     pub enum Status {
         /// Something is missing; the reason code says what.
         Incomplete = "incomplete",
@@ -45,6 +46,10 @@ named_enum! {
         Preview = "preview",
         /// Lessons were found, and nobody was given them.
         Recalled = "recalled",
+        /// The automatic hook found lessons, and had no applier.
+        AvailableNotApplied = "available_not_applied",
+        /// Read authority could not be established, so nothing was recalled.
+        RuntimeUnavailable = "runtime_unavailable",
         /// No usable lesson was found.
         Empty = "empty",
         /// The provider failed.

@@ -1,0 +1,73 @@
+//! OpenViking over HTTP. A corpus's location is a `viking://` folder.
+
+use serde::Deserialize;
+use serde_json::json;
+
+use super::http::{self, Client};
+use crate::config::Server;
+use crate::{Hit, Search};
+
+/// Lower levels are the abstracts and overviews that the server writes for folders.
+const FILE_LEVEL: u8 = 2;
+
+#[derive(Deserialize)]
+#[serde(tag = "status", rename_all = "lowercase")]
+enum Reply<T> {
+    Ok { result: T },
+    Error,
+}
+
+#[derive(Deserialize)]
+struct Found {
+    memories: Vec<Match>,
+    resources: Vec<Match>,
+    #[serde(default)]
+    skills: Vec<Match>,
+}
+
+#[derive(Deserialize)]
+struct Match {
+    uri: String,
+    level: Option<u8>,
+    score: Option<f64>,
+}
+
+impl<T> Reply<T> {
+    fn result(self) -> Result<T, String> {
+        if let Self::Ok { result } = self { Ok(result) } else { Err("it reported an error".into()) }
+    }
+}
+
+pub(super) fn search(
+    server: &Server,
+    max_bytes: usize,
+    search: &Search<'_>,
+) -> Result<Vec<Hit>, String> {
+    let client = Client::new(server, max_bytes, search)?;
+    let folder = search.location.ok_or("the corpus has no location")?.trim_end_matches('/');
+    let asking =
+        json!({ "query": search.query, "target_uri": folder, "limit": search.max_results });
+    let found = client.post::<Reply<Found>>("/api/v1/search/find", &asking)?.result()?;
+
+    let mut matches: Vec<_> =
+        [found.memories, found.resources, found.skills].into_iter().flatten().collect();
+    matches.retain(|it| {
+        it.level.is_none_or(|level| level == FILE_LEVEL) && is_file_in(folder, &it.uri)
+    });
+    matches.sort_by(|a, b| b.score.unwrap_or(0.0).total_cmp(&a.score.unwrap_or(0.0)));
+    let mut hits = Vec::new();
+    for Match { uri, .. } in matches.iter().take(search.max_results) {
+        if let Some(reply) = client
+            .get::<Reply<String>>(&format!("/api/v1/content/read?uri={}", http::encoded(uri)))?
+        {
+            hits.push(http::hit(uri, reply.result()?));
+        }
+    }
+    Ok(hits)
+}
+
+/// Names that start with a dot are the server's placeholders, or lead out of the folder.
+fn is_file_in(folder: &str, uri: &str) -> bool {
+    let inside = uri.strip_prefix(folder).and_then(|rest| rest.strip_prefix('/'));
+    inside.is_some_and(|path| !path.split('/').any(|name| name.starts_with('.')))
+}

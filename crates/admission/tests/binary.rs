@@ -1,0 +1,33 @@
+//! The `heeded-admission` binary takes only what may cross the boundary.
+#![cfg(test)]
+
+use std::io::Write;
+use std::process::{Command, Stdio};
+
+use serde_json::{Value, json};
+
+fn ask(command: &str, input: &Value) -> (bool, String) {
+    let mut admission = Command::new(env!("CARGO_BIN_EXE_heeded-admission"));
+    let mut child =
+        admission.arg(command).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    write!(child.stdin.take().unwrap(), "{input}").unwrap();
+    let output = child.wait_with_output().unwrap();
+    (output.status.success(), String::from_utf8(output.stdout).unwrap())
+}
+
+#[test]
+fn content_is_refused_and_never_echoed() {
+    let header = json!({"mode": "recall_only", "application_id": "ask:1", "surface_id": "a.b"});
+    let plan =
+        json!({"header": header, "well_formed": true, "query_ready": true, "has_applier": false});
+    assert_eq!(ask("plan", &plan), (true, "\"recall\"\n".into()));
+
+    for (pointer, key) in
+        [("", "query"), ("/header", "mode"), ("/header", "artifact_ref"), ("", "a canary")]
+    {
+        let mut leaky = plan.clone();
+        leaky.pointer_mut(pointer).unwrap()[key] = "a canary".into();
+        let (succeeded, said) = ask("plan", &leaky);
+        assert!(!succeeded && said.contains("input_invalid") && !said.contains("canary"), "{said}");
+    }
+}

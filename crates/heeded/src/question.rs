@@ -1,0 +1,89 @@
+//! What lessons are wanted for.
+
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+
+use crate::Token;
+
+/// What lessons are wanted for. Plain text converts into one.
+#[derive(Clone, Default)]
+#[must_use]
+pub struct Question {
+    pub(crate) text: String,
+    pub(crate) artifact: Option<PathBuf>,
+    pub(crate) files: Vec<PathBuf>,
+    pub(crate) limit: Option<usize>,
+    pub(crate) surface: Option<Token>,
+    pub(crate) agent: Option<Token>,
+    pub(crate) user: Option<Token>,
+    pub(crate) session: Option<Token>,
+    pub(crate) revision: Option<Token>,
+    pub(crate) source_observed_at: Option<Timestamp>,
+    /// The text only stands in for a question, and the project's lessons are not searched for it.
+    pub(crate) is_unasked: bool,
+}
+
+impl Question {
+    /// A question, a prompt or a task.
+    pub fn new(text: &str) -> Self {
+        Self { text: text.to_owned(), ..Self::default() }
+    }
+
+    /// No question yet. Of the project's lessons, only pinned and tied ones are delivered.
+    pub fn unasked() -> Self {
+        Self { is_unasked: true, ..Self::new("What should always be kept in mind?") }
+    }
+
+    /// Binds the decision to a file, which must be unchanged when the decision is assessed.
+    pub fn about(self, artifact: impl Into<PathBuf>) -> Self {
+        Self { artifact: Some(artifact.into()), ..self }
+    }
+
+    /// Names a file that is being worked on, for the lessons that are tied to files.
+    pub fn touching(mut self, file: impl Into<PathBuf>) -> Self {
+        self.files.push(file.into());
+        self
+    }
+
+    /// Delivers at most this many lessons, pinned ones included.
+    pub fn limit(self, limit: usize) -> Self {
+        Self { limit: Some(limit), ..self }
+    }
+
+    /// Asks at this surface of the configuration. The default is `agent.recall`, or the only one.
+    pub fn at_surface(self, surface: Token) -> Self {
+        Self { surface: Some(surface), ..self }
+    }
+
+    /// Asks on behalf of an agent, for which recall may be switched off.
+    pub fn for_agent(self, agent: Token) -> Self {
+        Self { agent: Some(agent), ..self }
+    }
+
+    /// Asks on behalf of a user, as a corpus that is narrowed to one requires.
+    pub fn for_user(self, user: Token) -> Self {
+        Self { user: Some(user), ..self }
+    }
+
+    /// Asks within a session, as a corpus that is narrowed to one requires.
+    pub fn in_session(self, session: Token) -> Self {
+        Self { session: Some(session), ..self }
+    }
+
+    /// Says which revision the work and its source are at, as a revision-bound corpus requires.
+    pub fn at_revision(self, revision: Token) -> Self {
+        Self { revision: Some(revision), ..self }
+    }
+
+    /// Says when the source was last seen, as a time-bound corpus requires.
+    pub fn source_observed_at(self, at: Timestamp) -> Self {
+        Self { source_observed_at: Some(at), ..self }
+    }
+}
+
+impl From<&str> for Question {
+    fn from(text: &str) -> Self {
+        Self::new(text)
+    }
+}
