@@ -165,6 +165,26 @@ fn a_turn_recalls_at_most_once_even_when_processes_race() {
 }
 
 #[test]
+fn a_turn_is_its_own_users_and_a_blocked_one_is_not_used_up() {
+    let sandbox = configured();
+    let text = fs::read_to_string(sandbox.path("conf/heeded.toml")).unwrap();
+    let apply = |setting: &str| {
+        sandbox.write(
+            "conf/heeded.toml",
+            text.replace("[corpus.lessons]", &format!("[corpus.lessons]\n{setting}")),
+        );
+        sandbox.json(&["config", "apply", "conf/heeded.toml"]);
+    };
+    apply("user = 'u1'\nfreshness = { mode = 'revision_bound', source_revision = 'v1' }");
+    let lessons = |user, revision| {
+        sandbox.texts(&turn("t1", &["release", "--user", user, "--revision", revision])).len()
+    };
+    assert_eq!([lessons("u1", "v0"), lessons("u1", "v1"), lessons("u2", "v1")], [0, 1, 0]);
+    apply("active = false");
+    assert_eq!(lessons("u1", "v1"), 0);
+}
+
+#[test]
 fn a_replayed_turn_repeats_no_lesson_that_has_been_withdrawn() {
     let sandbox = Sandbox::new();
     sandbox.remember("Always keep the mind on the task");

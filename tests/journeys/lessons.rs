@@ -74,7 +74,7 @@ fn an_expiry_is_a_span_or_a_time() {
     let sandbox = Sandbox::new();
     let expiry =
         |when| sandbox.json(&["remember", "The freeze is on", "--expires", when])["expires"].take();
-    assert_eq!(expiry("2999-01-31"), "2999-01-31T00:00:00Z");
+    assert_eq!(expiry("2999-01-31"), "2999-02-01T00:00:00Z");
     assert_eq!(expiry("2999-01-31T09:00+01:00"), "2999-01-31T08:00:00Z");
     assert!(text_of(&expiry("30d")).as_str() < "2999");
     assert_eq!(

@@ -5,6 +5,8 @@
 mod adapter;
 mod assess;
 #[cfg(unix)]
+mod capture;
+#[cfg(unix)]
 mod config;
 mod import;
 mod lessons;

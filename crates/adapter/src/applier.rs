@@ -24,7 +24,7 @@ pub struct Recalled<'a> {
     pub lessons: &'a [Lesson],
 }
 
-/// Why an applier failed. It is dropped, since its text may be private.
+/// Why an applier failed. It stays on the private result.
 pub type ApplierError = Box<dyn std::error::Error + Send + Sync>;
 
 /// Delivers or judges lessons.
@@ -114,14 +114,18 @@ impl Verdict {
     }
 
     /// Checks what only the holder of the private values can check.
-    fn well_formed(mut self, given: &Recalled<'_>) -> Option<Self> {
-        self.reason = text::one_line("reason", &self.reason).ok()?;
+    fn well_formed(mut self, given: &Recalled<'_>) -> Result<Self, String> {
+        self.reason = text::one_line("reason", &self.reason).map_err(|error| error.to_string())?;
         let was_recalled = |cited: &String| given.lessons.iter().any(|l| l.reference == *cited);
-        let is_consistent = match self.outcome {
-            Outcome::Applied => !self.cited.is_empty() && self.artifact_verified,
-            _ => self.output().is_none_or(|output| output == given.baseline),
+        let fault = match self.outcome {
+            _ if !self.cited.iter().all(was_recalled) => "it cites a lesson that was not recalled",
+            Outcome::Applied if self.cited.is_empty() => "it cites no lesson",
+            Outcome::Applied if !self.artifact_verified => "it does not verify the artifact",
+            Outcome::Applied => return Ok(self),
+            _ if self.output().is_none_or(|output| output == given.baseline) => return Ok(self),
+            _ => "it changes the baseline without applying a lesson",
         };
-        (is_consistent && self.cited.iter().all(was_recalled)).then_some(self)
+        Err(fault.into())
     }
 }
 
@@ -131,6 +135,8 @@ pub(crate) struct Attempt {
     header: Header,
     /// `None` when the applier failed, panicked, was late or gave an ill-formed verdict.
     pub(crate) verdict: Option<Verdict>,
+    /// Which of those it was.
+    pub(crate) fault: Option<String>,
 }
 
 impl Attempt {
@@ -139,9 +145,15 @@ impl Attempt {
         given: &Recalled<'_>,
         timeout: Option<Duration>,
     ) -> Self {
-        let answer = contained(timeout, || applier(given)).ok().and_then(Result::ok);
-        let verdict = answer.and_then(|verdict| verdict.well_formed(given));
-        Self { header: given.header.clone(), verdict }
+        let answer = match contained(timeout, || applier(given).map_err(|error| error.to_string()))
+        {
+            Ok(answer) => answer.and_then(|verdict| verdict.well_formed(given)),
+            Err(Discarded::Panicked) => Err("it panicked".into()),
+            Err(Discarded::Late) => Err("it was late".into()),
+        };
+        let fault =
+            answer.as_ref().err().map(|cause| format!("the applier gave no verdict: {cause}"));
+        Self { header: given.header.clone(), verdict: answer.ok(), fault }
     }
 
     pub(crate) fn receipt(&self) -> Receipt {

@@ -11,6 +11,7 @@ use heeded_receipts::{Failure, Json, Token};
 use serde::{Deserialize, Serialize};
 
 use crate::config::ProviderSpec;
+use crate::text::without_value;
 use crate::{
     Applier, CommandAdmission, Config, Decider, Decision, Lesson, Outside, Program, Recalled,
     Request, SealKey, Why,
@@ -141,9 +142,9 @@ impl Input {
             return Err(invalid("the job is over the limit of 64 MiB".into()));
         }
         match encoding_rs::UTF_8.decode(&bytes) {
-            (text, _, false) => {
-                serde_json::from_str(&text).map_err(|e| invalid(format!("the job is invalid: {e}")))
-            }
+            (text, _, false) => serde_json::from_str(&text).map_err(|e| {
+                invalid(format!("the job is invalid: {}", without_value(&e.to_string())))
+            }),
             _ => Err(invalid("the job is not UTF-8 text".into())),
         }
     }
@@ -159,8 +160,8 @@ impl Job {
             }
             Some(inline) => (Config::parse(&inline.to_string())?, None),
         };
-        let mut provider = folder.into_iter().fold(Outside::new(&config), Outside::in_folder);
-        provider.providers.extend(self.providers.clone());
+        let config = config.with_providers(self.providers.clone())?;
+        let provider = folder.into_iter().fold(Outside::new(&config), Outside::in_folder);
         Ok(Some((config, provider)))
     }
 }

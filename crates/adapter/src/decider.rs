@@ -139,9 +139,10 @@ impl<'a> Decider<'a> {
     pub fn assess_with(&self, delivered: &Decision, applier: Option<&mut Applier<'_>>) -> Decision {
         let mut session = delivered.0.clone();
         if session.pending {
-            self.project(&mut session);
             // A verdict that waited out the outage is reported, not asked for a second time.
-            if session.pending || session.judgement.is_some() {
+            let has_waiting_verdict = session.verdict_unreported;
+            self.project(&mut session);
+            if session.pending || has_waiting_verdict {
                 return Decision(session);
             }
         }
@@ -150,6 +151,7 @@ impl<'a> Decider<'a> {
             if session.packet.context_delivery_verified {
                 let role = ApplicationKind::SemanticApplication;
                 session.judgement = applier.map(|applier| self.attempt(&session, role, applier));
+                session.verdict_unreported = session.judgement.is_some();
             }
             self.project(&mut session);
         }
@@ -177,8 +179,16 @@ impl<'a> Decider<'a> {
         let (surface, inputs) =
             match (self.admission.plan(&asking), &header.surface_id, &request.inputs) {
                 (Ok(Plan::Recall), Some(surface), Some(inputs)) => (surface, inputs),
-                (Ok(Plan::Stop(packet)), ..) => return Session { packet, ..session },
-                _ => return session,
+                (Ok(Plan::Stop(packet)), ..) => {
+                    let is_malformed = packet.reason_code == Some(Reason::InputOrRuntimeFailed);
+                    return Session {
+                        packet,
+                        fault: request.complaint().filter(|_| is_malformed),
+                        ..session
+                    };
+                }
+                (Err(outage), ..) => return Session { fault: Some(outage.to_string()), ..session },
+                _ => return Session { fault: request.complaint(), ..session },
             };
 
         session.recall = Some(Recall::run(&self.config, surface, inputs, self.provider.as_mut()));
@@ -190,6 +200,8 @@ impl<'a> Decider<'a> {
                 ApplicationKind::SemanticApplication => session.judgement = attempt,
             }
         }
+        session.verdict_unreported = session.judgement.is_some();
+        session.fault = request.complaint().filter(|_| session.is_malformed());
         self.project(&mut session);
         session
     }
@@ -210,6 +222,7 @@ impl<'a> Decider<'a> {
         let mut observation = session.observation();
         let answer = self.admission.project(&observation);
         session.pending = answer.is_err();
+        session.verdict_unreported &= session.pending;
         session.packet = answer.unwrap_or_else(|AdmissionUnavailable| {
             if session.assessing {
                 observation.header.application_kind = Some(ApplicationKind::SemanticApplication);

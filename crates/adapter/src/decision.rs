@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::applier::Attempt;
 use crate::recall::Recall;
-use crate::{Config, Lesson, Request, Verdict, Why};
+use crate::{AdmissionUnavailable, Config, Lesson, Request, Verdict, Why};
 
 /// The result of a decision. Only [`packet`](Self::packet) is safe to show or log.
 ///
@@ -45,6 +45,10 @@ pub(crate) struct Session {
     pub(crate) packet: Packet,
     /// Admission has not yet seen the latest facts; the packet only says so.
     pub(crate) pending: bool,
+    /// Admission has not yet seen the latest verdict, so the caller has not been told of it.
+    pub(crate) verdict_unreported: bool,
+    /// Why the session ended before it recalled anything, or was not restored.
+    pub(crate) fault: Option<String>,
 }
 
 impl Session {
@@ -63,11 +67,17 @@ impl Session {
             assessing: false,
             packet: Packet::incomplete(&request.header, None, reason),
             pending: false,
+            verdict_unreported: false,
+            fault: None,
         }
     }
 
     pub(crate) fn lessons(&self) -> &[Lesson] {
         self.recall.as_ref().map_or(&[], |recall| &recall.lessons)
+    }
+
+    pub(crate) fn is_malformed(&self) -> bool {
+        self.recall.as_ref().is_some_and(|recall| recall.facts.boundary_reason.is_some())
     }
 
     /// All that admission is told.
@@ -123,7 +133,11 @@ impl Decision {
 
     /// Why the recall gave less than it might have.
     pub fn why(&self) -> Why {
-        self.0.recall.as_ref().map(|recall| recall.why.clone()).unwrap_or_default()
+        let Session { recall, delivery, judgement, pending, fault, .. } = &self.0;
+        let applier = judgement.as_ref().or(delivery.as_ref()).and_then(|it| it.fault.clone());
+        let outage = pending.then(|| AdmissionUnavailable.to_string());
+        let why = recall.as_ref().map(|recall| recall.why.clone()).unwrap_or_default();
+        Why { fault: outage.or(applier).or_else(|| fault.clone()), ..why }
     }
 
     /// What the caller checked its right to read against, if a corpus was searched.

@@ -37,12 +37,20 @@ pub struct Hit {
 pub(crate) enum Body {
     Text(String),
     Record(String),
+    /// It lies outside the corpus, so it was not read.
+    Foreign,
 }
 
 impl Hit {
     /// Plain text, which becomes a lesson of the corpus that was searched.
     pub fn text(reference: impl Into<String>, text: impl Into<String>) -> Self {
         Self { reference: reference.into(), body: Body::Text(text.into()) }
+    }
+
+    /// Something found outside the corpus. It is counted as filtered, so that a wrong location
+    /// does not pass for an empty corpus.
+    pub fn foreign(reference: impl Into<String>) -> Self {
+        Self { reference: reference.into(), body: Body::Foreign }
     }
 
     /// The JSON of a `reward_memory_active_record_v0`, whose own scope and lifecycle are checked.

@@ -95,7 +95,8 @@ impl Decider<'_> {
                 RestoreError::Broken => Reason::InputOrRuntimeFailed,
                 RestoreError::ConfigChanged | RestoreError::OtherRequest => Reason::ReplayMismatch,
             };
-            Decision(Session::new(fence, request, true, reason))
+            let fault = Some(error.to_string());
+            Decision(Session { fault, ..Session::new(fence, request, true, reason) })
         })
     }
 

@@ -45,3 +45,9 @@ pub(crate) fn trimmed<'a>(what: &'static str, text: &'a str) -> Result<&'a str, 
 pub(crate) fn one_line(what: &'static str, text: &str) -> Result<String, TextError> {
     Ok(trimmed(what, text)?.split_whitespace().collect::<Vec<_>>().join(" "))
 }
+
+/// A parser's message without the string that it quotes, which may be a query or a secret.
+pub(crate) fn without_value(message: &str) -> String {
+    let quote = message.split_once(" \"").zip(message.rsplit_once('"'));
+    quote.map_or(message.to_owned(), |((before, _), (_, after))| format!("{before}{after}"))
+}

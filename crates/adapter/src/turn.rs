@@ -19,15 +19,23 @@ pub struct Turn<'a> {
 }
 
 impl<'a> Turn<'a> {
-    /// Two agents' turns are different turns, whatever their ids.
-    pub fn new(ledger: &'a dyn Ledger, agent: Option<&Token>, turn_id: &str) -> Self {
-        let name = format!("{}\0{turn_id}", agent.map_or("", Token::as_str));
+    /// Turns of the same id are different turns if anything in `whose` differs: the surface, the
+    /// agent, the user or the session.
+    pub fn new(ledger: &'a dyn Ledger, whose: [Option<&Token>; 4], turn_id: &str) -> Self {
+        let name = format!("{} {turn_id}", whose.map(|it| it.map_or("", Token::as_str)).join(" "));
         Self { ledger, key: ledger.key_for(CLAIM, name.as_bytes()) }
     }
 
     /// The id of this turn's decision.
     pub fn decision_id(&self) -> String {
         crate::journal::decision_id(self.key)
+    }
+
+    /// Adds the write that gives up a claim, if there is one.
+    pub fn release(&self, batch: &mut Batch) -> Result<(), LedgerError> {
+        self.ledger
+            .get(CLAIM, self.key)?
+            .map_or(Ok(()), |claim| batch.put(claim.version, Vec::new(), &0))
     }
 
     /// Plans taking the right to search for a while, and says whether that can be had.

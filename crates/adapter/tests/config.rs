@@ -46,6 +46,16 @@ fn a_mistake_in_toml_is_named() {
         (with_provider("kind = 'mem0'\nurl = 'http://me:canary@localhost'"), "no user"),
         (with_provider("kind = 'mem0'\napi_key = 'canary'"), "unknown field `api_key`"),
         (format!("{SHORT}[provider.p]\nkind = 'command'\ncommand = ['x']"), "no corpus uses"),
+        (with_provider("kind = 'command'\ncommand = 'curl canary'"), "expected a sequence"),
+        (with_provider("kind = 'mem0'\napi_key_env = 'm0-canary'"), "must name an environment"),
+        (
+            SHORT.replacen(
+                '\n',
+                "\nfreshness = { mode = 'execution_bound', max_age_seconds = 5 }\n",
+                1,
+            ),
+            "does not take",
+        ),
         (with_provider("kind = 'command'\ncommand = []"), "needs only `command`"),
     ] {
         let said = Config::parse(&text).unwrap_err().to_string();
@@ -69,6 +79,8 @@ fn a_loopx_file_is_held_to_loopx_rules() {
         (&format!("{policy}/scope"), "comment", json!(1)),
         (&format!("{policy}/scope"), "surface_ids", json!(["release.rollback"])),
         (policy, "allowed_actor_roles", json!(["oncall", "oncall"])),
+        ("", "automation", json!([true, true, true])),
+        (corpus, "write_authority", json!({"read_only": null})),
         (corpus, "provider_id", json!("other")),
         (corpus, "provider_scope_ref_digest", json!("0000000000000000")),
         (corpus, "lifecycle", json!({"state": "retired"})),

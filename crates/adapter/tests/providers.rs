@@ -117,7 +117,7 @@ fn openviking_files_count_once_they_are_read_back() {
         ("viking://resources/notes/best", "Get a ticket."),
         ("viking://resources/notes/a b&c", "Drain the queue."),
     ];
-    assert_eq!((lessons(&decision), decision.packet().filtered_count), (expected.into(), 1));
+    assert_eq!((lessons(&decision), decision.packet().filtered_count), (expected.into(), 2));
     let requests = server.requests.lock().unwrap();
     assert_eq!(requests.len(), 5);
     assert_eq!(
@@ -133,10 +133,12 @@ fn mem0_memories_count_once_they_are_read_back() {
             json!({"results": (["m1", "gone", "theirs", "old", ".."].map(|id| json!({"id": id, "memory": "stale"})))}),
         ),
         "m1" => ok(
-            json!({"id": "m1", "memory": "Get a ticket.", "agent_id": "coder", "expiration_date": "2999-01-01"}),
+            json!({"id": "m1", "memory": "Get a ticket.", "agent_id": "coder", "expiration_date": "9999-12-31"}),
         ),
-        "theirs" => ok(json!({"id": "theirs", "memory": "Not ours.", "agent_id": "other"})),
-        "old" => ok(json!({"id": "old", "memory": "Expired.", "expiration_date": "2001-01-01"})),
+        "theirs" => ok(json!({"id": "theirs", "memory": "Not ours.", "user_id": "coder"})),
+        "old" => ok(
+            json!({"id": "old", "memory": "Expired.", "agent_id": "coder", "expiration_date": "2001-01-01"}),
+        ),
         _ => ok(Value::Null),
     });
     assert_eq!(lessons(&recall_from("mem0", &server, "")), [("m1", "Get a ticket.")]);
@@ -208,6 +210,7 @@ fn a_command_searches_then_reads_and_is_stopped_at_its_limits() {
         "exit status: 3",
     );
     assert_unavailable(&run("echo a canary", ""), "not the documented JSON");
+    assert_unavailable(&run(&script.replace("text", "body"), ""), "neither `text` nor `record`");
     assert_unavailable(&run("yes", ""), "over the limit of 4096");
     assert_unavailable(&run("sleep 600 & wait", "timeout_ms = 100"), "no answer");
     assert_unavailable(&recall("kind = 'command'\ncommand = ['./absent']", ""), "cannot start");

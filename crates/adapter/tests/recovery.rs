@@ -182,6 +182,26 @@ fn a_failure_before_the_provider_is_not_retried() {
 }
 
 #[test]
+fn one_faulty_argument_is_named_and_leaves_the_rest_of_the_fence_as_parsed() {
+    let config = config();
+    let request = |more: &str| {
+        let json =
+            format!(r#"{{"query_ready":true,"application_id":"ask:1","surface_id":"a.b",{more}}}"#);
+        Request::from_json(&json.parse().unwrap())
+    };
+    let mut decider = Decider::new(&config, Flaky::healthy(), provide);
+    let refused = decider.run(&request(r#""artifact_ref":"a b""#), answer("context")).unwrap();
+    assert_eq!(
+        refused.why().fault.unwrap(),
+        "unknown, invalid or over 16 KiB, among: artifact_ref"
+    );
+    let replayed = |more| decider.replay(&refused, &request(more)).unwrap().packet().reason_code;
+    let same = r#""mode":"execute","application_kind":null,"user_ref":null,"artifact_ref":"a b""#;
+    assert_eq!(replayed(same), Some(Reason::InputOrRuntimeFailed));
+    assert_eq!(replayed(r#""artifact_ref":"a c""#), Some(Reason::ReplayMismatch));
+}
+
+#[test]
 fn an_age_rounds_up_and_is_never_negative() {
     let at = |nanosecond| Timestamp::from_nanosecond(nanosecond).unwrap();
     let ages = [0, 1, 1_000_000_000, 1_000_000_001, -1].map(|now| age_seconds(at(0), at(now)));
@@ -201,6 +221,7 @@ struct Model {
     is_direct: bool,
     verdict: Option<bool>,
     is_pending: bool,
+    verdict_unreported: bool,
     delivery_was_verified: bool,
     was_assessed: bool,
     callbacks: u32,
@@ -209,23 +230,24 @@ struct Model {
 impl Model {
     fn project(&mut self, answers_left: &mut u32) {
         self.is_pending = *answers_left == 0;
+        self.verdict_unreported &= self.is_pending;
         *answers_left = answers_left.saturating_sub(1);
         self.delivery_was_verified |= !self.is_pending && !self.is_direct;
     }
 
     fn take(&mut self, step: Step, mut answers_left: u32) {
-        let was_pending = self.is_pending;
+        let (was_pending, verdict_waited) = (self.is_pending, self.verdict_unreported);
         if was_pending != matches!(step, Step::Restore) {
             self.project(&mut answers_left);
         }
         let Step::Assess { with_evidence } = step else { return };
-        if self.is_pending || (was_pending && self.verdict.is_some()) || self.verdict == Some(true)
-        {
+        if self.is_pending || verdict_waited || self.verdict == Some(true) {
             return;
         }
         self.was_assessed = true;
         if !self.is_direct {
             (self.verdict, self.callbacks) = (Some(with_evidence), self.callbacks + 1);
+            self.verdict_unreported = true;
         }
         self.project(&mut answers_left);
     }
@@ -281,7 +303,7 @@ proptest! {
         let first = |given: &Recalled<'_>| direct_verdict.map_or_else(|| answer("context")(given), |it| judge(it, given));
         let mut decision = decider.run(&request, first).unwrap();
         let is_direct = direct_verdict.is_some();
-        let mut model = Model { is_direct, verdict: direct_verdict, callbacks: is_direct.into(), ..Model::default() };
+        let mut model = Model { is_direct, verdict: direct_verdict, verdict_unreported: is_direct, callbacks: is_direct.into(), ..Model::default() };
         model.project(&mut first_projection_works.into());
 
         for (step, answers) in steps {

@@ -43,6 +43,8 @@ pub(crate) enum Command {
     Unpin(lessons::OneLesson),
     /// Erase a lesson for good
     Forget(lessons::OneLesson),
+    #[command(subcommand)]
+    Capture(heeded_capture::cli::Command),
     /// Recall for an agent's turn, at most once
     Turn(turn::Args),
     /// Choose corpora, surfaces, providers and agents
@@ -61,7 +63,7 @@ pub(crate) enum Command {
 pub(crate) struct Global {
     /// Where the store is [default: HEEDED_HOME, else the platform's data folder]
     #[arg(long, global = true, value_name = "DIR")]
-    home: Option<PathBuf>,
+    pub(crate) home: Option<PathBuf>,
     /// Which project [default: the git repository, else this folder]
     #[arg(long, global = true, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
     project: Option<String>,

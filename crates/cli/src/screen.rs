@@ -6,6 +6,7 @@ use std::process::ExitCode;
 
 use anstream::AutoStream;
 use heeded::{Error, Packet, Status};
+use heeded_receipts::terminal_safe;
 use serde::Serialize;
 
 use crate::show::{BAD, Paint, safe};
@@ -61,13 +62,7 @@ impl Screen {
 
     pub(crate) fn json(&mut self, value: &impl Serialize) -> Done {
         let text = serde_json::to_string(value).map_err(|error| Stop::Output(error.into()))?;
-        // JSON may hold DEL and the C1 controls as they are, but a terminal would obey them.
-        let is_control = |c| matches!(c, '\u{7f}'..='\u{9f}');
-        if !text.contains(is_control) {
-            return self.line(text);
-        }
-        let escape = |c| if is_control(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() };
-        self.line(text.chars().map(escape).collect::<String>())
+        self.line(terminal_safe(text))
     }
 
     /// Fails with an error that, in JSON, also carries the decision's packet.
@@ -89,7 +84,7 @@ impl Screen {
     /// Prints the result of a mounted tool that speaks only JSON.
     pub(crate) fn relay(&mut self, result: heeded::Result<String>) -> Done {
         self.is_json = true;
-        self.line(result?)
+        self.line(terminal_safe(result?))
     }
 
     pub(crate) fn flush(&mut self) -> Done {

@@ -5,6 +5,7 @@ use std::fmt::{self, Display};
 
 use anstyle::{AnsiColor, Style};
 use heeded::{Artifact, Lesson, Packet, Place, Standing, Status, Why};
+pub(crate) use heeded_receipts::visible as safe;
 use jiff::Timestamp;
 
 pub(crate) const STRONG: Style = Style::new().bold();
@@ -19,20 +20,6 @@ impl<T: Display> Display for Paint<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}{}{:#}", self.0, self.1, self.0)
     }
-}
-
-/// A user's text on one line, with whatever a terminal would obey made visible.
-pub(crate) fn safe(text: &str) -> Cow<'_, str> {
-    let is_obeyed = |c: char| {
-        (c.is_control() && c != '\t')
-            || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-    };
-    if !text.contains(is_obeyed) {
-        return text.into();
-    }
-    text.chars()
-        .map(|c| if is_obeyed(c) { c.escape_default().to_string() } else { c.into() })
-        .collect()
 }
 
 /// A user's text, with its later lines indented so that none can pass for our own output.
@@ -132,7 +119,8 @@ pub(crate) fn why_rows(why: &Why) -> Vec<String> {
     let dropped =
         why.filtered.iter().map(|(filter, n)| row("dropped", format_args!("{n} ({filter})")));
     let failed = why.provider.iter().map(|cause| row("provider", safe(cause)));
-    blocked.chain(dropped).chain(failed).collect()
+    let fault = why.fault.iter().map(|fault| row("fault", safe(fault)));
+    blocked.chain(dropped).chain(failed).chain(fault).collect()
 }
 
 /// `kind:digest`, with the digest cut to twelve digits.

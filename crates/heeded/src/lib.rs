@@ -48,6 +48,7 @@ pub use assess::{Assessed, Assessment};
 pub use config::{ConfigPreview, ConfigReport, ConfigState, ConfigSummary};
 pub use heeded_adapter::journal::Usage;
 pub use heeded_adapter::{MAX_TEXT_BYTES, Why};
+pub use heeded_capture as capture;
 pub use heeded_memory::import::{Layout, Skip, SkipReason, decode};
 pub use heeded_memory::{
     Because, FileReport, Glob, ImportReport, LessonId, NewLesson, Progress, Standing,

@@ -76,24 +76,36 @@ impl Heeded {
             }
         };
 
-        let turn = turn::Turn::new(&session.ledger, question.agent.as_ref(), turn_id);
+        let Question { agent, user, session: conversation, .. } = question;
+        let whose =
+            [Some(&surface.surface_id), agent.as_ref(), user.as_ref(), conversation.as_ref()];
+        let turn = turn::Turn::new(&session.ledger, whose, turn_id);
         let id = turn.decision_id();
         let asking =
             || Asking::new(&session, &self.project, &setup, question, session.owner_right());
-        // First, so that a question that cannot be asked claims nothing.
-        let (preview, _) = asking().decide(&id, Mode::Preview)?;
-        if mode == Mode::Preview {
-            return Ok(Turn::Preview(preview.packet().clone()));
+        if mode == Mode::Preview || session.journal().find(&id)?.is_none() {
+            // First, so that a question that cannot be asked claims nothing.
+            let (preview, _) = asking().decide(&id, Mode::Preview)?;
+            if mode == Mode::Preview {
+                return Ok(Turn::Preview(preview.packet().clone()));
+            }
+            wait_for_claim(&session, &turn, &surface)?;
         }
-        wait_for_claim(&session, &turn, &surface)?;
-        retrying(&session.ledger, || match session.journal().find(&id)? {
-            Some(entry) => Ok((
-                Turn::Replayed(Box::new(replay(&session, &entry)?)),
-                Batch::new(Timestamp::now()),
-            )),
-            None => asking()
-                .deliver_and_keep(&id)
-                .map(|(recall, batch)| (Turn::Recalled(Box::new(recall)), batch)),
+        retrying(&session.ledger, || {
+            let mut no_receipt = Batch::new(Timestamp::now());
+            if let Some(entry) = session.journal().find(&id)? {
+                return Ok((
+                    Turn::Replayed(Box::new(replay(&session, &setup, &entry)?)),
+                    no_receipt,
+                ));
+            }
+            let (recall, receipt) = asking().deliver_and_keep(&id)?;
+            if recall.packet.provider_call_count > 0 {
+                return Ok((Turn::Recalled(Box::new(recall)), receipt));
+            }
+            // A guard stopped it before any search, so the turn still has its recall.
+            turn.release(&mut no_receipt)?;
+            Ok((Turn::Recalled(Box::new(Recall { stored: false, ..recall })), no_receipt))
         })
     }
 }
@@ -116,8 +128,10 @@ fn wait_for_claim(
     Ok(())
 }
 
-fn replay(session: &Session, entry: &Entry) -> Result<Recall> {
-    let Some(decision) = session.journal().inspect(entry) else {
+/// Gives no lesson if the private result was erased, or the configuration has changed since.
+fn replay(session: &Session, setup: &Setup, entry: &Entry) -> Result<Recall> {
+    let decider = crate::decision::decider(&setup.config, |_| Ok(Vec::new()));
+    let Ok(decision) = session.journal().restore(entry, &decider) else {
         return Ok(Recall {
             decision: entry.summary.id.to_string(),
             stored: true,

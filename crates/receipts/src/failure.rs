@@ -51,12 +51,13 @@ impl Failure {
 
     /// The line that a JSON-only tool prints for its result, and the status with which it exits.
     pub fn line_and_status(result: Result<String, Self>) -> (String, u8) {
-        match result {
+        let (line, status) = match result {
             Ok(line) => (line, 0),
             Err(failure) => {
                 (serde_json::to_string(&failure).unwrap_or_default(), failure.exit_status())
             }
-        }
+        };
+        (crate::terminal_safe(line), status)
     }
 }
 

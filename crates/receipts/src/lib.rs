@@ -15,9 +15,12 @@ mod failure;
 mod json;
 pub mod ledger;
 mod names;
+mod terminal;
+pub mod time;
 mod token;
 
 pub use digest::{BadDigest, RefDigest, Sha256};
 pub use failure::{Explain, Failure};
 pub use json::{Json, JsonError, Number};
+pub use terminal::{terminal_safe, visible};
 pub use token::{BadToken, Identity, Scope, Token};

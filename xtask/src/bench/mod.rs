@@ -1,5 +1,6 @@
 //! The figures of docs/benchmarks.md.
 
+mod capture;
 mod corpus;
 mod decision;
 mod lessons;
@@ -26,6 +27,7 @@ enum Suite {
     Lessons,
     Locomo,
     Decision,
+    Capture,
 }
 
 pub(crate) fn run(args: &Args) -> Result<()> {
@@ -38,6 +40,10 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     }
     let wants = |suite| args.only.is_empty() || args.only.contains(&suite);
     let heeded = release.join("heeded");
+    // First, while this process is too small to hide the memory of its children.
+    if wants(Suite::Capture) {
+        capture::run(&heeded)?;
+    }
     if wants(Suite::Lessons) {
         lessons::run(&heeded)?;
     }

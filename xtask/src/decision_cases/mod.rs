@@ -163,8 +163,8 @@ impl Player<'_> {
             });
         }
         let mut why = decision.why();
-        // The cases do not record how a provider failed.
-        why.provider = None;
+        // The cases record only guards and filters.
+        (why.provider, why.fault) = (None, None);
         if !assessed && previous.is_none() && why != Default::default() {
             seen["why"] = json!(why);
         }

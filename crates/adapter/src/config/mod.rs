@@ -99,7 +99,23 @@ impl Config {
 
     /// What each outside provider would run or contact.
     pub fn providers(&self) -> BTreeMap<Token, String> {
-        self.meaning.providers.iter().map(|(id, spec)| (id.clone(), spec.to_string())).collect()
+        let describe = |id: &Token| {
+            let unknown = || "not described, so only a host program can supply it".to_owned();
+            (id.clone(), self.meaning.providers.get(id).map_or_else(unknown, ToString::to_string))
+        };
+        let used = self.meaning.corpora.values().map(|corpus| &corpus.provider);
+        used.filter(|id| id.as_str() != EMBEDDED).map(describe).collect()
+    }
+
+    /// The same configuration with these providers added or replaced.
+    #[cfg(feature = "cli")]
+    pub(crate) fn with_providers(
+        self,
+        more: BTreeMap<Token, ProviderSpec>,
+    ) -> Result<Self, ConfigError> {
+        let mut meaning = Arc::unwrap_or_clone(self.meaning);
+        meaning.providers.extend(more);
+        Self::new(meaning)
     }
 
     fn new(meaning: Meaning) -> Result<Self, ConfigError> {
@@ -137,7 +153,7 @@ impl Config {
 
 /// A configuration with its defaults filled in. Stored decisions are bound to the digest of its
 /// JSON, so a new field must be left out of that JSON while it has its default.
-#[derive(Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub(crate) struct Meaning {
     pub(crate) enabled: bool,
     pub(crate) scope: Scope,
@@ -150,7 +166,7 @@ pub(crate) struct Meaning {
     pub(crate) other_settings: Option<Sha256>,
 }
 
-#[derive(Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub(crate) struct Corpus {
     pub(crate) provider: Token,
     pub(crate) location: Option<String>,
@@ -164,7 +180,7 @@ pub(crate) struct Corpus {
     pub(crate) active: bool,
 }
 
-#[derive(Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub(crate) struct Surface {
     pub(crate) corpora: Vec<Token>,
     pub(crate) max_queries: usize,

@@ -55,6 +55,11 @@ impl TryFrom<Table> for ProviderSpec {
     fn try_from(table: Table) -> Result<Self, String> {
         let most = table.max_reply_bytes.unwrap_or(DEFAULT_REPLY_BYTES);
         let max_reply_bytes = within("`max_reply_bytes`", most, 1, 64 << 20).map_err(|e| e.0)?;
+        let is_variable =
+            |name: &String| name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+        if !table.api_key_env.iter().all(is_variable) {
+            return Err("`api_key_env` must name an environment variable".into());
+        }
         let transport = match table {
             Table {
                 kind: Kind::Command,

@@ -6,6 +6,8 @@ use heeded_receipts::decision::ReadAuthority;
 use heeded_receipts::{Scope, Token};
 use serde::Deserialize;
 
+use crate::text::without_value;
+
 use super::{
     Class, ConfigError, Corpus, EMBEDDED, FreshnessRule, Meaning, ProviderSpec, Surface, distinct,
     ensure, names, within,
@@ -36,8 +38,7 @@ struct CorpusTable {
     user: Option<Token>,
     peer: Option<Token>,
     session: Option<Token>,
-    #[serde(default)]
-    freshness: FreshnessRule,
+    freshness: Option<toml::Table>,
     active: Option<bool>,
 }
 
@@ -55,7 +56,7 @@ pub(super) fn parse(text: &str) -> Result<Meaning, ConfigError> {
         // The library's own rendering quotes the line, which may hold a secret.
         let start = error.span().map_or(0, |span| span.start);
         let line = text.bytes().take(start).filter(|&byte| byte == b'\n').count() + 1;
-        ConfigError(format!("line {line}: {}", error.message()))
+        ConfigError(format!("line {line}: {}", without_value(error.message())))
     })?;
     within("the number of [surface] tables", file.surface.len(), 1, 100)?;
     let scope = Scope::new(or(file.workspace, "local")?, or(file.project, "default")?);
@@ -126,12 +127,22 @@ impl CorpusTable {
                 ..project.clone()
             },
             surfaces: users.map(|(name, _)| name.clone()).collect(),
-            freshness: self.freshness,
+            freshness: self.freshness.map(|it| freshness(id, it)).transpose()?.unwrap_or_default(),
             active: self.active.unwrap_or(true),
         };
         ensure(!corpus.surfaces.is_empty(), || format!("no surface uses the corpus `{id}`"))?;
         Ok(corpus)
     }
+}
+
+/// A LoopX file may have other keys here. In ours, one would be a limit that is never applied.
+fn freshness(id: &Token, table: toml::Table) -> Result<FreshnessRule, ConfigError> {
+    let invalid = |cause: &str| ConfigError(format!("`freshness` of `{id}`: {cause}"));
+    let keys = table.len();
+    let rule = table.try_into().map_err(|error| invalid(&without_value(error.message())))?;
+    let takes =
+        if matches!(rule, FreshnessRule::SourceTruth | FreshnessRule::Execution) { 1 } else { 2 };
+    if keys == takes { Ok(rule) } else { Err(invalid("it has a key that its mode does not take")) }
 }
 
 fn or(given: Option<Token>, default: &str) -> Result<Token, ConfigError> {

@@ -47,6 +47,9 @@ pub(super) fn search(
 
     let asking = json!({ "op": "read", "corpus": corpus, "location": location, "refs": refs });
     let Read { items } = program.ask(&asking, deadline, max_bytes)?;
+    if items.iter().any(|item| item.text.is_none() && item.record.is_none()) {
+        return Err("an item that it read has neither `text` nor `record`".into());
+    }
     let read_back = |reference: &String| {
         let item = items.iter().find(|item| item.reference == *reference)?;
         let record = item.record.as_ref().map(|record| Hit::record(reference, record.to_string()));

@@ -1,8 +1,8 @@
 //! Mem0's REST server. A corpus's location is a user id, or `agent_id:NAME` or `run_id:NAME`.
 
-use jiff::Timestamp;
+use heeded_receipts::time::expiry;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::http::{self, Client};
 use crate::config::Server;
@@ -16,6 +16,14 @@ struct Found {
 #[derive(Deserialize)]
 struct Match {
     id: String,
+}
+
+#[derive(Deserialize)]
+struct Memory {
+    memory: String,
+    expiration_date: Option<String>,
+    #[serde(flatten)]
+    owners: Map<String, Value>,
 }
 
 pub(super) fn search(
@@ -35,21 +43,16 @@ pub(super) fn search(
 
     let mut hits = Vec::new();
     for Match { id } in found.results.iter().take(search.max_results) {
-        // An absent memory is 200 with `null`. Reading by id applies no filter, so that is done here.
-        let memory: Value =
-            client.get(&format!("/memories/{}", http::encoded(id)))?.unwrap_or_default();
-        let is_ours = memory["id"] == **id && memory.get(field).is_none_or(|named| named == owner);
-        let is_current =
-            memory["expiration_date"].as_str().is_none_or(|end| is_after(end, search.observed_at));
-        if let Some(text) = memory["memory"].as_str().filter(|_| is_ours && is_current) {
-            hits.push(http::hit(id, text.to_owned()));
+        // An absent memory is 200 with `null`.
+        let path = format!("/memories/{}", http::encoded(id));
+        let Some(Some::<Memory>(memory)) = client.get(&path)? else { continue };
+        let end = memory.expiration_date.as_deref().map(expiry);
+        if memory.owners.get(field).is_none_or(|named| named != owner) {
+            // Reading by id applies no filter.
+            hits.push(Hit::foreign(id));
+        } else if end.is_none_or(|end| end > Some(search.observed_at)) {
+            hits.push(http::hit(id, memory.memory));
         }
     }
     Ok(hits)
-}
-
-/// A bare date ends as that day begins, in UTC.
-fn is_after(time: &str, now: Timestamp) -> bool {
-    let instant = time.parse().or_else(|_| format!("{time}T00:00Z").parse::<Timestamp>());
-    instant.is_ok_and(|instant| instant > now)
 }

@@ -21,7 +21,7 @@ use crate::{Config, Hit, Provider, ProviderError, Search};
 /// Searches each corpus with the command or server that the configuration gives it.
 #[derive(Clone, Debug)]
 pub struct Outside {
-    pub(crate) providers: BTreeMap<Token, ProviderSpec>,
+    providers: BTreeMap<Token, ProviderSpec>,
     folder: Option<PathBuf>,
 }
 

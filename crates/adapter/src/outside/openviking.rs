@@ -51,13 +51,13 @@ pub(super) fn search(
 
     let mut matches: Vec<_> =
         [found.memories, found.resources, found.skills].into_iter().flatten().collect();
-    matches.retain(|it| {
-        it.level.is_none_or(|level| level == FILE_LEVEL) && is_file_in(folder, &it.uri)
-    });
+    matches.retain(|it| it.level.is_none_or(|level| level == FILE_LEVEL) && !is_hidden(&it.uri));
     matches.sort_by(|a, b| b.score.unwrap_or(0.0).total_cmp(&a.score.unwrap_or(0.0)));
     let mut hits = Vec::new();
     for Match { uri, .. } in matches.iter().take(search.max_results) {
-        if let Some(reply) = client
+        if !uri.strip_prefix(folder).is_some_and(|inside| inside.starts_with('/')) {
+            hits.push(Hit::foreign(uri));
+        } else if let Some(reply) = client
             .get::<Reply<String>>(&format!("/api/v1/content/read?uri={}", http::encoded(uri)))?
         {
             hits.push(http::hit(uri, reply.result()?));
@@ -67,7 +67,6 @@ pub(super) fn search(
 }
 
 /// Names that start with a dot are the server's placeholders, or lead out of the folder.
-fn is_file_in(folder: &str, uri: &str) -> bool {
-    let inside = uri.strip_prefix(folder).and_then(|rest| rest.strip_prefix('/'));
-    inside.is_some_and(|path| !path.split('/').any(|name| name.starts_with('.')))
+fn is_hidden(uri: &str) -> bool {
+    uri.split('/').any(|name| name.starts_with('.'))
 }

@@ -56,6 +56,9 @@ pub struct Why {
     /// How the provider failed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub provider: Option<String>,
+    /// What else went wrong: with the request, the applier, admission or a seal.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fault: Option<String>,
 }
 
 /// What a recall found and how it went.

@@ -3,6 +3,7 @@
 
 use std::collections::HashSet;
 
+use heeded_receipts::time::instant;
 use heeded_receipts::{Identity, Json, Token, named_enum};
 use jiff::Timestamp;
 
@@ -38,6 +39,7 @@ pub(super) fn qualify(visit: &Visit<'_>, hit: Hit) -> Result<Lesson, Filter> {
         (1..=1024).contains(&reference.len()) && !reference.contains(char::is_control);
     require(can_be_cited, Filter::RecordContract)?;
     let (candidate_ref, text, experience) = match &hit.body {
+        Body::Foreign => return Err(Filter::Scope),
         Body::Text(text) => {
             experience(visit, None)?;
             (reference.clone(), checked_text(Some(text))?, None)
@@ -90,7 +92,7 @@ fn lifecycle(lifecycle: Option<&Json>, now: Timestamp) -> Result<(), Filter> {
     let lifecycle = lifecycle.ok_or(Filter::Lifecycle)?;
     require(string(lifecycle, "state") == Some("active"), Filter::Lifecycle)?;
     let Some(expiry) = given(lifecycle.get("expires_at")) else { return Ok(()) };
-    let expiry = expiry.as_str().and_then(|text| text.trim().parse::<Timestamp>().ok());
+    let expiry = expiry.as_str().and_then(|text| instant(text.trim()));
     require(expiry.is_some_and(|expiry| expiry > now), Filter::Expiry)
 }
 

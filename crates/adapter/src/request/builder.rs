@@ -169,7 +169,7 @@ impl RequestBuilder {
             query_ready: self.query_ready,
             baseline: self.baseline,
             inputs: Some(inputs),
-            faulty_source: None,
+            faults: Default::default(),
         })
     }
 

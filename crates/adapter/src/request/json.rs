@@ -4,7 +4,8 @@
 use std::collections::BTreeMap;
 
 use heeded_receipts::decision::{ApplicationKind, BoundaryDetail, Checkpoint, Header, Mode};
-use heeded_receipts::{Identity, Json, Scope, Token};
+use heeded_receipts::time::instant;
+use heeded_receipts::{Identity, Json, Scope, Sha256, Token};
 
 use super::{Circumstances, Freshness, Inputs, OfferedCheckpoint, Query, Request};
 use crate::recall::given;
@@ -41,14 +42,11 @@ impl Request {
             surface_id: token(set("surface_id")),
         };
         let query_ready = set("query_ready").and_then(Json::as_bool);
-        let is_known = |key: &String| {
-            HEADER.iter().chain(&REQUIRED).any(|known| known == key)
-                || Identity::from_name(key).is_some()
-        };
-        let well_formed = arguments.as_object().is_some_and(|members| members.keys().all(is_known))
-            && query_ready.is_some()
-            && set("application_kind").is_some() == header.application_kind.is_some()
-            && set("artifact_ref").is_some() == header.artifact_ref.is_some();
+        let well_formed =
+            arguments.as_object().is_some_and(|members| members.keys().all(|key| is_known(key)))
+                && query_ready.is_some()
+                && set("application_kind").is_some() == header.application_kind.is_some()
+                && set("artifact_ref").is_some() == header.artifact_ref.is_some();
 
         let inputs = REQUIRED.iter().all(|key| arguments.get(key).is_some()).then(|| Inputs {
             queries: set("queries")
@@ -61,27 +59,56 @@ impl Request {
             checkpoints: checkpoints(set("read_authority_checkpoints")),
             limit: None,
         });
-        let is_named =
-            header.mode.is_some() && header.application_id.is_some() && header.surface_id.is_some();
-        let is_sound = well_formed && is_named && inputs.as_ref().is_some_and(Inputs::is_sound);
+        let faults = faults(arguments, &header, inputs.as_ref());
         Self {
             header,
             well_formed,
             query_ready: query_ready.unwrap_or(false),
             baseline: arguments.get("base_output").cloned().unwrap_or_default(),
             inputs,
-            faulty_source: (!is_sound).then(|| arguments.digest()),
+            faults,
         }
     }
 }
 
-impl Inputs {
-    fn is_sound(&self) -> bool {
-        !self.queries.is_empty()
-            && self.queries.iter().all(Option::is_some)
-            && self.circumstances.is_ok()
-            && self.checkpoints.values().all(|it| it.checkpoint.is_some() && it.faulty.is_empty())
-    }
+/// The arguments that parsing did not keep whole, by name. Only these are compared literally.
+fn faults(
+    arguments: &Json,
+    header: &Header,
+    inputs: Option<&Inputs>,
+) -> BTreeMap<String, Option<Sha256>> {
+    let is_kept = |key: &str, value: &Json| match (key, inputs) {
+        ("query_ready", _) => value.as_bool().is_some(),
+        ("mode", _) => header.mode.is_some(),
+        ("application_kind", _) => header.application_kind.is_some() || value.is_null(),
+        ("application_id", _) => header.application_id.is_some(),
+        ("artifact_ref", _) => header.artifact_ref.is_some() || value.is_null(),
+        ("surface_id", _) => header.surface_id.is_some(),
+        ("base_output", _) => true,
+        ("user_ref" | "peer_ref" | "session_ref", _) if given(Some(value)).is_none() => true,
+        (_, None) => false,
+        ("queries", Some(it)) => {
+            value.as_array().is_some() && it.queries.iter().all(Option::is_some)
+        }
+        ("read_authority_checkpoints", Some(it)) => {
+            it.checkpoints.values().all(|it| it.checkpoint.is_some() && it.faulty.is_empty())
+        }
+        ("conflict_state", _) => value.as_str().map(str::trim) == Some("clear"),
+        (_, Some(it)) => is_known(key) && it.circumstances.is_ok(),
+    };
+    let Some(members) = arguments.as_object() else {
+        return [(String::new(), Some(arguments.digest()))].into();
+    };
+    let dropped = members.iter().filter(|(key, value)| !is_kept(key, value));
+    let absent = REQUIRED
+        .iter()
+        .filter(|key| !members.contains_key(**key))
+        .map(|key| ((*key).to_owned(), None));
+    dropped.map(|(key, value)| (key.clone(), Some(value.digest()))).chain(absent).collect()
+}
+
+fn is_known(key: &str) -> bool {
+    HEADER.contains(&key) || REQUIRED.contains(&key) || Identity::from_name(key).is_some()
 }
 
 fn query(entry: &Json) -> Option<Query> {
@@ -96,7 +123,7 @@ fn circumstances(arguments: &Json) -> Result<Circumstances, Option<BoundaryDetai
     Ok(Circumstances {
         scope,
         revision: optional_token(arguments.get("revision_ref")).ok_or(None)?,
-        observed_at: text("observed_at").and_then(|time| time.parse().ok()).ok_or(None)?,
+        observed_at: text("observed_at").and_then(instant).ok_or(None)?,
         freshness: freshness(context.ok_or(None)?)?,
         conflict_is_clear: text("conflict_state") == Some("clear"),
     })

@@ -25,8 +25,8 @@ pub struct Request {
     pub(crate) baseline: Json,
     /// `None` when a required argument was absent.
     pub(crate) inputs: Option<Inputs>,
-    /// Tells apart requests whose faulty values were dropped.
-    pub(crate) faulty_source: Option<Sha256>,
+    /// Each argument that was not kept, with its digest, or `None` if it is absent.
+    pub(crate) faults: BTreeMap<String, Option<Sha256>>,
 }
 
 /// What recalling needs.
@@ -125,10 +125,24 @@ impl Request {
         RequestBuilder::new(surface, application_id, observed_at)
     }
 
+    /// Says where to look in a request that was refused as malformed.
+    pub(crate) fn complaint(&self) -> Option<String> {
+        let named = |is_absent| {
+            let faults = self.faults.iter().filter(|(_, digest)| digest.is_none() == is_absent);
+            let keys = faults.map(|(key, _)| &key[..key.floor_char_boundary(40)]).take(20);
+            Some(Vec::from_iter(keys).join(", ")).filter(|keys| !keys.is_empty())
+        };
+        let invalid = |keys| format!("unknown, invalid or over 16 KiB, among: {keys}");
+        named(true)
+            .filter(|_| self.well_formed)
+            .map(|keys| format!("absent: {keys}"))
+            .or_else(|| named(false).map(invalid))
+    }
+
     /// Covers the parsed request, so key order and how an instant was written do not matter.
     pub(crate) fn digest(&self) -> Sha256 {
-        let Self { header, well_formed, query_ready, baseline, inputs, faulty_source } = self;
-        let parts = (header, well_formed, query_ready, baseline.digest(), inputs, faulty_source);
+        let Self { header, well_formed, query_ready, baseline, inputs, faults } = self;
+        let parts = (header, well_formed, query_ready, baseline.digest(), inputs, faults);
         // Every map key here is a string, which is all that could make this fail.
         Sha256::of(serde_json::to_vec(&parts).unwrap_or_default())
     }

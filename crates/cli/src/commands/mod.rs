@@ -12,9 +12,10 @@ mod verify;
 pub(crate) mod why;
 
 use heeded::decision::Program;
+use heeded_capture::cli::Host;
 
 use crate::args::{Cli, Command};
-use crate::screen::{Done, Screen};
+use crate::screen::{Done, Screen, Stop};
 
 pub(crate) fn run(Cli { command, global }: Cli, screen: &mut Screen) -> Done {
     match command {
@@ -28,6 +29,17 @@ pub(crate) fn run(Cli { command, global }: Cli, screen: &mut Screen) -> Done {
         Command::Pin(args) => lessons::pin(args, true, &global, screen),
         Command::Unpin(args) => lessons::pin(args, false, &global, screen),
         Command::Forget(args) => lessons::forget(args, &global, screen),
+        Command::Capture(command) => {
+            if command.uses_home() {
+                // Refuses whoever may not use the home.
+                global.service()?;
+            }
+            let host = Host { home: global.home, json: global.json, mounted_at: Some("capture") };
+            match command.run(&host) {
+                0 => Ok(()),
+                status => Err(Stop::Reported(status)),
+            }
+        }
         Command::Turn(args) => turn::run(args, &global, screen),
         Command::Config(command) => config::run(command, &global, screen),
         Command::Admission(command) => screen.relay(command.run()),

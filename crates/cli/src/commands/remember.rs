@@ -1,7 +1,6 @@
 //! `heeded remember`
 
 use heeded::{Glob, LessonId, NewLesson, Remembered};
-use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp};
 
@@ -24,7 +23,7 @@ pub(crate) struct Args {
     /// Deliver it when `recall --file` names a matching file (repeatable)
     #[arg(long = "glob", value_name = "GLOB")]
     globs: Vec<Glob>,
-    /// Stop delivering it after a while (30d, 12h) or at a time (2030-01-31, in UTC)
+    /// Stop delivering it after a while (30d, 12h) or after a day or time (2030-01-31, in UTC)
     #[arg(long, value_name = "WHEN", value_parser = expiry)]
     expires: Option<Timestamp>,
 }
@@ -64,12 +63,11 @@ fn plain(saved: &Remembered) -> Vec<String> {
 }
 
 fn expiry(text: &str) -> Result<Timestamp, &'static str> {
-    let in_utc = || TimeZone::UTC.to_timestamp(text.parse::<DateTime>().ok()?).ok();
     let from_now = || {
         let now = Timestamp::now().to_zoned_datetime(TimeZone::UTC);
         Some(now.checked_add(text.parse::<Span>().ok()?).ok()?.timestamp())
     };
-    let instant = text.parse().ok().or_else(in_utc).or_else(from_now);
+    let instant = heeded_receipts::time::expiry(text).or_else(from_now);
     instant.ok_or(
         "expected a span such as 30d, or a time such as 2030-01-31 or 2030-01-31T09:00+01:00",
     )

@@ -14,7 +14,7 @@ pub(crate) struct Args {
     /// Names the turn. A retry keeps it, and gets the same recall
     #[arg(long, value_name = "ID", value_parser = NonEmptyStringValueParser::new())]
     turn_id: String,
-    /// Recall. Without this, only check that it could
+    /// Recall. Without this, only check the configuration and the question
     #[arg(long)]
     execute: bool,
     /// The turn's prompt, or `-` to read it from standard input [default: pinned lessons only]

@@ -2,9 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use jiff::Timestamp;
-use jiff::civil::DateTime;
-use jiff::tz::TimeZone;
+use heeded_receipts::time::expiry;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
@@ -185,8 +183,7 @@ impl<'a> Reader<'a> {
         entry.reach.globs = globs.map_err(SkipReason::Refused)?;
         for key in ["expires", "expiration_date"] {
             if let Some(time) = object.typed::<String>(key, "a date")?.filter(|it| !it.is_empty()) {
-                entry.reach.expires =
-                    Some(instant(&time).ok_or_else(|| wrong_type(key, "a date"))?);
+                entry.reach.expires = Some(expiry(&time).ok_or_else(|| wrong_type(key, "a date"))?);
             }
         }
         self.entries.push((entry, object.get("user_id")));
@@ -251,9 +248,4 @@ impl<'a> Object<'a> {
 
 fn wrong_type(key: &str, shape: &str) -> SkipReason {
     SkipReason::Unreadable(format!("`{key}` must be {shape}"))
-}
-
-/// A time without an offset is in UTC.
-fn instant(text: &str) -> Option<Timestamp> {
-    text.parse().ok().or_else(|| TimeZone::UTC.to_timestamp(text.parse::<DateTime>().ok()?).ok())
 }

@@ -2,7 +2,7 @@
 //! except inside a corpus and the set-up hints.
 
 use heeded_receipts::decision::ReadAuthority;
-use heeded_receipts::{Json, RefDigest, Token};
+use heeded_receipts::{Json, Token};
 use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::config::{Class, FreshnessRule};
@@ -77,7 +77,8 @@ pub(super) struct Corpus {
     retrieval: Retrieval,
     pub(super) maintenance: Maintenance,
     pub(super) privacy: Privacy,
-    pub(super) provider_scope_ref_digest: Option<RefDigest>,
+    #[serde(default, deserialize_with = "optional_token")]
+    pub(super) provider_scope_ref_digest: Option<Token>,
 }
 
 /// `Rest` takes the fields that are not named here.

@@ -3,6 +3,7 @@
 mod file;
 
 use std::collections::BTreeMap;
+use std::mem::discriminant;
 
 use heeded_receipts::{Json, RefDigest, Scope, Token};
 
@@ -13,7 +14,7 @@ const SCHEMA: &str = "reward_memory_experiment_config_v1";
 
 pub(super) fn parse(text: &str) -> Result<Meaning, ConfigError> {
     // The exact parser refuses a duplicate key anywhere.
-    text.parse::<Json>().map_err(invalid)?;
+    let written: Json = text.parse().map_err(invalid)?;
     let file: File = serde_json::from_str(text).map_err(invalid)?;
     let binding = &file.project_provider_binding;
     ensure(file.schema_version == SCHEMA, || format!("`schema_version` must be {SCHEMA}"))?;
@@ -46,6 +47,7 @@ pub(super) fn parse(text: &str) -> Result<Meaning, ConfigError> {
     let providers = ProviderSpec::known_by(provider).map(|spec| (provider.clone(), spec));
     let with_defaults: Json =
         serde_json::to_string(&file).map_err(invalid)?.parse().map_err(invalid)?;
+    check_shapes("the file", &written, &with_defaults)?;
     Ok(Meaning {
         enabled: file.automation.automatic_recall,
         scope,
@@ -81,8 +83,9 @@ fn corpus(file: &File, written: &file::Corpus, project: &Scope) -> Result<Corpus
     let location =
         binding.corpus_scopes.iter().find(|it| it.corpus_id == *id).map(|it| &it.scope_ref);
     must(location.is_some(), "have an entry in `corpus_scopes`")?;
-    let digest = location.map(|location| RefDigest::of(location.as_str()));
-    let digest_agrees = written.provider_scope_ref_digest.is_none_or(|given| Some(given) == digest);
+    let digest = location.map(|location| RefDigest::of(location.as_str()).to_string());
+    let digest_agrees =
+        written.provider_scope_ref_digest.as_ref().is_none_or(|it| Some(it.to_string()) == digest);
     must(digest_agrees, "have the digest of its `scope_ref` in `provider_scope_ref_digest`")?;
     Ok(Corpus {
         provider: binding.provider_id.clone(),
@@ -163,6 +166,23 @@ fn surface(file: &File, written: &file::Surface) -> Result<Surface, ConfigError>
     })
 }
 
+/// Serde would take a list for an object, or a number for a name.
+fn check_shapes(key: &str, written: &Json, read: &Json) -> Result<(), ConfigError> {
+    match (written, read) {
+        (Json::Object(written), Json::Object(_)) => written
+            .iter()
+            .try_for_each(|(key, value)| check_shapes(key, value, read.get(key).unwrap_or(value))),
+        (Json::Array(written), Json::Array(read)) => written
+            .iter()
+            .zip(read)
+            .try_for_each(|(written, read)| check_shapes(key, written, read)),
+        (Json::Null, _) | (_, Json::Null) => Ok(()),
+        _ => ensure(discriminant(written) == discriminant(read), || {
+            format!("`{key}` has the wrong type")
+        }),
+    }
+}
+
 fn agree(one: &CorpusEntry, other: &CorpusEntry) -> bool {
     let (a, b) = (&one.corpus, &other.corpus);
     (a.class_id, &a.owner_ref, a.read_authority, &a.write_authority)
@@ -176,5 +196,5 @@ fn is_in<Rest>(scope: &file::Scope<Rest>, project: &Scope) -> bool {
 }
 
 fn invalid(cause: impl ToString) -> ConfigError {
-    ConfigError(cause.to_string())
+    ConfigError(crate::text::without_value(&cause.to_string()))
 }

@@ -1,0 +1,25 @@
+//! The `heeded-capture` command.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::Parser;
+use heeded_capture::cli::{Command, Host};
+
+#[derive(Parser)]
+#[command(version, max_term_width = 100)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Where captures are saved [default: HEEDED_HOME, else the platform's data folder]
+    #[arg(long, global = true, value_name = "DIR")]
+    home: Option<PathBuf>,
+    /// Print JSON, errors included
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+fn main() -> ExitCode {
+    let Cli { command, home, json } = Cli::parse();
+    command.run(&Host { home, json, mounted_at: None }).into()
+}
