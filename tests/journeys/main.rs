@@ -8,6 +8,8 @@ mod assess;
 mod capture;
 #[cfg(unix)]
 mod config;
+#[cfg(unix)]
+mod guard;
 mod import;
 mod lessons;
 mod projects;

@@ -3,6 +3,7 @@
 mod bench;
 mod cargo;
 mod decision_cases;
+mod interop;
 mod layers;
 mod release_check;
 
@@ -17,6 +18,8 @@ enum Task {
     Bench(bench::Args),
     /// Print what the real admission and adapter do in each decision case
     DecisionCases(decision_cases::Args),
+    /// Drive the official MCP clients and reference servers through the guard
+    Interop,
 }
 
 fn main() -> anyhow::Result<()> {
@@ -24,5 +27,6 @@ fn main() -> anyhow::Result<()> {
         Task::ReleaseCheck => release_check::run(),
         Task::Bench(args) => bench::run(&args),
         Task::DecisionCases(args) => decision_cases::run(&args),
+        Task::Interop => interop::run(),
     }
 }

@@ -9,7 +9,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use heeded_receipts::ledger::{Batch, Kind, Ledger, LedgerError, Version};
+use heeded_receipts::ledger::{Batch, Kind, Ledger, LedgerError, Version, read};
 use heeded_receipts::{Explain, Sha256, Token};
 use serde::{Deserialize, Serialize};
 
@@ -60,9 +60,7 @@ impl Explain for BindingError {
         match self {
             Self::Unreadable(..) => "check the path",
             Self::Invalid(error) => error.hint(),
-            Self::Unavailable(_) => {
-                "the owner must restore the file, or preview and apply it again"
-            }
+            Self::Unavailable(_) => "the owner must restore the file, or apply it again",
         }
     }
 }
@@ -84,11 +82,8 @@ impl Binding {
 
     /// The project's binding, and the version that a change must replace.
     pub fn read(ledger: &dyn Ledger) -> Result<(Self, Version), LedgerError> {
-        let key = ledger.key_for(BINDING, b"");
-        Ok(match ledger.get(BINDING, key)? {
-            Some(record) => (record.decode()?.unwrap_or_default(), record.version),
-            None => (Self::default(), Version::absent(BINDING, key)),
-        })
+        let (binding, seen) = read(ledger, BINDING, ledger.key_for(BINDING, b""))?;
+        Ok((binding.unwrap_or_default(), seen))
     }
 
     /// Adds the write that changes the project's binding, unless that changes nothing.

@@ -5,9 +5,12 @@ use std::path::PathBuf;
 
 use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, Parser, Subcommand};
-use heeded::{Error, Heeded, Home, Project};
+use heeded::{Heeded, Home, Project};
 
-use crate::commands::{assess, config, import, lessons, recall, remember, search, turn, why};
+use crate::commands::{
+    agent, approvals, assess, config, import, lessons, recall, remember, rule, search, server,
+    turn, why,
+};
 
 /// Memory for AI agents that can be held to account.
 #[derive(Parser)]
@@ -35,7 +38,7 @@ pub(crate) enum Command {
     Lessons(lessons::ListArgs),
     /// Rank every lesson that matches, recording nothing
     Search(search::Args),
-    /// Show the chain behind a decision or a lesson
+    /// Show the chain behind a decision, lesson, call, approval or rule
     Why(why::Args),
     /// Deliver a lesson on every recall
     Pin(lessons::OneLesson),
@@ -45,6 +48,36 @@ pub(crate) enum Command {
     Forget(lessons::OneLesson),
     #[command(subcommand)]
     Capture(heeded_capture::cli::Command),
+    /// Serve an agent over MCP, with the guarded tools. Needs HEEDED_TOKEN
+    Mcp,
+    /// List the calls that wait for approval
+    Approvals,
+    /// Let one exact call run once
+    Approve(approvals::Approve),
+    /// Refuse one exact call
+    Reject(approvals::Reject),
+    /// List or settle the writes whose results are unknown
+    Holds {
+        #[command(subcommand)]
+        command: Option<approvals::Holds>,
+    },
+    /// List, accept or reject the lessons that agents propose
+    Review {
+        #[command(subcommand)]
+        command: Option<agent::Review>,
+    },
+    /// Enforce, check and withdraw rules on tool calls
+    #[command(subcommand)]
+    Rule(rule::Command),
+    /// Put MCP servers behind the guard
+    #[command(subcommand)]
+    Server(server::Command),
+    /// Add, narrow and revoke agents
+    #[command(subcommand)]
+    Agent(agent::Command),
+    /// Lock the owner's actions with a passphrase
+    #[command(subcommand)]
+    Owner(agent::Owner),
     /// Recall for an agent's turn, at most once
     Turn(turn::Args),
     /// Choose corpora, surfaces, providers and agents
@@ -82,17 +115,17 @@ impl Global {
     }
 
     pub(crate) fn service(&self) -> heeded::Result<Heeded> {
-        // A caller that presents a token is an agent, and must never fall back to being the owner.
-        if setting("HEEDED_TOKEN").is_some() {
-            let message = "HEEDED_TOKEN is set, and no agent holds that token";
-            return Err(Error::new("token_unknown", message, "check the token"));
-        }
         let folder = self.home.clone().or_else(|| setting("HEEDED_HOME").map(PathBuf::from));
         let mut home = Home::new(folder.map_or_else(heeded::default_home, Ok)?);
         if let Some(key) = setting("HEEDED_KEY") {
             home = home.with_key(&key.to_string_lossy());
         }
-        Ok(Heeded::new(home, self.project()?))
+        let service = Heeded::new(home, self.project()?);
+        // Even an empty token makes an agent: one that was lost on the way must not make an owner.
+        Ok(match env::var_os("HEEDED_TOKEN") {
+            Some(token) => service.with_token(&token.to_string_lossy()),
+            None => service.with_passphrase(|| agent::passphrase("Owner's passphrase: ")),
+        })
     }
 
     /// The start of a command that reaches the same home and project.
@@ -107,6 +140,6 @@ impl Global {
 }
 
 /// An environment variable. An empty one is unset.
-fn setting(name: &str) -> Option<std::ffi::OsString> {
+pub(crate) fn setting(name: &str) -> Option<std::ffi::OsString> {
     env::var_os(name).filter(|value| !value.is_empty())
 }

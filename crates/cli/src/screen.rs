@@ -36,7 +36,8 @@ pub(crate) struct Screen {
 
 impl Screen {
     pub(crate) fn new(is_json: bool) -> Self {
-        let stdout = io::stdout().lock();
+        // Not locked, since the MCP server writes to it from other threads.
+        let stdout = io::stdout();
         let out: Box<dyn Write> =
             if is_json { Box::new(stdout) } else { Box::new(AutoStream::auto(stdout)) };
         Self { out: BufWriter::with_capacity(1 << 16, out), is_json }
@@ -85,6 +86,10 @@ impl Screen {
     pub(crate) fn relay(&mut self, result: heeded::Result<String>) -> Done {
         self.is_json = true;
         self.line(terminal_safe(result?))
+    }
+
+    pub(crate) fn print(&mut self, lines: &str) -> Done {
+        lines.lines().try_for_each(|line| self.line(line))
     }
 
     pub(crate) fn flush(&mut self) -> Done {

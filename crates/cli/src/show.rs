@@ -37,6 +37,13 @@ pub(crate) fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
+/// The lines or, if there are none, this one.
+pub(crate) fn or_else(lines: impl Iterator<Item = String>, none: &str) -> Vec<String> {
+    Some(Vec::from_iter(lines))
+        .filter(|lines| !lines.is_empty())
+        .unwrap_or_else(|| vec![none.to_owned()])
+}
+
 pub(crate) fn time(at: Timestamp) -> String {
     at.strftime("%Y-%m-%d %H:%M:%S UTC").to_string()
 }
@@ -108,6 +115,7 @@ pub(crate) fn artifact(artifact: &Artifact, packet: &Packet) -> String {
 pub(crate) fn read_authority(source: &str) -> String {
     let meaning = match source.split_once(':') {
         Some(("owner-key", _)) => "the owner, whose key opened the store",
+        Some(("agent-token", name)) => return format!("the agent {name}, by its token"),
         Some(("opened-file", _)) => "whoever can open the file",
         _ => return safe(source).into_owned(),
     };

@@ -5,9 +5,7 @@ use std::path::{Path, PathBuf};
 
 use heeded_adapter::binding::Binding;
 use heeded_adapter::{Config, Outside, SurfaceSummary};
-use heeded_receipts::ledger::{Batch, retrying};
 use heeded_receipts::named_enum;
-use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::session::Session;
@@ -77,14 +75,14 @@ pub struct ConfigPreview {
 impl Heeded {
     /// The configuration in force.
     pub fn config(&self) -> Result<ConfigReport> {
-        Ok(ConfigReport::of(&Binding::read(&self.existing()?.ledger)?.0))
+        Ok(ConfigReport::of(&Binding::read(&self.owners_view()?.ledger)?.0))
     }
 
     /// Checks a file, or the built-in configuration, for these agents or for all. Changes nothing,
     /// and starts no provider.
     pub fn preview_config(&self, file: Option<&Path>, agents: &[Token]) -> Result<ConfigPreview> {
         let (proposed, (current, _)) =
-            (bind(file, agents)?, Binding::read(&self.existing()?.ledger)?);
+            (bind(file, agents)?, Binding::read(&self.owners_view()?.ledger)?);
         let changes = proposed != current;
         Ok(ConfigPreview {
             changes,
@@ -121,11 +119,8 @@ impl Heeded {
     }
 
     fn change_binding(&self, change: impl Fn(Binding) -> Binding) -> Result<ConfigReport> {
-        let ledger = &self.created()?.ledger;
-        retrying(ledger, || {
-            let mut batch = Batch::new(Timestamp::now());
-            Binding::change(ledger, &change, &mut batch).map(|()| ((), batch))
-        })?;
+        let session = self.owners_action(true)?;
+        session.commit(|batch| Ok(Binding::change(&session.ledger, &change, batch)?))?;
         self.config()
     }
 }

@@ -51,7 +51,7 @@ impl Heeded {
     pub fn remember(&self, lesson: impl Into<NewLesson>) -> Result<Remembered> {
         let (new, now) = (lesson.into(), Timestamp::now());
         new.check(now)?;
-        let session = self.created()?;
+        let session = self.owners_action(true)?;
         // Asked first, so that no failure can follow the commit and hide it.
         let similar =
             session.with_index(|index| index.similar(&session.ledger, new.text(), now))?;
@@ -70,9 +70,10 @@ impl Heeded {
         paths: &[PathBuf],
         mut progress: impl FnMut(Progress),
     ) -> Result<ImportReport> {
+        self.require_owner()?;
         progress(Progress::Reading);
         let files = import::read(paths, self.project.import_root())?;
-        let session = self.created()?;
+        let session = self.owners_action(true)?;
         let report = session.import(&files, &mut progress)?;
         drop(files);
         // This only spares the next search the wait. If it fails, that search says why.
@@ -83,7 +84,7 @@ impl Heeded {
     /// Retires the lessons that only these files or folders hold. They need not still exist.
     pub fn retire(&self, paths: &[PathBuf]) -> Result<ImportReport> {
         let files = import::unwanted(paths, self.project.import_root())?;
-        self.existing()?.import(&files, &mut |_| {})
+        self.owners_action(false)?.import(&files, &mut |_| {})
     }
 
     /// The active lessons, oldest first.
@@ -113,14 +114,14 @@ impl Heeded {
 
     /// Makes every recall deliver a lesson, or stops that.
     pub fn pin(&self, id: &LessonId, pinned: bool) -> Result<Lesson> {
-        let (session, now) = (self.existing()?, Timestamp::now());
+        let (session, now) = (self.owners_action(false)?, Timestamp::now());
         let stored = retrying(&session.ledger, || session.shelf().pin(id, pinned, now))?;
         Ok(Lesson::of(&stored, now))
     }
 
     /// Erases a lesson from the ledger, the index and the decisions that delivered it.
     pub fn forget(&self, id: &LessonId) -> Result<Forgotten> {
-        let session = self.existing()?;
+        let session = self.owners_action(false)?;
         let erase = || {
             retrying(&session.ledger, || {
                 let mut batch = session.shelf().forget(id, Timestamp::now())?;

@@ -29,10 +29,12 @@
 //! Importing this crate enables nothing. The home is made on the first write, and nothing uses the
 //! network unless the owner configures a provider that does.
 
+mod agents;
 mod artifact;
 mod assess;
 mod config;
 pub mod decision;
+pub mod guard;
 mod lessons;
 mod project;
 mod question;
@@ -43,11 +45,13 @@ mod turn;
 mod view;
 mod why;
 
+pub use agents::Proposed;
 pub use artifact::Artifact;
 pub use assess::{Assessed, Assessment};
 pub use config::{ConfigPreview, ConfigReport, ConfigState, ConfigSummary};
 pub use heeded_adapter::journal::Usage;
 pub use heeded_adapter::{MAX_TEXT_BYTES, Why};
+pub use heeded_authority::{Agent, Grants, Proposal};
 pub use heeded_capture as capture;
 pub use heeded_memory::import::{Layout, Skip, SkipReason, decode};
 pub use heeded_memory::{

@@ -67,9 +67,10 @@ impl Heeded {
     /// Delivers the lessons that bear on a question, or none, and keeps the decision. When recall
     /// is switched off, nothing is searched and the error is `recall_disabled`.
     pub fn recall(&self, question: impl Into<Question>) -> Result<Recall> {
-        let (question, session) = (&question.into(), &*self.created()?);
+        let session = &*self.created()?;
+        let (question, right) = &self.asker(session, question.into())?;
         let setup = &Setup::enabled(session, question)?.ok_or_else(disabled)?;
-        let asking = Asking::new(session, &self.project, setup, question, session.owner_right());
+        let asking = Asking::new(session, &self.project, setup, question, right);
         retrying(&session.ledger, || asking.deliver_and_keep(&session.journal().new_id()?))
     }
 
@@ -83,7 +84,8 @@ impl Heeded {
         let (question, files) = (&question.into(), import::read(paths, project.root())?);
         let session = &Session::new(Store::in_memory()?, project);
         let (read, setup) = (session.import(&files, &mut |_| {})?, &Setup::of(session)?);
-        let asking = Asking::new(session, project, setup, question, ReadRight::to_files(&files));
+        let right = &ReadRight::to_files(&files);
+        let asking = Asking::new(session, project, setup, question, right);
         let (decision, selection) = asking.decide(&session.journal().new_id()?, Mode::Execute)?;
         Ok(Recall { stored: false, read: Some(read), ..Recall::of(&decision, &selection)? })
     }
@@ -95,7 +97,7 @@ pub(crate) struct Asking<'a> {
     project: &'a Project,
     setup: &'a Setup,
     question: &'a Question,
-    right: ReadRight,
+    right: &'a ReadRight,
     now: Timestamp,
 }
 
@@ -105,7 +107,7 @@ impl<'a> Asking<'a> {
         project: &'a Project,
         setup: &'a Setup,
         question: &'a Question,
-        right: ReadRight,
+        right: &'a ReadRight,
     ) -> Self {
         Self { session, project, setup, question, right, now: Timestamp::now() }
     }

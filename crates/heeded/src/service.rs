@@ -2,18 +2,32 @@
 
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
+use heeded_authority::{AuthorityError, Credential, Directory};
 use heeded_store::Store;
 
-use crate::session::Session;
-use crate::{Error, Home, Project, Result};
+use crate::session::{ReadRight, Session};
+use crate::{Error, Home, Project, Question, Result};
 
-/// One project's memory, for the owner of the home. Threads may share it, and processes may share
-/// its home.
+/// A model is waiting, and a refusal is more use to it than a long silence.
+const AGENT_PATIENCE: Duration = Duration::from_secs(5);
+
+/// One project, for its owner or for one agent. Threads may share it, and processes may share its
+/// home.
 pub struct Heeded {
     home: Home,
     pub(crate) project: Project,
+    caller: Caller,
     session: OnceLock<Arc<Session>>,
+}
+
+enum Caller {
+    /// With the means to get the passphrase, should the owner's actions be locked.
+    Owner(Box<dyn Fn() -> Option<String> + Send + Sync>),
+    Agent {
+        token: String,
+    },
 }
 
 /// The platform's data folder for Heeded.
@@ -25,36 +39,133 @@ pub fn default_home() -> Result<PathBuf> {
 }
 
 impl Heeded {
-    /// Touches nothing yet. The store is opened by the first call, and made by the first write.
+    /// Acts as the owner. Touches nothing yet: the store is opened by the first call, and made by
+    /// the first write.
     pub fn new(home: Home, project: Project) -> Self {
-        Self { home, project, session: OnceLock::new() }
+        Self { home, project, caller: Caller::Owner(Box::new(|| None)), session: OnceLock::new() }
+    }
+
+    /// Acts as the agent that holds this token, which is checked on every call. The token alone
+    /// says which project that is; the one given to [`new`](Self::new) only places file globs.
+    pub fn with_token(self, token: &str) -> Self {
+        let (home, caller) =
+            (self.home.with_patience(AGENT_PATIENCE), Caller::Agent { token: token.trim().into() });
+        Self { home, caller, session: OnceLock::new(), ..self }
+    }
+
+    /// Says how to get the passphrase, which is asked for only if the owner's actions are locked.
+    pub fn with_passphrase(
+        mut self,
+        ask: impl Fn() -> Option<String> + Send + Sync + 'static,
+    ) -> Self {
+        if let Caller::Owner(way) = &mut self.caller {
+            *way = Box::new(ask);
+        }
+        self
+    }
+
+    /// Whether it acts for an agent.
+    pub fn is_agent(&self) -> bool {
+        matches!(self.caller, Caller::Agent { .. })
+    }
+
+    /// Refuses an agent.
+    pub fn require_owner(&self) -> Result<()> {
+        if self.is_agent() { Err(AuthorityError::OwnerOnly.into()) } else { Ok(()) }
     }
 
     /// Checks the store's structure and this project's hash chain. Gives the number of records.
     pub fn verify(&self) -> Result<u64> {
-        Ok(self.existing()?.ledger.verify()?)
+        Ok(self.owners_view()?.ledger.verify()?)
     }
 
     /// For a call that adds nothing. A home with no store reads as an empty one.
     pub(crate) fn existing(&self) -> Result<Arc<Session>> {
-        if let Some(session) = self.session.get() {
-            return Ok(session.clone());
-        }
-        Ok(match Store::open(&self.home)? {
-            Some(store) => self.keep(store),
-            None => Arc::new(Session::new(Store::in_memory()?, &self.project)),
-        })
+        self.authenticated(false).map(|(session, _)| session)
     }
 
     /// For a call that adds something.
     pub(crate) fn created(&self) -> Result<Arc<Session>> {
-        match self.session.get() {
-            Some(session) => Ok(session.clone()),
-            None => Ok(self.keep(Store::open_or_create(&self.home)?)),
-        }
+        self.authenticated(true).map(|(session, _)| session)
     }
 
-    fn keep(&self, store: Store) -> Arc<Session> {
-        self.session.get_or_init(|| Arc::new(Session::new(store, &self.project))).clone()
+    /// For what only the owner may see.
+    pub(crate) fn owners_view(&self) -> Result<Arc<Session>> {
+        self.require_owner().and_then(|()| self.existing())
+    }
+
+    /// For what only the owner may do, and only past the lock.
+    pub(crate) fn owners_action(&self, creates: bool) -> Result<Arc<Session>> {
+        let Caller::Owner(ask) = &self.caller else { return Err(AuthorityError::OwnerOnly.into()) };
+        let (session, _) = self.authenticated(creates)?;
+        match session.lock().check(None) {
+            Err(AuthorityError::Locked) => session.lock().check(ask().as_deref()),
+            unlocked => unlocked,
+        }?;
+        Ok(session)
+    }
+
+    /// For what only an agent does.
+    pub(crate) fn agents_action(&self) -> Result<(Arc<Session>, Credential)> {
+        let (session, credential) = self.authenticated(false)?;
+        let needed = || {
+            Error::new(
+                "token_required",
+                "this acts as an agent, and has no token",
+                "set HEEDED_TOKEN",
+            )
+        };
+        Ok((session, credential.ok_or_else(needed)?))
+    }
+
+    /// The question as its caller may ask it, and the caller's right to read. An agent is who its
+    /// token says, and speaks for nobody else.
+    pub(crate) fn asker(
+        &self,
+        session: &Session,
+        question: Question,
+    ) -> Result<(Question, ReadRight)> {
+        let Caller::Agent { token } = &self.caller else {
+            return Ok((question, session.owner_right()));
+        };
+        let credential = session.agents().authenticate(token)?;
+        let agent = Some(credential.agent().name.clone());
+        Ok((
+            Question { agent, user: None, session: None, ..question },
+            ReadRight::to_agent(&credential),
+        ))
+    }
+
+    /// The session whoever the caller now is, for finishing what has already been admitted.
+    pub(crate) fn opened(&self) -> Result<Arc<Session>> {
+        self.open(false)
+    }
+
+    fn authenticated(&self, creates: bool) -> Result<(Arc<Session>, Option<Credential>)> {
+        let session = self.open(creates)?;
+        let Caller::Agent { token } = &self.caller else { return Ok((session, None)) };
+        let credential = session.agents().authenticate(token)?;
+        Ok((session, Some(credential)))
+    }
+
+    fn open(&self, creates: bool) -> Result<Arc<Session>> {
+        if let Some(session) = self.session.get() {
+            return Ok(session.clone());
+        }
+        let (store, project) = match (&self.caller, Store::open(&self.home)?) {
+            (Caller::Agent { token }, store) => {
+                let store = store.ok_or(AuthorityError::TokenUnknown)?;
+                let project = Directory(&store.owner_ledger()).project_of(token)?;
+                (store, Project::named(&project))
+            }
+            (Caller::Owner(_), Some(store)) => (store, self.project.clone()),
+            (Caller::Owner(_), None) if creates => {
+                (Store::open_or_create(&self.home)?, self.project.clone())
+            }
+            (Caller::Owner(_), None) => {
+                return Ok(Arc::new(Session::new(Store::in_memory()?, &self.project)));
+            }
+        };
+        Ok(self.session.get_or_init(|| Arc::new(Session::new(store, &project))).clone())
     }
 }

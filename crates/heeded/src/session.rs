@@ -1,12 +1,14 @@
 //! An open store, with each owner plugged into one project's ledger.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use heeded_adapter::journal::Journal;
+use heeded_authority::{Agents, Credential, OwnerLock, Policy, State};
+use heeded_guard::{Dispatcher, Rule, RuleSet};
 use heeded_memory::import::SourceFile;
 use heeded_memory::{ImportReport, Index, MemoryError, Progress, Shelf};
 use heeded_receipts::Sha256;
-use heeded_receipts::ledger::retrying;
+use heeded_receipts::ledger::{Batch, Ledger, Version, retrying};
 use heeded_store::{SqliteLedger, Store};
 use jiff::Timestamp;
 
@@ -15,7 +17,11 @@ use crate::{Project, Result};
 pub(crate) struct Session {
     store: Store,
     pub(crate) ledger: SqliteLedger,
+    pub(crate) owner_ledger: SqliteLedger,
     index: Mutex<Option<Index>>,
+    pub(crate) dispatcher: Dispatcher,
+    /// The rules of one generation of the policy, since parsing them takes longer than applying them.
+    rules: Mutex<Option<(Version, Arc<RuleSet>)>>,
 }
 
 /// Proof that the caller may read. Only what has just been opened can give one.
@@ -33,6 +39,11 @@ impl ReadRight {
         Self { source: format!("opened-file:{digest}") }
     }
 
+    /// The caller's token is this agent's.
+    pub(crate) fn to_agent(credential: &Credential) -> Self {
+        Self { source: format!("agent-token:{}", credential.agent().name) }
+    }
+
     pub(crate) fn source(&self) -> &str {
         &self.source
     }
@@ -40,7 +51,9 @@ impl ReadRight {
 
 impl Session {
     pub(crate) fn new(store: Store, project: &Project) -> Self {
-        Self { ledger: store.ledger(project.name()), store, index: Mutex::new(None) }
+        let (ledger, owner_ledger) = (store.ledger(project.name()), store.owner_ledger());
+        let (index, dispatcher, rules) = Default::default();
+        Self { store, ledger, owner_ledger, index, dispatcher, rules }
     }
 
     /// The caller's key opened the store.
@@ -50,6 +63,34 @@ impl Session {
 
     pub(crate) fn shelf(&self) -> Shelf<'_> {
         Shelf(&self.ledger)
+    }
+
+    pub(crate) fn agents(&self) -> Agents<'_> {
+        Agents(&self.ledger)
+    }
+
+    pub(crate) fn lock(&self) -> OwnerLock<'_> {
+        OwnerLock(&self.owner_ledger)
+    }
+
+    /// Has the owners fill a batch, and commits it. On a conflict they fill a new one.
+    pub(crate) fn commit<T>(&self, plan: impl FnMut(&mut Batch) -> Result<T>) -> Result<T> {
+        commit_to(&self.ledger, plan)
+    }
+
+    /// The rules in force now, and the generation that they are.
+    pub(crate) fn rules(&self) -> Result<(Version, Arc<RuleSet>)> {
+        let current = Policy::current_version(&self.ledger)?;
+        let mut kept = self.rules.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(known) = kept.clone().filter(|(version, _)| *version == current) {
+            return Ok(known);
+        }
+        let policy = Policy::read(&self.ledger)?;
+        let active = policy.measures().iter().filter(|measure| measure.state == State::Active);
+        let rules = active
+            .map(|measure| Ok(Rule::from_json(&measure.body)?))
+            .collect::<Result<Vec<_>>>()?;
+        Ok(kept.insert((policy.version(), Arc::new(RuleSet::new(rules)))).clone())
     }
 
     pub(crate) fn journal(&self) -> Journal<'_> {
@@ -109,4 +150,14 @@ impl Session {
             other => MemoryError::Index(other.to_string()),
         })?)
     }
+}
+
+pub(crate) fn commit_to<T>(
+    ledger: &dyn Ledger,
+    mut plan: impl FnMut(&mut Batch) -> Result<T>,
+) -> Result<T> {
+    retrying(ledger, || {
+        let mut batch = Batch::new(Timestamp::now());
+        plan(&mut batch).map(|outcome| (outcome, batch))
+    })
 }

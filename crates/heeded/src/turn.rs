@@ -57,10 +57,11 @@ impl Heeded {
     fn take_turn(&self, turn_id: &str, question: &Question, mode: Mode) -> Result<Turn> {
         let ready = || {
             let session = if mode == Mode::Preview { self.existing() } else { self.created() }?;
-            let Some(setup) = Setup::enabled(&session, question)? else { return Ok(None) };
-            Ok(Some((setup.surface(question)?, setup, session)))
+            let (question, right) = self.asker(&session, question.clone())?;
+            let Some(setup) = Setup::enabled(&session, &question)? else { return Ok(None) };
+            Ok(Some((setup.surface(&question)?, setup, session, question, right)))
         };
-        let (surface, setup, session) = match ready() {
+        let (surface, setup, session, ref question, right) = match ready() {
             Ok(Some(ready)) => ready,
             Ok(None) => return Ok(Turn::Disabled),
             Err(cause) => {
@@ -81,8 +82,7 @@ impl Heeded {
             [Some(&surface.surface_id), agent.as_ref(), user.as_ref(), conversation.as_ref()];
         let turn = turn::Turn::new(&session.ledger, whose, turn_id);
         let id = turn.decision_id();
-        let asking =
-            || Asking::new(&session, &self.project, &setup, question, session.owner_right());
+        let asking = || Asking::new(&session, &self.project, &setup, question, &right);
         if mode == Mode::Preview || session.journal().find(&id)?.is_none() {
             // First, so that a question that cannot be asked claims nothing.
             let (preview, _) = asking().decide(&id, Mode::Preview)?;

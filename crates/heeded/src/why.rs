@@ -2,6 +2,8 @@
 
 use heeded_adapter::Why;
 use heeded_adapter::journal::Entry;
+use heeded_authority::{Measure, Policy};
+use heeded_guard::{Approval, Approvals, CallRecord, Calls};
 use heeded_memory::Revision;
 use heeded_receipts::decision::Reason;
 use jiff::Timestamp;
@@ -19,6 +21,12 @@ pub enum Story {
     Decision(Box<DecisionStory>),
     /// It names a lesson.
     Lesson(Box<LessonStory>),
+    /// It names a guarded call.
+    Call(Box<CallRecord>),
+    /// It names an approval.
+    Approval(Box<Approval>),
+    /// It names a rule.
+    Rule(Box<Measure>),
 }
 
 /// A decision from its question to its verdict. The private parts are `None` once one of its
@@ -106,11 +114,17 @@ pub struct Change {
 }
 
 impl Heeded {
-    /// The chain behind a decision or a lesson. Another project's id is not found.
+    /// The chain behind a decision or a lesson and, for the owner, a call, an approval or a rule.
+    /// Another project's id is not found.
     pub fn why(&self, id: &str) -> Result<Story> {
         let session = self.existing()?;
         if let Some(entry) = session.journal().find(id)? {
             return Ok(Story::Decision(Box::new(decision_story(&session, &entry)?)));
+        }
+        if let Some(story) =
+            (!self.is_agent()).then(|| guard_story(&session, id)).transpose()?.flatten()
+        {
+            return Ok(story);
         }
         let id: LessonId = id.parse()?;
         let revisions = session.shelf().history(&id)?;
@@ -124,6 +138,14 @@ impl Heeded {
         }
         Ok(Story::Lesson(Box::new(lesson_story(&session, id, &revisions)?)))
     }
+}
+
+fn guard_story(session: &Session, id: &str) -> Result<Option<Story>> {
+    let call = Calls(&session.ledger).find(id, Timestamp::now())?.map(|it| Story::Call(it.into()));
+    let approval = Approvals(&session.ledger).find(id)?.map(|(it, _)| Story::Approval(it.into()));
+    let rule =
+        Policy::read(&session.ledger)?.measures().iter().find(|it| it.id.as_str() == id).cloned();
+    Ok(call.or(approval).or(rule.map(|it| Story::Rule(it.into()))))
 }
 
 fn decision_story(session: &Session, entry: &Entry) -> Result<DecisionStory> {

@@ -35,6 +35,9 @@ pub(crate) fn apply(
         }
         .or_ledger_error()?;
     }
+    if batch.steps().iter().all(|(_, change)| matches!(change, Change::Keep)) {
+        return Ok(());
+    }
     tail.save().or_ledger_error()?;
     tx.commit().or_ledger_error()?;
 

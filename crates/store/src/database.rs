@@ -4,7 +4,6 @@
 //! locks, and another process could then remove the write-ahead log from under it.
 
 use std::path::Path;
-use std::time::Duration;
 
 use heeded_receipts::ledger::LedgerError;
 use rusqlite::config::DbConfig;
@@ -15,11 +14,8 @@ use crate::error::OrLedgerError;
 use crate::home::StoreKey;
 use crate::{Home, StoreError};
 
-/// Long enough to outlast the commit of the largest import.
-const LOCK_PATIENCE: Duration = Duration::from_secs(120);
-
 /// Opens an existing file. The key is not tried until the first read.
-pub(crate) fn open(file: &Path, key: &StoreKey) -> Result<Connection, LedgerError> {
+pub(crate) fn open(home: &Home, file: &Path, key: &StoreKey) -> Result<Connection, LedgerError> {
     // An absolute path cannot be mistaken for a `file:` URI.
     let file = std::path::absolute(file).map_err(|e| LedgerError::Unavailable(e.to_string()))?;
     let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
@@ -30,7 +26,7 @@ pub(crate) fn open(file: &Path, key: &StoreKey) -> Result<Connection, LedgerErro
         key.hex().as_str()
     ));
     db.execute_batch(&unlock).or_ledger_error()?;
-    db.busy_timeout(LOCK_PATIENCE).or_ledger_error()?;
+    db.busy_timeout(home.patience).or_ledger_error()?;
     Ok(db)
 }
 
@@ -55,7 +51,7 @@ pub(crate) fn create(
     set_up: impl FnOnce(&Connection) -> Result<(), LedgerError>,
 ) -> Result<bool, StoreError> {
     let draft = home.draft(&[])?;
-    let db = open(&draft, key)?;
+    let db = open(home, &draft, key)?;
     set_up(&db)?;
     db.close().map_err(|(_, error)| error).or_ledger_error()?;
     home.publish(draft, file)

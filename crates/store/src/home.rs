@@ -3,6 +3,7 @@
 use std::fs;
 use std::io::{self, Write as _};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use heeded_receipts::ledger::LedgerError;
 use secrecy::zeroize::Zeroizing;
@@ -11,22 +12,31 @@ use tempfile::TempPath;
 
 use crate::StoreError;
 
+/// Long enough to outlast the commit of the largest import.
+const LOCK_PATIENCE: Duration = Duration::from_secs(120);
+
 /// Where a store lives. Naming a home touches nothing on disk.
 #[derive(Clone, Debug)]
 pub struct Home {
     folder: PathBuf,
     given_key: Option<SecretString>,
+    pub(crate) patience: Duration,
 }
 
 impl Home {
     /// A home whose key is in its `key` file.
     pub fn new(folder: impl Into<PathBuf>) -> Self {
-        Self { folder: folder.into(), given_key: None }
+        Self { folder: folder.into(), given_key: None, patience: LOCK_PATIENCE }
     }
 
     /// Uses this key, 64 hex digits, and neither reads nor writes a key file.
     pub fn with_key(self, hex: &str) -> Self {
         Self { given_key: Some(hex.into()), ..self }
+    }
+
+    /// Gives up sooner when another process holds the write lock.
+    pub fn with_patience(self, patience: Duration) -> Self {
+        Self { patience, ..self }
     }
 
     /// The folder.

@@ -52,7 +52,7 @@ impl Store {
 
     fn unlock(home: &Home, key: StoreKey) -> Result<Self, StoreError> {
         let file = home.ledger_file();
-        let db = database::open(&file, &key)?;
+        let db = database::open(home, &file, &key)?;
         match db.pragma_query_value(None, "user_version", |row| row.get(0)).or_ledger_error() {
             Ok(found) if found > schema::FORMAT => {
                 Err(StoreError::TooNew { found, supported: schema::FORMAT })
@@ -83,6 +83,14 @@ impl Store {
         SqliteLedger::new(self.clone(), ledger_key.into())
     }
 
+    /// The ledger that is reserved for the owner. No project's name leads to it.
+    pub fn owner_ledger(&self) -> SqliteLedger {
+        SqliteLedger::new(
+            self.clone(),
+            blake3::keyed_hash(self.0.digest_key.expose_secret(), b"owner").into(),
+        )
+    }
+
     /// A public name for the key that opened this store.
     pub fn key_fingerprint(&self) -> String {
         self.0.key.fingerprint()
@@ -102,7 +110,7 @@ impl Store {
                     let set_up = |db: &Connection| db.execute_batch("VACUUM").or_ledger_error();
                     database::create(home, &file, &self.0.key, set_up)?;
                 }
-                database::open(&file, &self.0.key)?
+                database::open(home, &file, &self.0.key)?
             }
         };
         database::tune(&db)?;

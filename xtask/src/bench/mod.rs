@@ -3,6 +3,7 @@
 mod capture;
 mod corpus;
 mod decision;
+mod guard;
 mod lessons;
 mod locomo;
 mod measure;
@@ -28,6 +29,7 @@ enum Suite {
     Locomo,
     Decision,
     Capture,
+    Guard,
 }
 
 pub(crate) fn run(args: &Args) -> Result<()> {
@@ -49,6 +51,9 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     }
     if wants(Suite::Decision) {
         decision::run()?;
+    }
+    if wants(Suite::Guard) {
+        guard::run()?;
     }
     match &args.locomo {
         Some(folder) if wants(Suite::Locomo) => locomo::run(&heeded, folder)?,

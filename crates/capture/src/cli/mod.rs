@@ -49,7 +49,7 @@ struct Printed {
 
 impl Command {
     /// Whether it reaches beyond the files that it is given.
-    pub fn uses_home(&self) -> bool {
+    fn uses_home(&self) -> bool {
         !matches!(self, Self::Read(_) | Self::Baseline(_))
     }
 

@@ -1,18 +1,22 @@
 //! One module for each command: its arguments, its call and its plain output.
 
+pub(crate) mod agent;
+pub(crate) mod approvals;
 pub(crate) mod assess;
 pub(crate) mod config;
 pub(crate) mod import;
 pub(crate) mod lessons;
 pub(crate) mod recall;
 pub(crate) mod remember;
+pub(crate) mod rule;
 pub(crate) mod search;
+pub(crate) mod server;
 pub(crate) mod turn;
 mod verify;
 pub(crate) mod why;
 
 use heeded::decision::Program;
-use heeded_capture::cli::Host;
+use heeded_capture::cli::{Command as Capture, Host};
 
 use crate::args::{Cli, Command};
 use crate::screen::{Done, Screen, Stop};
@@ -30,9 +34,9 @@ pub(crate) fn run(Cli { command, global }: Cli, screen: &mut Screen) -> Done {
         Command::Unpin(args) => lessons::pin(args, false, &global, screen),
         Command::Forget(args) => lessons::forget(args, &global, screen),
         Command::Capture(command) => {
-            if command.uses_home() {
-                // Refuses whoever may not use the home.
-                global.service()?;
+            // An agent may save its own output. What others saved is not its to list or delete.
+            if matches!(command, Capture::List | Capture::Prune(_)) {
+                global.service()?.require_owner()?;
             }
             let host = Host { home: global.home, json: global.json, mounted_at: Some("capture") };
             match command.run(&host) {
@@ -40,6 +44,16 @@ pub(crate) fn run(Cli { command, global }: Cli, screen: &mut Screen) -> Done {
                 status => Err(Stop::Reported(status)),
             }
         }
+        Command::Mcp => agent::mcp(&global),
+        Command::Approvals => approvals::list(&global, screen),
+        Command::Approve(args) => approvals::approve(&args, &global, screen),
+        Command::Reject(args) => approvals::reject(&args, &global, screen),
+        Command::Holds { command } => approvals::holds(command, &global, screen),
+        Command::Review { command } => agent::review(command, &global, screen),
+        Command::Rule(command) => rule::run(command, &global, screen),
+        Command::Server(command) => server::run(command, &global, screen),
+        Command::Agent(command) => agent::run(command, &global, screen),
+        Command::Owner(command) => agent::owner(command, &global, screen),
         Command::Turn(args) => turn::run(args, &global, screen),
         Command::Config(command) => config::run(command, &global, screen),
         Command::Admission(command) => screen.relay(command.run()),

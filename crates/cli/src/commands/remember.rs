@@ -30,6 +30,18 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args, global: &Global, screen: &mut Screen) -> Done {
     let text = input::text(&args.text, "lesson", "lesson_too_long")?;
+    let service = global.service()?;
+    let is_plain =
+        args.supersedes.is_none() && !args.pin && args.globs.is_empty() && args.expires.is_none();
+    if service.is_agent() && is_plain {
+        return screen.show(&service.propose(&text)?, |it| {
+            vec![format!(
+                "{} {}",
+                if it.saved { "Saved" } else { "Waits for review as" },
+                show::id(&it.id)
+            )]
+        });
+    }
     let mut lesson = args.globs.into_iter().fold(NewLesson::new(&text), NewLesson::for_files);
     if args.pin {
         lesson = lesson.pinned();
@@ -40,7 +52,7 @@ pub(crate) fn run(args: Args, global: &Global, screen: &mut Screen) -> Done {
     if let Some(old) = args.supersedes {
         lesson = lesson.superseding(old);
     }
-    screen.show(&global.service()?.remember(lesson)?, plain)
+    screen.show(&service.remember(lesson)?, plain)
 }
 
 fn plain(saved: &Remembered) -> Vec<String> {

@@ -14,7 +14,7 @@ const DECISIONS_SHOWN: usize = 10;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// A decision's or a lesson's id
+    /// The id of a decision, lesson, call, approval or rule
     id: String,
 }
 
@@ -22,6 +22,11 @@ pub(crate) fn run(args: Args, global: &Global, screen: &mut Screen) -> Done {
     screen.show(&global.service()?.why(&args.id)?, |story| match story {
         Story::Decision(story) => decision(story),
         Story::Lesson(story) => lesson(story),
+        Story::Call(call) => super::approvals::call(call),
+        Story::Approval(approval) => super::approvals::approval(approval),
+        Story::Rule(rule) => {
+            vec![super::rule::describe(rule), row("as JSON", show::safe(&rule.body.to_string()))]
+        }
         _ => vec!["This is shown only with --json.".into()],
     })
 }

@@ -1,5 +1,6 @@
 //! JSON that keeps every digit.
 
+mod decimal;
 mod parse;
 
 use std::fmt::{self, Write as _};

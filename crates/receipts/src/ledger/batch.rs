@@ -60,6 +60,11 @@ impl Batch {
         self.steps.push((seen, Change::Erase));
     }
 
+    /// Appends another owner's conditions and writes.
+    pub fn join(&mut self, other: Self) {
+        self.steps.extend(other.steps);
+    }
+
     /// The time that the records will carry.
     pub fn at(&self) -> Timestamp {
         self.at

@@ -8,6 +8,8 @@ mod batch;
 mod error;
 mod record;
 
+use serde::de::DeserializeOwned;
+
 pub use batch::{Batch, Change};
 pub use error::LedgerError;
 pub use record::{Head, Key, Kind, Record, Version};
@@ -72,6 +74,28 @@ pub fn scan_all<E: From<LedgerError>>(
             return Ok(());
         }
     }
+}
+
+/// A record's JSON body, unless it is absent or erased, and the version that a change must name.
+pub fn read<T: DeserializeOwned>(
+    ledger: &dyn Ledger,
+    kind: Kind,
+    key: Key,
+) -> Result<(Option<T>, Version), LedgerError> {
+    match ledger.get(kind, key)? {
+        Some(record) => Ok((record.decode()?, record.version)),
+        None => Ok((None, Version::absent(kind, key))),
+    }
+}
+
+/// The JSON body of every record of a scan that is not erased.
+pub fn read_all<T: DeserializeOwned>(
+    ledger: &dyn Ledger,
+    scan: Scan,
+) -> Result<Vec<T>, LedgerError> {
+    let mut bodies = Vec::new();
+    scan_all(ledger, scan, |record| record.decode::<T>().map(|body| bodies.extend(body)))?;
+    Ok(bodies)
 }
 
 /// Reads, plans and commits, starting again when another writer got there first.

@@ -1,0 +1,153 @@
+//! Agents and their tokens.
+//!
+//! A token is `heeded_<project>_<secret>`. Only a keyed digest of it is stored, as a link from its
+//! agent's record, so revoking or replacing it is one write.
+
+use std::collections::BTreeSet;
+
+use heeded_receipts::Token;
+use heeded_receipts::ledger::{Batch, Key, Kind, Ledger, Scan, Version, read, read_all};
+use serde::{Deserialize, Serialize};
+
+use crate::AuthorityError;
+
+const AGENT: Kind = Kind("agent");
+const TOKEN_LINK: Kind = Kind("agent.token");
+/// In the owner's ledger. Its body is a project's name.
+const PROJECT: Kind = Kind("project");
+
+/// What an agent may do, besides recalling and assessing.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Grants {
+    /// The only tools that it may use. `None` is all of the project's.
+    pub tools: Option<BTreeSet<String>>,
+    /// Whether its lessons are saved without review.
+    pub saves_lessons: bool,
+}
+
+/// An agent of one project.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Agent {
+    /// Its name.
+    pub name: Token,
+    /// Counts its tokens. What was approved for an earlier one is not approved for this one.
+    pub generation: u64,
+    /// What it may do.
+    pub grants: Grants,
+    /// Whether its token has been revoked.
+    pub revoked: bool,
+}
+
+/// Proof that a token was an agent's when it was checked. Only [`Agents::authenticate`] makes one.
+#[derive(Debug)]
+pub struct Credential {
+    agent: Agent,
+    seen: Version,
+}
+
+impl Credential {
+    /// The agent.
+    pub fn agent(&self) -> &Agent {
+        &self.agent
+    }
+
+    /// Whether the agent may use a tool.
+    pub fn may_use(&self, tool: &str) -> bool {
+        self.agent.grants.tools.as_ref().is_none_or(|tools| tools.contains(tool))
+    }
+
+    /// Makes a batch fail if the agent has been revoked or narrowed since.
+    pub fn require_current(&self, batch: &mut Batch) {
+        batch.require(self.seen);
+    }
+}
+
+/// The owner's ledger, which knows the project of every token.
+#[derive(Clone, Copy)]
+pub struct Directory<'a>(pub &'a dyn Ledger);
+
+impl Directory<'_> {
+    /// Enters a project, and gives the handle by which its tokens name it.
+    pub fn enter(self, project: &str, batch: &mut Batch) -> Result<Key, AuthorityError> {
+        let handle = self.0.key_for(PROJECT, project.as_bytes());
+        if let (None::<String>, absent) = read(self.0, PROJECT, handle)? {
+            batch.put(absent, Vec::new(), &project)?;
+        }
+        Ok(handle)
+    }
+
+    /// The name of the project that a token claims to be of.
+    pub fn project_of(self, token: &str) -> Result<String, AuthorityError> {
+        let handle = token.split('_').nth(1).and_then(|hex| hex::FromHex::from_hex(hex).ok());
+        let handle = Key(handle.ok_or(AuthorityError::TokenUnknown)?);
+        read(self.0, PROJECT, handle)?.0.ok_or(AuthorityError::TokenUnknown)
+    }
+}
+
+/// The agents of one project.
+#[derive(Clone, Copy)]
+pub struct Agents<'a>(pub &'a dyn Ledger);
+
+impl Agents<'_> {
+    /// Checks a token against the ledger as it is now.
+    pub fn authenticate(self, token: &str) -> Result<Credential, AuthorityError> {
+        let record = self.0.scan(Scan::Linked(AGENT, self.link(token)), 0, 1)?.pop();
+        let record = record.ok_or(AuthorityError::TokenUnknown)?;
+        let agent = record.decode()?.filter(|agent: &Agent| !agent.revoked);
+        Ok(Credential { agent: agent.ok_or(AuthorityError::TokenUnknown)?, seen: record.version })
+    }
+
+    /// Every agent, revoked ones included.
+    pub fn all(self) -> Result<Vec<Agent>, AuthorityError> {
+        Ok(read_all(self.0, Scan::Latest(AGENT))?)
+    }
+
+    /// Adds an agent, or a revoked one again, and gives its token. It cannot be had a second time.
+    pub fn add(
+        self,
+        project: Key,
+        name: &Token,
+        grants: Grants,
+        batch: &mut Batch,
+    ) -> Result<String, AuthorityError> {
+        let (earlier, seen) = read::<Agent>(self.0, AGENT, self.key(name))?;
+        if earlier.as_ref().is_some_and(|agent| !agent.revoked) {
+            return Err(AuthorityError::AgentExists(name.to_string()));
+        }
+        let token = format!("heeded_{project}_{}{}", self.0.random_key()?, self.0.random_key()?);
+        let generation = earlier.map_or(1, |agent| agent.generation + 1);
+        batch.put(
+            seen,
+            vec![self.link(&token)],
+            &Agent { name: name.clone(), generation, grants, revoked: false },
+        )?;
+        Ok(token)
+    }
+
+    /// Replaces an agent's grants or, with `None`, revokes its token.
+    pub fn regrant(
+        self,
+        name: &Token,
+        grants: Option<Grants>,
+        batch: &mut Batch,
+    ) -> Result<Agent, AuthorityError> {
+        let unknown = || AuthorityError::NotFound(format!("agent {name}"));
+        let record = self.0.get(AGENT, self.key(name))?.ok_or_else(unknown)?;
+        let mut agent: Agent = record.decode()?.ok_or_else(unknown)?;
+        match grants {
+            Some(grants) => agent.grants = grants,
+            None => agent.revoked = true,
+        }
+        batch.put(record.version, if agent.revoked { Vec::new() } else { record.links }, &agent)?;
+        Ok(agent)
+    }
+
+    fn key(self, name: &Token) -> Key {
+        self.0.key_for(AGENT, name.as_str().as_bytes())
+    }
+
+    fn link(self, token: &str) -> Key {
+        self.0.key_for(TOKEN_LINK, token.as_bytes())
+    }
+}

@@ -1,0 +1,70 @@
+//! What agents have proposed and the owner has not yet reviewed.
+
+use heeded_receipts::Token;
+use heeded_receipts::ledger::{Batch, Kind, Ledger, Scan, read, read_all};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{AuthorityError, Credential};
+
+const PROPOSAL: Kind = Kind("proposal");
+const BY_AGENT: Kind = Kind("proposal.agent");
+const MAX_WAITING: usize = 100;
+
+/// Text that waits for the owner. Nothing in it can approve anything.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Proposal {
+    /// Its id, which is derived from the agent and the text, so a review binds both.
+    pub id: String,
+    /// Who proposed it.
+    pub agent: Token,
+    /// When.
+    pub at: Timestamp,
+    /// What it says.
+    pub text: String,
+}
+
+/// One project's queue.
+#[derive(Clone, Copy)]
+pub struct Proposals<'a>(pub &'a dyn Ledger);
+
+impl Proposals<'_> {
+    /// Queues a text, unless this agent already has.
+    pub fn propose(
+        self,
+        by: &Credential,
+        text: &str,
+        batch: &mut Batch,
+    ) -> Result<Proposal, AuthorityError> {
+        let agent = by.agent().name.clone();
+        let id = format!(
+            "p-{}",
+            self.0.key_for(PROPOSAL, format!("{agent} {text}").as_bytes()).abbreviated(12)
+        );
+        let (waiting, seen) = read(self.0, PROPOSAL, self.0.key_for(PROPOSAL, id.as_bytes()))?;
+        if let Some(waiting) = waiting {
+            return Ok(waiting);
+        }
+        let link = self.0.key_for(BY_AGENT, agent.as_str().as_bytes());
+        if self.0.scan(Scan::Linked(PROPOSAL, link), 0, MAX_WAITING)?.len() == MAX_WAITING {
+            return Err(AuthorityError::TooManyProposals);
+        }
+        let proposal = Proposal { id, agent, at: batch.at(), text: text.to_owned() };
+        by.require_current(batch);
+        batch.put(seen, vec![link], &proposal)?;
+        Ok(proposal)
+    }
+
+    /// What waits, oldest first.
+    pub fn waiting(self) -> Result<Vec<Proposal>, AuthorityError> {
+        Ok(read_all(self.0, Scan::Latest(PROPOSAL))?)
+    }
+
+    /// Takes a proposal off the queue and erases its text.
+    pub fn take(self, id: &str, batch: &mut Batch) -> Result<Proposal, AuthorityError> {
+        let (waiting, seen) = read(self.0, PROPOSAL, self.0.key_for(PROPOSAL, id.as_bytes()))?;
+        batch.erase(seen);
+        waiting.ok_or_else(|| AuthorityError::NotFound(format!("proposal {id}")))
+    }
+}

@@ -1,0 +1,168 @@
+//! `heeded agent`, `owner`, `review` and `mcp`
+
+use std::io::{self, IsTerminal};
+
+use heeded::{Agent, Error, Grants, Token};
+use serde_json::json;
+
+use crate::args::{Global, setting};
+use crate::screen::{Done, Screen, Stop};
+use crate::show::{self, FAINT, Paint, indented, safe};
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Command {
+    /// Add an agent, and print its token
+    Add(Granting),
+    /// List the agents
+    List,
+    /// Replace what an agent may do
+    Grant(Granting),
+    /// Revoke an agent's token, from its next call on
+    Revoke { name: Token },
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Granting {
+    name: Token,
+    /// Allow only this tool (repeatable) [default: all of the project's]
+    #[arg(long = "tool", value_name = "TOOL")]
+    tools: Vec<String>,
+    /// Allow no tool at all
+    #[arg(long, conflicts_with = "tools")]
+    no_tools: bool,
+    /// Save its lessons without review
+    #[arg(long)]
+    saves_lessons: bool,
+}
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Owner {
+    /// Put a passphrase on the owner's actions. Scripts give it in HEEDED_PASSPHRASE
+    Lock,
+    /// Take the passphrase off
+    Unlock,
+}
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Review {
+    /// Save a proposed lesson
+    Accept { id: String },
+    /// Discard a proposed lesson
+    Reject { id: String },
+}
+
+impl Granting {
+    fn grants(&self) -> Grants {
+        let is_narrowed = self.no_tools || !self.tools.is_empty();
+        Grants {
+            tools: is_narrowed.then(|| self.tools.iter().cloned().collect()),
+            saves_lessons: self.saves_lessons,
+        }
+    }
+}
+
+pub(crate) fn run(command: Command, global: &Global, screen: &mut Screen) -> Done {
+    let service = global.service()?;
+    let agents = match command {
+        Command::Add(granting) => {
+            let token = service.add_agent(&granting.name, &granting.grants())?;
+            // Alone on standard output, so that a script can take it.
+            return screen.show(&json!({ "name": granting.name, "token": token }), |_| {
+                let note = io::stdout().is_terminal().then(|| {
+                    show::next_step("have the agent's host run `heeded mcp` with this in HEEDED_TOKEN. It is not shown again.")
+                });
+                [token.clone()].into_iter().chain(note).collect()
+            });
+        }
+        Command::List => service.agents()?,
+        Command::Grant(granting) => vec![service.grant(&granting.name, &granting.grants())?],
+        Command::Revoke { name } => vec![service.revoke_agent(&name)?],
+    };
+    screen.show(&json!({ "agents": agents }), |_| {
+        show::or_else(agents.iter().map(describe), "This project has no agents.")
+    })
+}
+
+fn describe(agent: &Agent) -> String {
+    let tools = match &agent.grants.tools {
+        _ if agent.revoked => "revoked".into(),
+        None => "all tools".into(),
+        Some(tools) if tools.is_empty() => "no tools".into(),
+        Some(tools) => Vec::from_iter(tools.iter().map(|tool| safe(tool))).join(", "),
+    };
+    let saves = if agent.grants.saves_lessons && !agent.revoked {
+        "; saves lessons without review"
+    } else {
+        ""
+    };
+    format!("{}  {tools}{saves}", show::id(&agent.name))
+}
+
+pub(crate) fn owner(command: Owner, global: &Global, screen: &mut Screen) -> Done {
+    let (service, is_locking) = (global.service()?, matches!(command, Owner::Lock));
+    service.require_owner()?;
+    service.set_owner_lock(is_locking.then(new_passphrase).transpose()?.as_deref())?;
+    screen.show(&json!({ "locked": is_locking }), |_| {
+        vec![
+            if is_locking {
+                "The owner's actions now need the passphrase."
+            } else {
+                "The lock is off."
+            }
+            .into(),
+        ]
+    })
+}
+
+/// From the environment, or else from the terminal if there is one.
+pub(crate) fn passphrase(prompt: &str) -> Option<String> {
+    let ask =
+        || io::stdin().is_terminal().then(|| rpassword::prompt_password(prompt).ok()).flatten();
+    setting("HEEDED_PASSPHRASE").map(|it| it.to_string_lossy().into_owned()).or_else(ask)
+}
+
+fn new_passphrase() -> heeded::Result<String> {
+    let (first, again) = (passphrase("New passphrase: "), passphrase("Again: "));
+    let missing = || {
+        Error::new(
+            "passphrase_missing",
+            "no passphrase was given, or the two differ",
+            "type it twice, or set HEEDED_PASSPHRASE",
+        )
+    };
+    first.filter(|first| Some(first) == again.as_ref()).ok_or_else(missing)
+}
+
+pub(crate) fn review(command: Option<Review>, global: &Global, screen: &mut Screen) -> Done {
+    let service = global.service()?;
+    let saved = match command {
+        Some(Review::Accept { id }) => service.review(&id, true)?,
+        Some(Review::Reject { id }) => service.review(&id, false)?,
+        None => {
+            let pending = service.proposals()?;
+            let describe = |it: &heeded::Proposal| {
+                let from = Paint(FAINT, format!("from {}, {}", it.agent, show::time(it.at)));
+                format!("{}  {from}\n    {}", show::id(&it.id), indented(&it.text, 4))
+            };
+            let next = pending.first().map(|it| {
+                show::next_step(format!(
+                    "{} review accept|reject {}",
+                    global.command_prefix(),
+                    it.id
+                ))
+            });
+            return screen.show(&json!({ "pending": pending }), |_| {
+                show::or_else(pending.iter().map(describe).chain(next), "Nothing waits for review.")
+            });
+        }
+    };
+    screen.show(&json!({ "lesson": saved }), |_| {
+        vec![saved.as_ref().map_or("Discarded.".into(), |it| format!("Saved {}", show::id(&it.id)))]
+    })
+}
+
+pub(crate) fn mcp(global: &Global) -> Done {
+    let service = global.service()?;
+    service.whoami()?;
+    heeded_mcp::serve(&service, io::stdin().lock(), io::stdout()).map_err(Stop::Output)
+}

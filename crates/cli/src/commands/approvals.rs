@@ -1,0 +1,134 @@
+//! `heeded approvals`, `approve`, `reject` and `holds`
+
+use std::time::Duration;
+
+use heeded::guard::{Approval, CallRecord};
+use heeded_receipts::Json;
+use jiff::SignedDuration;
+use serde::Serialize;
+
+use crate::args::Global;
+use crate::screen::{Done, Screen};
+use crate::show::{self, row, safe};
+
+#[derive(clap::Args)]
+pub(crate) struct Approve {
+    /// The approval's id, from `approvals`
+    id: String,
+    /// How long the agent has to make the call, such as 10m [default: 1h]
+    #[arg(long = "for", value_name = "TIME", value_parser = duration)]
+    lasting: Option<Duration>,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Reject {
+    /// The approval's id, from `approvals`
+    id: String,
+    /// Why. The agent is told
+    #[arg(long, value_name = "TEXT")]
+    reason: Option<String>,
+}
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Holds {
+    /// Say whether a held call took effect, which frees its tool
+    Settle {
+        /// The call's id
+        id: String,
+        #[arg(value_parser = ["happened", "not-happened"])]
+        finding: String,
+        /// How you know
+        #[arg(long, value_name = "TEXT", default_value = "")]
+        note: String,
+    },
+}
+
+/// Not `json!`, which would round the arguments' numbers.
+#[derive(Serialize)]
+struct Pending<T> {
+    pending: Vec<T>,
+}
+
+pub(crate) fn list(global: &Global, screen: &mut Screen) -> Done {
+    screen.show(&Pending { pending: global.service()?.approvals()? }, |Pending { pending }| {
+        let next = pending.first().map(|it| {
+            show::next_step(format!("{} approve|reject {}", global.command_prefix(), it.id))
+        });
+        show::or_else(pending.iter().flat_map(approval).chain(next), "No call waits for approval.")
+    })
+}
+
+pub(crate) fn approve(args: &Approve, global: &Global, screen: &mut Screen) -> Done {
+    screen.show(&global.service()?.approve(&args.id, args.lasting)?, |it| {
+        approval(it)
+            .into_iter()
+            .chain([show::next_step("the agent repeats the call, and it runs once")])
+            .collect()
+    })
+}
+
+pub(crate) fn reject(args: &Reject, global: &Global, screen: &mut Screen) -> Done {
+    screen.show(&global.service()?.reject(&args.id, args.reason.as_deref())?, approval)
+}
+
+pub(crate) fn holds(command: Option<Holds>, global: &Global, screen: &mut Screen) -> Done {
+    let service = global.service()?;
+    if let Some(Holds::Settle { id, finding, note }) = command {
+        return screen.show(&service.settle_hold(&id, finding == "happened", &note)?, call);
+    }
+    screen.show(&Pending { pending: service.holds()? }, |Pending { pending }| {
+        let next = pending.first().map(|it| {
+            show::next_step(format!(
+                "check the real system, then {} holds settle {} happened|not-happened",
+                global.command_prefix(),
+                it.id
+            ))
+        });
+        show::or_else(pending.iter().flat_map(call).chain(next), "No tool is held.")
+    })
+}
+
+pub(super) fn approval(it: &Approval) -> Vec<String> {
+    let mut lines = vec![
+        format!("{}  {}  {} by {}", show::id(&it.id), it.state, safe(&it.tool), it.agent),
+        row("arguments", exact(&it.arguments)),
+        row("rules", Vec::from_iter(it.rules.iter().map(|rule| rule.as_str())).join(", ")),
+        row("until", show::time(it.expires_at)),
+    ];
+    let decided = it.decided_by.as_ref().zip(it.decided_at);
+    lines
+        .extend(decided.map(|(by, at)| row("decided", format!("by the {by}, {}", show::time(at)))));
+    lines.extend(it.reason.iter().map(|reason| row("reason", safe(reason))));
+    lines.extend(it.call.iter().map(|call| row("used by", call)));
+    lines
+}
+
+pub(super) fn call(it: &CallRecord) -> Vec<String> {
+    let mut lines = vec![
+        format!("{}  {}  {} by {}", show::id(&it.id), it.state, safe(&it.tool), it.agent),
+        row("arguments", exact(&it.arguments)),
+        row("admitted", show::time(it.admitted_at)),
+    ];
+    lines.extend(it.approval.iter().map(|approval| row("approval", approval)));
+    lines.extend(it.result.iter().map(|result| row("reported", safe(result))));
+    lines
+        .extend(it.note.iter().filter(|note| !note.is_empty()).map(|note| row("note", safe(note))));
+    lines
+}
+
+/// The owner must see all that is there, so whatever has no glyph of its own is spelled out.
+fn exact(arguments: &Json) -> String {
+    let is_unseen = |c: char| !c.is_ascii_graphic() && c != ' ' && c.escape_debug().len() > 1;
+    arguments
+        .to_string()
+        .chars()
+        .map(|c| if is_unseen(c) { c.escape_unicode().to_string() } else { c.into() })
+        .collect()
+}
+
+fn duration(text: &str) -> Result<Duration, &'static str> {
+    text.parse::<SignedDuration>()
+        .ok()
+        .and_then(|it| it.try_into().ok())
+        .ok_or("expected a time such as 10m or 2h")
+}

@@ -1,0 +1,116 @@
+//! `heeded server`
+
+use heeded::Error;
+use heeded::guard::{Launch, Server, Tool};
+use serde::Serialize;
+
+use crate::args::Global;
+use crate::screen::{Done, Screen};
+use crate::show::{self, FAINT, NOTICE, Paint};
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Command {
+    /// Put an MCP server behind the guard, and pin its tools' schemas
+    Add {
+        /// Its tools become NAME__tool
+        name: String,
+        /// A variable for it, kept encrypted: NAME=VALUE, or NAME to copy yours (repeatable)
+        #[arg(long, value_name = "VARIABLE")]
+        env: Vec<String>,
+        /// After this many seconds a call's result is unknown
+        #[arg(long, value_name = "SECONDS", default_value_t = 60, value_parser = clap::value_parser!(u64).range(1..=86_400))]
+        timeout: u64,
+        /// The command that starts it
+        #[arg(last = true, required = true)]
+        command: Vec<String>,
+    },
+    /// List the tools
+    List,
+    /// Pin a server's tools as they are now, after they have changed
+    Accept { name: String },
+    /// Declare that tools change nothing, so that they leave no record and are never held
+    ReadOnly {
+        #[arg(required = true, value_name = "TOOL")]
+        tools: Vec<String>,
+        /// Make them writes again
+        #[arg(long)]
+        undo: bool,
+    },
+    /// Remove a server, its secrets and its tools
+    Remove { name: String },
+}
+
+#[derive(Serialize)]
+struct Listing {
+    tools: Vec<Tool>,
+    /// Those that are new, or have another schema than before.
+    changed: Vec<String>,
+}
+
+pub(crate) fn run(command: Command, global: &Global, screen: &mut Screen) -> Done {
+    let service = global.service()?;
+    service.require_owner()?;
+    let before = service.tools()?;
+    let listed = |server: Server| {
+        let tools = server.launch.as_ref().map(heeded_mcp::list_tools);
+        let hosted = || {
+            Error::new(
+                "registration_refused",
+                "its host registers this server's tools",
+                "use that host",
+            )
+        };
+        Ok((server, tools.ok_or_else(hosted)??))
+    };
+    match command {
+        Command::Add { name, env, timeout, command } => {
+            let folder = std::env::current_dir()
+                .map_err(|it| Error::new("project_unknown", it.to_string(), "change folder"))?;
+            let launch = Launch {
+                command,
+                folder,
+                env: env.iter().map(|it| variable(it)).collect::<heeded::Result<_>>()?,
+            };
+            let server =
+                Server { name: name.clone(), launch: Some(launch), timeout_ms: 1000 * timeout };
+            service.register_listed(|_| listed(server), &name).map(drop)?;
+        }
+        Command::Accept { name } => {
+            service.register_listed(|known| listed(known?), &name).map(drop)?
+        }
+        Command::ReadOnly { tools, undo } => service.declare_read_only(&tools, !undo)?,
+        Command::Remove { name } => service.remove_server(&name)?,
+        Command::List => {}
+    }
+    let tools = service.tools()?;
+    let is_changed = |tool: &&Tool| {
+        !before.iter().any(|it| (&it.name, it.schema_sha256) == (&tool.name, tool.schema_sha256))
+    };
+    let changed = tools.iter().filter(is_changed).map(|tool| tool.name.clone()).collect();
+    screen.show(&Listing { tools, changed }, |listing| {
+        let describe = |tool: &Tool| {
+            let mark = if listing.changed.contains(&tool.name) { format!("  {}", Paint(NOTICE, "pinned now")) } else { String::new() };
+            format!("{}  {}{mark}", Paint(FAINT, if tool.read_only { "read " } else { "write" }), show::id(&tool.name))
+        };
+        let next = (!listing.changed.is_empty()).then(|| {
+            let heeded = global.command_prefix();
+            show::next_step(format!("`{heeded} server read-only TOOL...` for those that change nothing, then `{heeded} rule enforce FILE`"))
+        });
+        show::or_else(listing.tools.iter().map(describe).chain(next), "This project has no tools.")
+    })
+}
+
+fn variable(written: &str) -> heeded::Result<(String, String)> {
+    let copied = || Some((written.to_owned(), std::env::var(written).ok()?));
+    let variable =
+        written.split_once('=').map(|(name, value)| (name.into(), value.into())).or_else(copied);
+    let is_allowed = |(name, _): &(String, _)| !name.is_empty() && !name.starts_with("HEEDED_");
+    let refused = || {
+        Error::new(
+            "usage",
+            "an --env variable is not set, or is one of Heeded's own",
+            "write NAME=VALUE",
+        )
+    };
+    variable.filter(is_allowed).ok_or_else(refused)
+}

@@ -1,0 +1,187 @@
+//! The tools that the owner has registered, and the servers behind them.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use heeded_receipts::ledger::{Batch, Kind, Ledger, LedgerError, Scan, Version, read, read_all};
+use heeded_receipts::{Json, Sha256};
+use serde::{Deserialize, Serialize};
+
+use crate::{GuardError, Rule, schema};
+
+const SERVER: Kind = Kind("guard.server");
+const TOOL: Kind = Kind("guard.tool");
+
+/// A group of tools whose names start with its name and `__`.
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Server {
+    /// Lowercase letters, digits and `-`.
+    pub name: String,
+    /// How to start it. `None` when the host runs its tools itself.
+    pub launch: Option<Launch>,
+    /// How long one call may take before its result is unknown.
+    pub timeout_ms: u64,
+}
+
+/// How to start an upstream server.
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Launch {
+    /// The program and its arguments.
+    pub command: Vec<String>,
+    /// The folder that it runs in.
+    pub folder: PathBuf,
+    /// Its own variables, which may be secrets.
+    pub env: BTreeMap<String, String>,
+}
+
+/// A registered tool.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Tool {
+    /// `SERVER__tool`.
+    pub name: String,
+    /// Its server.
+    pub server: String,
+    /// Its definition when the owner accepted it: `name`, `inputSchema` and whatever else.
+    pub definition: Json,
+    /// The digest of that schema.
+    pub schema_sha256: Sha256,
+    /// Only the owner says so. A tool's own annotations are not trusted.
+    pub read_only: bool,
+}
+
+impl Tool {
+    /// A server's tool, from its definition.
+    pub fn new(server: &str, definition: &Json) -> Result<Self, GuardError> {
+        let refused = |cause| GuardError::Registration(format!("a tool of {server}: {cause}"));
+        let is_name = |it: &&str| {
+            (1..=128).contains(&it.len()) && it.bytes().all(|byte| byte.is_ascii_graphic())
+        };
+        let name = definition.get("name").and_then(Json::as_str).filter(is_name);
+        let name = name.ok_or_else(|| refused("it has no plain name".into()))?;
+        let schema = definition
+            .get("inputSchema")
+            .ok_or_else(|| refused(format!("{name} has no inputSchema")))?;
+        Ok(Self {
+            name: format!("{server}__{name}"),
+            server: server.to_owned(),
+            definition: definition.clone(),
+            schema_sha256: schema.digest(),
+            read_only: false,
+        })
+    }
+
+    pub(crate) fn schema(&self) -> &Json {
+        self.definition.get("inputSchema").unwrap_or(&Json::Bool(false))
+    }
+}
+
+/// One project's servers and tools.
+#[derive(Clone, Copy)]
+pub struct Catalog<'a>(pub &'a dyn Ledger);
+
+impl Catalog<'_> {
+    /// A server.
+    pub fn server(self, name: &str) -> Result<Server, GuardError> {
+        self.read_server(name)?.0.ok_or_else(|| GuardError::NotFound(format!("server {name}")))
+    }
+
+    /// Every tool, by name.
+    pub fn tools(self) -> Result<Vec<Tool>, LedgerError> {
+        let mut tools: Vec<Tool> = read_all(self.0, Scan::Latest(TOOL))?;
+        tools.sort_by(|a, b| a.name.cmp(&b.name));
+        Ok(tools)
+    }
+
+    /// Registers a server with exactly these tools, and pins their schemas. A tool stays read-only
+    /// only while its schema and its server's command are the same.
+    pub fn register(
+        self,
+        server: &Server,
+        definitions: &[Json],
+        batch: &mut Batch,
+    ) -> Result<Vec<Tool>, GuardError> {
+        let name = &server.name;
+        if !(1..=32).contains(&name.len())
+            || !name.bytes().all(|it| matches!(it, b'a'..=b'z' | b'0'..=b'9' | b'-'))
+        {
+            return Err(GuardError::Registration(format!(
+                "{name}: a name is 1 to 32 lowercase letters, digits or `-`"
+            )));
+        }
+        let (earlier, seen) = self.read_server(name)?;
+        let command = |it: &Server| it.launch.as_ref().map(|launch| launch.command.clone());
+        let is_same_program = earlier.is_some_and(|earlier| command(&earlier) == command(server));
+        // Erased first, so that replaced secrets are gone.
+        batch.erase(seen);
+        batch.put(Version { revision: seen.revision + 1, ..seen }, Vec::new(), server)?;
+
+        let mut tools = BTreeMap::new();
+        for definition in definitions {
+            let mut tool = Tool::new(name, definition)?;
+            let refused = |cause| GuardError::Registration(format!("{}: {cause}", tool.name));
+            schema::compile(tool.schema())
+                .map_err(|cause| refused(format!("its schema is invalid: {cause}")))?;
+            if tools.contains_key(&tool.name) {
+                return Err(refused("it is listed twice".into()));
+            }
+            let (earlier, seen) = self.read_tool(&tool.name)?;
+            tool.read_only = is_same_program
+                && earlier.is_some_and(|it| it.read_only && it.schema_sha256 == tool.schema_sha256);
+            batch.put(seen, Vec::new(), &tool)?;
+            tools.insert(tool.name.clone(), tool);
+        }
+        self.erase_tools(name, |tool| !tools.contains_key(tool), batch)?;
+        Ok(tools.into_values().collect())
+    }
+
+    /// Removes a server, its secrets and its tools. Holds and rules on them remain.
+    pub fn remove(self, name: &str, batch: &mut Batch) -> Result<(), GuardError> {
+        self.server(name)?;
+        batch.erase(self.read_server(name)?.1);
+        Ok(self.erase_tools(name, |_| true, batch)?)
+    }
+
+    /// Declares that a tool changes nothing, or takes that back.
+    pub fn declare(self, name: &str, read_only: bool, batch: &mut Batch) -> Result<(), GuardError> {
+        let (tool, seen) = self.read_tool(name)?;
+        let tool = tool.ok_or_else(|| GuardError::NotFound(format!("tool {name}")))?;
+        Ok(batch.put(seen, Vec::new(), &Tool { read_only, ..tool })?)
+    }
+
+    /// Refuses a rule about a tool that nobody registered, or a field that its closed schema lacks.
+    /// Either would leave the call that was meant unguarded.
+    pub fn check(self, rule: &Rule, batch: &mut Batch) -> Result<(), GuardError> {
+        let invalid = |cause| Err(GuardError::Rule(format!("{}: {cause}", rule.id())));
+        let (Some(tool), seen) = self.read_tool(rule.tool())? else {
+            return invalid(format!("no tool {} is registered", rule.tool()));
+        };
+        batch.require(seen);
+        match rule.places().find(|(_, steps)| schema::lacks(tool.schema(), steps)) {
+            Some((at, _)) => invalid(format!("the schema of {} has no {at}", tool.name)),
+            None => Ok(()),
+        }
+    }
+
+    /// A tool if it is registered, and the version of its record.
+    pub fn read_tool(self, name: &str) -> Result<(Option<Tool>, Version), LedgerError> {
+        read(self.0, TOOL, self.0.key_for(TOOL, name.as_bytes()))
+    }
+
+    fn read_server(self, name: &str) -> Result<(Option<Server>, Version), LedgerError> {
+        read(self.0, SERVER, self.0.key_for(SERVER, name.as_bytes()))
+    }
+
+    fn erase_tools(
+        self,
+        server: &str,
+        is_gone: impl Fn(&str) -> bool,
+        batch: &mut Batch,
+    ) -> Result<(), LedgerError> {
+        for tool in self.tools()?.iter().filter(|tool| tool.server == server && is_gone(&tool.name))
+        {
+            batch.erase(self.read_tool(&tool.name)?.1);
+        }
+        Ok(())
+    }
+}

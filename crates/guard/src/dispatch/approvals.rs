@@ -1,0 +1,172 @@
+//! One-use approvals. An approval is keyed by all that it binds, so a call that differs in
+//! anything simply does not find it.
+
+use heeded_receipts::ledger::{
+    Batch, Key, Kind, Ledger, LedgerError, Scan, Version, read, read_all,
+};
+use heeded_receipts::{Json, Sha256, Token, named_enum};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Caller, after};
+use crate::{GuardError, Tool};
+
+const APPROVAL: Kind = Kind("guard.approval");
+
+/// How long a request waits for the owner.
+const PENDING_MS: u64 = 24 * 3600 * 1000;
+
+named_enum! {
+    /// Where an approval stands.
+    pub enum ApprovalState {
+        /// It waits for the owner.
+        Pending = "pending",
+        /// The call may run once.
+        Approved = "approved",
+        /// The call may not run.
+        Rejected = "rejected",
+        /// The call has been admitted.
+        Used = "used",
+    }
+}
+
+/// The owner's say on one exact call.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Approval {
+    /// Its id.
+    pub id: String,
+    /// Where it stands.
+    pub state: ApprovalState,
+    /// Who asked.
+    pub agent: Token,
+    /// The tool.
+    pub tool: String,
+    /// The exact arguments.
+    pub arguments: Json,
+    /// The rules that ask for it.
+    pub rules: Vec<Token>,
+    /// When it was asked for.
+    pub requested_at: Timestamp,
+    /// When it lapses, whatever its state.
+    pub expires_at: Timestamp,
+    /// Who approved or rejected it.
+    pub decided_by: Option<String>,
+    /// When.
+    pub decided_at: Option<Timestamp>,
+    /// Why.
+    pub reason: Option<String>,
+    /// The call that used it.
+    pub call: Option<String>,
+}
+
+/// One project's approvals.
+#[derive(Clone, Copy)]
+pub struct Approvals<'a>(pub &'a dyn Ledger);
+
+impl Approvals<'_> {
+    /// Those that wait for the owner, oldest first.
+    pub fn pending(self, now: Timestamp) -> Result<Vec<Approval>, LedgerError> {
+        let mut pending: Vec<Approval> =
+            read_all(self.0, Scan::Linked(APPROVAL, self.link("pending")))?;
+        pending.retain(|approval| approval.expires_at > now);
+        Ok(pending)
+    }
+
+    /// An approval by its id, until the same call is asked for anew.
+    pub fn find(self, id: &str) -> Result<Option<(Approval, Version)>, LedgerError> {
+        let Some(record) = self.0.scan(Scan::Linked(APPROVAL, self.link(id)), 0, 1)?.pop() else {
+            return Ok(None);
+        };
+        Ok(record
+            .decode()?
+            .filter(|it: &Approval| it.id == id)
+            .map(|approval| (approval, record.version)))
+    }
+
+    /// Approves or rejects a pending request, for `lasting_ms`. Saying the same again changes
+    /// nothing, and an approval that is not yet used can still be rejected.
+    pub fn decide(
+        self,
+        id: &str,
+        state: ApprovalState,
+        (by, reason): (&str, Option<&str>),
+        lasting_ms: u64,
+        batch: &mut Batch,
+    ) -> Result<Approval, GuardError> {
+        let (approval, seen) =
+            self.find(id)?.ok_or_else(|| GuardError::NotFound(format!("approval {id}")))?;
+        let is_open = approval.state == ApprovalState::Pending
+            || (approval.state, state) == (ApprovalState::Approved, ApprovalState::Rejected);
+        if approval.expires_at <= batch.at() || !(is_open || approval.state == state) {
+            return Err(GuardError::NotPending(id.to_owned()));
+        } else if !is_open {
+            return Ok(approval);
+        }
+        let decided = Approval {
+            state,
+            expires_at: after(batch.at(), lasting_ms),
+            decided_by: Some(by.to_owned()),
+            decided_at: Some(batch.at()),
+            reason: reason.map(str::to_owned),
+            ..approval
+        };
+        self.put(seen, &decided, batch)?;
+        Ok(decided)
+    }
+
+    /// The unexpired approval of exactly this call, if there is one.
+    pub(super) fn of_call(
+        self,
+        caller: &Caller,
+        tool: &Tool,
+        arguments: Sha256,
+        now: Timestamp,
+    ) -> Result<(Option<Approval>, Version), LedgerError> {
+        let bound = format!(
+            "{} {} {} {} {arguments}",
+            caller.agent, caller.generation, tool.name, tool.schema_sha256
+        );
+        let (approval, seen) = read(self.0, APPROVAL, self.0.key_for(APPROVAL, bound.as_bytes()))?;
+        Ok((approval.filter(|it: &Approval| it.expires_at > now), seen))
+    }
+
+    pub(super) fn request(
+        self,
+        seen: Version,
+        (agent, tool, arguments): (&Token, &str, &Json),
+        rules: Vec<Token>,
+        batch: &mut Batch,
+    ) -> Result<Approval, LedgerError> {
+        let approval = Approval {
+            id: format!("a-{}", self.0.random_key()?.abbreviated(12)),
+            state: ApprovalState::Pending,
+            agent: agent.clone(),
+            tool: tool.to_owned(),
+            arguments: arguments.clone(),
+            rules,
+            requested_at: batch.at(),
+            expires_at: after(batch.at(), PENDING_MS),
+            decided_by: None,
+            decided_at: None,
+            reason: None,
+            call: None,
+        };
+        self.put(seen, &approval, batch)?;
+        Ok(approval)
+    }
+
+    pub(super) fn put(
+        self,
+        seen: Version,
+        approval: &Approval,
+        batch: &mut Batch,
+    ) -> Result<(), LedgerError> {
+        let pending = (approval.state == ApprovalState::Pending).then(|| self.link("pending"));
+        batch.put(seen, pending.into_iter().chain([self.link(&approval.id)]).collect(), approval)
+    }
+
+    fn link(self, name: &str) -> Key {
+        self.0.key_for(Kind("guard.approval.link"), name.as_bytes())
+    }
+}

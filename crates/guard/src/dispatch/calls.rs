@@ -1,0 +1,187 @@
+//! Intents, their results, and the holds that unknown results leave.
+
+use heeded_receipts::ledger::{
+    Batch, Key, Kind, Ledger, LedgerError, Scan, Version, read, read_all,
+};
+use heeded_receipts::{Json, Sha256, Token, named_enum};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::Effect;
+use crate::GuardError;
+
+const CALL: Kind = Kind("guard.call");
+/// For each tool, its writes whose results are not known. Every write's commit depends on it.
+const OPEN: Kind = Kind("guard.open");
+const KEPT: Kind = Kind("guard.kept");
+
+named_enum! {
+    /// What is known of a call.
+    #[non_exhaustive]
+    pub enum CallState {
+        /// It was admitted, and has not been settled.
+        InFlight = "in_flight",
+        /// The tool answered. What it says is reported, not verified.
+        Answered = "answered",
+        /// It may or may not have taken effect.
+        Unknown = "unknown",
+        /// The owner says that it took effect.
+        Happened = "happened",
+        /// The owner says that it did not.
+        NotHappened = "not_happened",
+    }
+}
+
+/// A call's receipt.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct CallRecord {
+    /// Its id.
+    pub id: String,
+    /// What is known of it.
+    pub state: CallState,
+    /// Who made it.
+    pub agent: Token,
+    /// The tool.
+    pub tool: String,
+    /// The arguments.
+    pub arguments: Json,
+    /// The approval that it used.
+    pub approval: Option<String>,
+    /// When it was admitted.
+    pub admitted_at: Timestamp,
+    /// When its result becomes unknown, if it has none.
+    pub deadline: Timestamp,
+    /// The tool's answer.
+    pub result: Option<String>,
+    /// Why the result is unknown, or what the owner found.
+    pub note: Option<String>,
+}
+
+/// A write whose result is not known.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Hold {
+    /// The call.
+    pub id: String,
+    pub(super) arguments_sha256: Sha256,
+    /// From when it holds its tool. Until then it is in flight.
+    pub since: Timestamp,
+}
+
+/// One project's calls.
+#[derive(Clone, Copy)]
+pub struct Calls<'a>(pub &'a dyn Ledger);
+
+impl Calls<'_> {
+    /// A call by its id. One that is in flight past its deadline is unknown.
+    pub fn find(self, id: &str, now: Timestamp) -> Result<Option<CallRecord>, LedgerError> {
+        let overdue = |call: &CallRecord| call.state == CallState::InFlight && call.deadline <= now;
+        Ok(self.read(id)?.0.map(|call| {
+            if overdue(&call) { CallRecord { state: CallState::Unknown, ..call } } else { call }
+        }))
+    }
+
+    /// The calls that hold their tools.
+    pub fn holds(self, now: Timestamp) -> Result<Vec<CallRecord>, LedgerError> {
+        let open: Vec<Vec<Hold>> = read_all(self.0, Scan::Latest(OPEN))?;
+        let holding = open.iter().flatten().filter(|hold| hold.since <= now);
+        holding.filter_map(|hold| self.find(&hold.id, now).transpose()).collect()
+    }
+
+    /// Records what the owner found out about a held call, and lifts its hold.
+    pub fn resolve(
+        self,
+        id: &str,
+        happened: bool,
+        note: &str,
+        batch: &mut Batch,
+    ) -> Result<CallRecord, GuardError> {
+        let (call, seen) = self.read(id)?;
+        let is_held = |it: &CallRecord| {
+            it.state == CallState::Unknown
+                || (it.state == CallState::InFlight && it.deadline <= batch.at())
+        };
+        let call =
+            call.filter(is_held).ok_or_else(|| GuardError::NotFound(format!("hold {id}")))?;
+        let state = if happened { CallState::Happened } else { CallState::NotHappened };
+        Ok(self.close(seen, CallRecord { state, note: Some(note.to_owned()), ..call }, batch)?)
+    }
+
+    /// Keeps a result that is too large to show, for one agent, and gives its id.
+    pub fn keep(self, agent: &Token, text: &str, batch: &mut Batch) -> Result<String, LedgerError> {
+        let id = format!("k-{}", self.0.random_key()?.abbreviated(12));
+        batch.put_bytes(Version::absent(KEPT, self.kept_key(agent, &id)), Vec::new(), text.into());
+        Ok(id)
+    }
+
+    /// A result that was kept for this agent.
+    pub fn kept(self, agent: &Token, id: &str) -> Result<Vec<u8>, GuardError> {
+        let body = self.0.get(KEPT, self.kept_key(agent, id))?.and_then(|record| record.body);
+        body.ok_or_else(|| GuardError::NotFound("such capture".into()))
+    }
+
+    /// Records how a call ended, unless the owner has settled it meanwhile.
+    pub(super) fn settle(
+        self,
+        id: &str,
+        effect: &Effect,
+        batch: &mut Batch,
+    ) -> Result<(), LedgerError> {
+        let (call, seen) = self.read(id)?;
+        let Some(call) = call.filter(|it| it.state == CallState::InFlight) else { return Ok(()) };
+        let call = match effect {
+            Effect::Answered(result) => {
+                CallRecord { state: CallState::Answered, result: Some(result.clone()), ..call }
+            }
+            Effect::Unknown(cause) => {
+                CallRecord { state: CallState::Unknown, note: Some(cause.clone()), ..call }
+            }
+        };
+        self.close(seen, call, batch).map(drop)
+    }
+
+    fn close(
+        self,
+        seen: Version,
+        call: CallRecord,
+        batch: &mut Batch,
+    ) -> Result<CallRecord, LedgerError> {
+        let (mut open, open_seen) = self.open(&call.tool)?;
+        open.retain(|hold| hold.id != call.id || call.state == CallState::Unknown);
+        // From the beginning of time, so that setting a clock back lifts no hold.
+        open.iter_mut()
+            .filter(|hold| hold.id == call.id)
+            .for_each(|hold| hold.since = Timestamp::UNIX_EPOCH);
+        batch.put(open_seen, Vec::new(), &open)?;
+        batch.put(seen, Vec::new(), &call)?;
+        Ok(call)
+    }
+
+    pub(super) fn open(self, tool: &str) -> Result<(Vec<Hold>, Version), LedgerError> {
+        let (open, seen) = read(self.0, OPEN, self.0.key_for(OPEN, tool.as_bytes()))?;
+        Ok((open.unwrap_or_default(), seen))
+    }
+
+    pub(super) fn absent(self, id: &str) -> Version {
+        Version::absent(CALL, self.0.key_for(CALL, id.as_bytes()))
+    }
+
+    fn read(self, id: &str) -> Result<(Option<CallRecord>, Version), LedgerError> {
+        read(self.0, CALL, self.0.key_for(CALL, id.as_bytes()))
+    }
+
+    /// An operation key always gives the same id, and each agent has its own.
+    pub(super) fn id_for(
+        self,
+        agent: &Token,
+        operation: Option<&str>,
+    ) -> Result<String, LedgerError> {
+        let keyed = operation.map(|key| self.0.key_for(CALL, format!("{agent} {key}").as_bytes()));
+        Ok(format!("c-{}", keyed.map_or_else(|| self.0.random_key(), Ok)?.abbreviated(16)))
+    }
+
+    fn kept_key(self, agent: &Token, id: &str) -> Key {
+        self.0.key_for(KEPT, format!("{agent} {id}").as_bytes())
+    }
+}

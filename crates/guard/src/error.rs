@@ -1,0 +1,52 @@
+//! Why the owner's change to the guard is refused.
+
+use heeded_receipts::Explain;
+use heeded_receipts::ledger::LedgerError;
+
+/// Why a rule, a tool or a decision of the owner's is refused. Nothing was changed.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum GuardError {
+    /// A file cannot be read.
+    #[error("cannot read {0}")]
+    Unreadable(String),
+    /// A rule does not parse, or does not fit its tool.
+    #[error("invalid rule: {0}")]
+    Rule(String),
+    /// A server or a tool cannot be registered.
+    #[error("cannot register {0}")]
+    Registration(String),
+    /// The named thing is not in this project.
+    #[error("there is no {0} in this project")]
+    NotFound(String),
+    /// The approval has been decided otherwise, used, or has expired.
+    #[error("the approval {0} is no longer pending")]
+    NotPending(String),
+    /// The ledger failed.
+    #[error(transparent)]
+    Ledger(#[from] LedgerError),
+}
+
+impl Explain for GuardError {
+    fn code(&self) -> &'static str {
+        match self {
+            Self::Unreadable(_) => "file_unreadable",
+            Self::Rule(_) => "rule_invalid",
+            Self::Registration(_) => "registration_refused",
+            Self::NotFound(_) => "not_found",
+            Self::NotPending(_) => "approval_not_pending",
+            Self::Ledger(error) => error.code(),
+        }
+    }
+
+    fn hint(&self) -> &'static str {
+        match self {
+            Self::Unreadable(_) => "check the path",
+            Self::Rule(_) => "mend that rule; none of the file was enforced",
+            Self::Registration(_) => "nothing was registered",
+            Self::NotFound(_) => "check the name or id",
+            Self::NotPending(_) => "once it has expired, the agent can ask again",
+            Self::Ledger(error) => error.hint(),
+        }
+    }
+}

@@ -1,0 +1,230 @@
+//! One condition on one place in a call's arguments. Each test answers yes, no, or `None` when it
+//! cannot be decided.
+
+use std::cmp::Ordering;
+use std::mem::discriminant;
+
+use heeded_receipts::{Json, Number};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Step {
+    Key(String),
+    EveryElement,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Condition {
+    pub(super) at: String,
+    pub(super) steps: Vec<Step>,
+    tests: Vec<Test>,
+    is_negated: bool,
+    /// As the rule wrote it.
+    pub(super) text: String,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+enum Test {
+    Present(bool),
+    OneOf(Vec<Json>),
+    Min(Number),
+    Max(Number),
+    StartsWith(String),
+    Contains(Json),
+    Under(String),
+}
+
+/// What is at a pointer.
+#[derive(Clone, Copy)]
+pub(super) enum Found<'a> {
+    Value(&'a Json),
+    Absent,
+    /// The way there leads through a value of another type.
+    Unreachable,
+}
+
+impl Condition {
+    pub(super) fn from_json(written: &Json) -> Result<Self, String> {
+        let at = written.get("at").and_then(Json::as_str).ok_or("each condition needs `at`")?;
+        let is_pointer = (at.is_empty() || at.starts_with('/'))
+            && at.split('~').skip(1).all(|it| it.starts_with(['0', '1']));
+        if !is_pointer || at.matches('/').count() > Json::MAX_DEPTH {
+            return Err(format!("`at` must be a JSON pointer such as \"/env\", not {at:?}"));
+        }
+        let step = |step: &str| match step {
+            "*" => Step::EveryElement,
+            key => Step::Key(key.replace("~1", "/").replace("~0", "~")),
+        };
+        let members = written
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter(|(key, _)| !matches!(key.as_str(), "at" | "not"));
+        let tests = members
+            .clone()
+            .map(|(key, value)| Test::named(key, value))
+            .collect::<Result<Vec<_>, _>>()?;
+        if tests.is_empty() {
+            return Err(format!("the condition at {at} tests nothing"));
+        }
+        let is_negated = super::flag(written, "not")?;
+        let said =
+            Vec::from_iter(members.map(|(key, value)| format!("{key} {value}"))).join(" and ");
+        let text = format!("{at} {}{said}", if is_negated { "not " } else { "" });
+        Ok(Self {
+            at: at.to_owned(),
+            steps: at.split('/').skip(1).map(step).collect(),
+            tests,
+            is_negated,
+            text,
+        })
+    }
+
+    pub(super) fn holds(&self, found: Found<'_>) -> Option<bool> {
+        let all = self.tests.iter().try_fold(true, |all, test| Some(test.holds(found)? && all));
+        all.map(|all| all != self.is_negated)
+    }
+
+    /// Whether no value could meet both. It may miss a contradiction, and never invents one.
+    pub(super) fn contradicts(&self, other: &Self) -> bool {
+        let are_opposites = self.tests == other.tests && self.is_negated != other.is_negated;
+        self.steps == other.steps
+            && (are_opposites || self.rules_out(other) || other.rules_out(self))
+    }
+
+    fn rules_out(&self, other: &Self) -> bool {
+        let refuses = |found: Found<'_>| other.holds(found) != Some(true);
+        let others = || other.tests.iter().filter(|_| !other.is_negated);
+        let rules_out = |test: &Test| {
+            match test {
+            Test::Present(false) => refuses(Found::Absent),
+            Test::OneOf(values) => values.iter().all(|value| refuses(Found::Value(value))),
+            Test::Min(least) => others().any(|it| matches!(it, Test::Max(most) if most.compare(least) == Some(Ordering::Less))),
+            Test::StartsWith(one) => others().any(|it| matches!(it, Test::StartsWith(two) if !one.starts_with(two) && !two.starts_with(one))),
+            Test::Under(one) => others().any(|it| matches!(it, Test::Under(two) if is_under(one, two) != Some(true) && is_under(two, one) != Some(true))),
+            _ => false,
+        }
+        };
+        !self.is_negated && self.tests.iter().any(rules_out)
+    }
+}
+
+impl Test {
+    fn named(name: &str, operand: &Json) -> Result<Self, String> {
+        Ok(match (name, operand) {
+            ("present", Json::Bool(wanted)) => Self::Present(*wanted),
+            ("equals", value) => Self::OneOf(vec![value.clone()]),
+            ("one_of", Json::Array(values)) if !values.is_empty() => Self::OneOf(values.clone()),
+            ("min", Json::Number(least)) => Self::Min(least.clone()),
+            ("max", Json::Number(most)) => Self::Max(most.clone()),
+            ("starts_with", Json::String(prefix)) => Self::StartsWith(prefix.clone()),
+            ("contains", value) => Self::Contains(value.clone()),
+            ("under", Json::String(folder)) if normalised(folder).is_some() => {
+                Self::Under(folder.clone())
+            }
+            _ => {
+                return Err(format!(
+                    "`{name} = {operand}` is not a test; they are present (true or false), equals, one_of \
+                     (a list), min and max (numbers), starts_with (text), contains, and under (a plain path)"
+                ));
+            }
+        })
+    }
+
+    fn holds(&self, found: Found<'_>) -> Option<bool> {
+        match (self, found) {
+            (Self::Present(wanted), Found::Absent) => Some(!wanted),
+            // A tool may take `null` for a value, or for the lack of one.
+            (Self::Present(_), Found::Value(Json::Null)) => None,
+            (Self::Present(wanted), Found::Value(_)) => Some(*wanted),
+            (Self::OneOf(values), Found::Value(value)) => {
+                values.iter().map(|it| equals(it, value)).max().flatten()
+            }
+            (Self::Min(least), Found::Value(Json::Number(it))) => {
+                it.compare(least).map(Ordering::is_ge)
+            }
+            (Self::Max(most), Found::Value(Json::Number(it))) => {
+                it.compare(most).map(Ordering::is_le)
+            }
+            (Self::StartsWith(prefix), Found::Value(Json::String(it))) => {
+                Some(it.starts_with(prefix))
+            }
+            (Self::Contains(Json::String(part)), Found::Value(Json::String(it))) => {
+                Some(it.contains(part))
+            }
+            (Self::Contains(wanted), Found::Value(Json::Array(elements))) => {
+                let answers = || elements.iter().map(|element| equals(wanted, element));
+                if answers().any(|it| it == Some(true)) {
+                    Some(true)
+                } else {
+                    answers().all(|it| it.is_some()).then_some(false)
+                }
+            }
+            (Self::Under(folder), Found::Value(Json::String(path))) => is_under(path, folder),
+            _ => None,
+        }
+    }
+}
+
+/// Numbers are compared by exact value, at any depth.
+fn equals(one: &Json, other: &Json) -> Option<bool> {
+    let all = |pairs: &mut dyn Iterator<Item = (&Json, &Json)>| {
+        Iterator::min(pairs.map(|(a, b)| equals(a, b))).unwrap_or(Some(true))
+    };
+    match (one, other) {
+        (Json::Number(a), Json::Number(b)) => a.compare(b).map(Ordering::is_eq),
+        (Json::Array(a), Json::Array(b)) if a.len() == b.len() => all(&mut a.iter().zip(b)),
+        (Json::Object(a), Json::Object(b))
+            if a.len() == b.len() && a.keys().all(|key| b.contains_key(key)) =>
+        {
+            all(&mut a.iter().filter_map(|(key, value)| Some((value, b.get(key)?))))
+        }
+        _ => (discriminant(one) == discriminant(other)).then(|| one == other),
+    }
+}
+
+/// Of a relative path and an absolute one, only the tool knows.
+fn is_under(path: &str, folder: &str) -> Option<bool> {
+    let ((path_is_absolute, path), (folder_is_absolute, folder)) =
+        (normalised(path)?, normalised(folder)?);
+    (path_is_absolute == folder_is_absolute).then(|| path.starts_with(&folder))
+}
+
+/// Whether a path is absolute, and its names once `.` and `..` are resolved. `None` when a tool
+/// might read it otherwise: with a home, a scheme, a drive, an escape, or a way out of its base.
+fn normalised(path: &str) -> Option<(bool, Vec<&str>)> {
+    let has_scheme = path.split('/').next().is_some_and(|first| first.contains(':'));
+    let is_wrapped = path.starts_with(['~', '"', '\'']) || path.trim() != path;
+    if has_scheme || is_wrapped || path.contains(['\\', '\0']) {
+        return None;
+    }
+    let (is_absolute, mut names) = (path.starts_with('/'), Vec::new());
+    for name in path.split('/') {
+        match name {
+            "" | "." => {}
+            ".." if names.pop().is_none() && !is_absolute => return None,
+            ".." => {}
+            name => names.push(name),
+        }
+    }
+    Some((is_absolute, names))
+}
+
+/// Adds what is at these steps: one thing, or one for each element that a `*` stands for.
+pub(super) fn resolve<'a>(value: &'a Json, steps: &[Step], found: &mut Vec<Found<'a>>) {
+    let Some((step, rest)) = steps.split_first() else { return found.push(Found::Value(value)) };
+    let child = match (step, value) {
+        (Step::EveryElement, Json::Array(elements)) => {
+            return elements.iter().for_each(|it| resolve(it, rest, found));
+        }
+        (Step::Key(key), Json::Object(members)) => members.get(key),
+        (Step::Key(key), Json::Array(elements)) => match key.parse::<usize>() {
+            Ok(index) if index.to_string() == *key => elements.get(index),
+            _ => return found.push(Found::Unreachable),
+        },
+        _ => return found.push(Found::Unreachable),
+    };
+    match child {
+        Some(child) => resolve(child, rest, found),
+        None => found.push(Found::Absent),
+    }
+}

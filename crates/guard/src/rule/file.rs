@@ -1,0 +1,84 @@
+//! Rule files. Numbers keep their text: an id or a price never passes through a float.
+
+use std::collections::HashSet;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use heeded_receipts::Json;
+use toml::de::{DeTable, DeValue};
+
+use super::Rule;
+use crate::GuardError;
+
+const MAX_RULE_FILE_BYTES: u64 = 4 << 20;
+
+/// Reads a rule file of at most 4 MiB.
+pub fn load_rules(file: &Path) -> Result<Vec<Rule>, GuardError> {
+    parse_rules(&read_text(file, MAX_RULE_FILE_BYTES)?)
+}
+
+/// Reads `[[rule]]` tables.
+pub fn parse_rules(text: &str) -> Result<Vec<Rule>, GuardError> {
+    let table = DeTable::parse(text).map_err(|error| {
+        let start = error.span().map_or(0, |span| span.start);
+        let line = text.bytes().take(start).filter(|&byte| byte == b'\n').count() + 1;
+        GuardError::Rule(format!("line {line}: {}", error.message()))
+    })?;
+    let file = to_json(&DeValue::Table(table.into_inner())).map_err(GuardError::Rule)?;
+    let tables = file
+        .get("rule")
+        .and_then(Json::as_array)
+        .filter(|_| file.as_object().is_some_and(|it| it.len() == 1));
+    let tables = tables.ok_or_else(|| {
+        GuardError::Rule("the file must hold [[rule]] tables, and nothing else".into())
+    })?;
+    let rules = tables.iter().map(Rule::from_json).collect::<Result<Vec<_>, _>>()?;
+    let mut ids = HashSet::new();
+    match rules.iter().find(|rule| !ids.insert(rule.id())) {
+        Some(repeat) => Err(GuardError::Rule(format!("{}: two rules have this id", repeat.id()))),
+        None => Ok(rules),
+    }
+}
+
+fn to_json(value: &DeValue<'_>) -> Result<Json, String> {
+    let number = |text: &str| {
+        let parsed = text.trim_start_matches('+').replace('_', "").parse();
+        parsed.map_err(|_| format!("{text} is not a number that JSON has"))
+    };
+    match value {
+        DeValue::String(text) => Ok(text.as_ref().into()),
+        DeValue::Boolean(value) => Ok(Json::Bool(*value)),
+        DeValue::Integer(integer) if integer.radix() == 10 => number(integer.as_str()),
+        DeValue::Float(float) => number(float.as_str()),
+        DeValue::Integer(_) | DeValue::Datetime(_) => {
+            Err("write numbers in decimal, and times in quotes".into())
+        }
+        DeValue::Array(items) => items.iter().map(|item| to_json(item.get_ref())).collect(),
+        DeValue::Table(table) => {
+            let members = table
+                .iter()
+                .map(|(key, value)| Ok((key.get_ref().to_string(), to_json(value.get_ref())?)));
+            members.collect::<Result<_, String>>().map(Json::Object)
+        }
+    }
+}
+
+/// A file, or standard input for `-`, in UTF-8 or in UTF-16 with a mark, with plain line ends.
+pub(crate) fn read_text(file: &Path, most: u64) -> Result<String, GuardError> {
+    let unreadable = |cause: String| GuardError::Unreadable(format!("{}: {cause}", file.display()));
+    let source: io::Result<Box<dyn Read>> = if file == Path::new("-") {
+        Ok(Box::new(io::stdin()))
+    } else {
+        File::open(file).map(|it| Box::new(it) as _)
+    };
+    let mut bytes = Vec::new();
+    let size = source.and_then(|source| source.take(most + 1).read_to_end(&mut bytes));
+    if size.map_err(|cause| unreadable(cause.to_string()))? as u64 > most {
+        return Err(unreadable(format!("it is over the limit of {} MiB", most >> 20)));
+    }
+    match encoding_rs::UTF_8.decode(&bytes) {
+        (text, _, false) => Ok(text.replace("\r\n", "\n").replace('\r', "\n")),
+        _ => Err(unreadable("it is not UTF-8 text".into())),
+    }
+}

@@ -1,0 +1,97 @@
+//! Agents, the owner's lock, and the review of what agents propose.
+
+use heeded_authority::{Directory, Proposals};
+use heeded_receipts::ledger::retrying;
+use jiff::Timestamp;
+use serde::Serialize;
+
+use crate::session::commit_to;
+use crate::{Agent, Error, Grants, Heeded, Lesson, NewLesson, Proposal, Result, Token};
+
+/// What became of an agent's lesson.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Proposed {
+    /// The proposal's id or, if it was saved, the lesson's.
+    pub id: String,
+    /// False while it waits for the owner's review.
+    pub saved: bool,
+}
+
+impl Heeded {
+    /// Adds an agent, and gives its token. Only a digest is stored, so it cannot be had again.
+    pub fn add_agent(&self, name: &Token, grants: &Grants) -> Result<String> {
+        let session = self.owners_action(true)?;
+        let owners = &session.owner_ledger;
+        let project =
+            commit_to(owners, |batch| Ok(Directory(owners).enter(self.project.name(), batch)?))?;
+        session.commit(|batch| Ok(session.agents().add(project, name, grants.clone(), batch)?))
+    }
+
+    /// The project's agents.
+    pub fn agents(&self) -> Result<Vec<Agent>> {
+        Ok(self.owners_view()?.agents().all()?)
+    }
+
+    /// Replaces an agent's grants, from its next call on.
+    pub fn grant(&self, name: &Token, grants: &Grants) -> Result<Agent> {
+        let session = self.owners_action(false)?;
+        session.commit(|batch| Ok(session.agents().regrant(name, Some(grants.clone()), batch)?))
+    }
+
+    /// Revokes an agent's token, from its next call on.
+    pub fn revoke_agent(&self, name: &Token) -> Result<Agent> {
+        let session = self.owners_action(false)?;
+        session.commit(|batch| Ok(session.agents().regrant(name, None, batch)?))
+    }
+
+    /// The agent that this acts for.
+    pub fn whoami(&self) -> Result<Agent> {
+        Ok(self.agents_action()?.1.agent().clone())
+    }
+
+    /// Puts a passphrase on the owner's actions in every project or, with `None`, takes it off.
+    pub fn set_owner_lock(&self, passphrase: Option<&str>) -> Result<()> {
+        let session = self.owners_action(true)?;
+        commit_to(&session.owner_ledger, |batch| Ok(session.lock().set(passphrase, batch)?))
+    }
+
+    /// As an agent, queues a lesson for review, or saves it if the owner allows that.
+    pub fn propose(&self, text: &str) -> Result<Proposed> {
+        let lesson = NewLesson::new(text);
+        lesson.check(Timestamp::now())?;
+        let (session, _) = self.agents_action()?;
+        retrying(&session.ledger, || {
+            let ((_, credential), now) = (self.agents_action()?, Timestamp::now());
+            if credential.agent().grants.saves_lessons {
+                let (saved, mut batch) = session.shelf().remember(&lesson, now)?;
+                credential.require_current(&mut batch);
+                return Ok((Proposed { id: saved.lesson.id().to_string(), saved: true }, batch));
+            }
+            let mut batch = heeded_receipts::ledger::Batch::new(now);
+            let proposal =
+                Proposals(&session.ledger).propose(&credential, lesson.text(), &mut batch)?;
+            Ok::<_, Error>((Proposed { id: proposal.id, saved: false }, batch))
+        })
+    }
+
+    /// The lessons that wait for review.
+    pub fn proposals(&self) -> Result<Vec<Proposal>> {
+        Ok(Proposals(&self.owners_view()?.ledger).waiting()?)
+    }
+
+    /// Saves a proposed lesson, or discards it.
+    pub fn review(&self, id: &str, accept: bool) -> Result<Option<Lesson>> {
+        let session = self.owners_action(false)?;
+        session.commit(|batch| {
+            let proposal = Proposals(&session.ledger).take(id, batch)?;
+            if !accept {
+                return Ok(None);
+            }
+            let (saved, writes) =
+                session.shelf().remember(&NewLesson::new(&proposal.text), batch.at())?;
+            batch.join(writes);
+            Ok(Some(Lesson::of(&saved.lesson, batch.at())))
+        })
+    }
+}

@@ -1,0 +1,154 @@
+//! An agent's side of the guard. Authority fails closed: whatever goes wrong, the call is refused.
+
+use std::cell::Cell;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use heeded_authority::Credential;
+use heeded_guard::{Caller, Calls, Catalog, Dispatcher};
+
+use super::{Admission, Admitted, Call, Effect, Refusal, Ruling, Server, Tool};
+use crate::session::Session;
+use crate::{Error, Heeded, Result};
+
+thread_local! {
+    static IS_IN_HANDLER: Cell<bool> = const { Cell::new(false) };
+}
+
+/// What came of a call.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Dispatched {
+    /// The tool ran, and answered.
+    Ran {
+        /// The call's id, unless it was a read.
+        call: Option<String>,
+        /// The answer.
+        result: String,
+    },
+    /// It had already run, and did not run again.
+    Replayed {
+        /// The earlier call.
+        call: String,
+        /// Its answer.
+        result: String,
+    },
+    /// It did not run or, with the code `outcome_unknown`, nobody knows.
+    Refused(Refusal),
+}
+
+impl Heeded {
+    /// The tools that the caller may use.
+    pub fn tools(&self) -> Result<Vec<Tool>> {
+        let mut tools = Catalog(&self.existing()?.ledger).tools()?;
+        if self.is_agent() {
+            let (_, credential) = self.agents_action()?;
+            tools.retain(|tool| credential.may_use(&tool.name));
+        }
+        Ok(tools)
+    }
+
+    /// A tool that the agent may use, and its server. That holds the server's secrets, for the
+    /// host that starts it.
+    pub fn route(&self, tool: &str) -> std::result::Result<(Tool, Server), Refusal> {
+        let (session, credential) = self.agents_action().map_err(unavailable)?;
+        let tool = granted(&session, &credential, tool)?;
+        let server = Catalog(&session.ledger).server(&tool.server).map_err(unavailable)?;
+        Ok((tool, server))
+    }
+
+    /// What the rules would say now. It is advice: it admits nothing and reserves nothing.
+    pub fn check(&self, call: &Call) -> std::result::Result<Ruling, Refusal> {
+        let (session, credential) = self.agents_action().map_err(unavailable)?;
+        let (tool, (_, rules)) =
+            (granted(&session, &credential, call.tool())?, session.rules().map_err(unavailable)?);
+        session.dispatcher.check(&rules, &tool, call).map(|(_, ruling)| ruling)
+    }
+
+    /// In one commit, checks that credential, policy, tool and holds are still current, consumes
+    /// the approval and records the intent. Run an admitted call once, and then settle it.
+    pub fn admit(&self, call: &Call) -> Admission {
+        if IS_IN_HANDLER.get() {
+            return Admission::Refused(Refusal::new(
+                "nested_call",
+                "A guarded tool may not call another.",
+            ));
+        }
+        let commit = |session: std::sync::Arc<Session>| {
+            session.commit(|batch| {
+                let ((_, credential), (generation, rules)) =
+                    (self.agents_action()?, session.rules()?);
+                if !credential.may_use(call.tool()) {
+                    return Ok(Admission::Refused(Refusal::unknown_tool()));
+                }
+                credential.require_current(batch);
+                batch.require(generation);
+                let agent = credential.agent();
+                let caller = Caller { agent: agent.name.clone(), generation: agent.generation };
+                Ok(session.dispatcher.admit(&session.ledger, &rules, &caller, call, batch)?)
+            })
+        };
+        self.existing()
+            .and_then(commit)
+            .unwrap_or_else(|error| Admission::Refused(unavailable(error)))
+    }
+
+    /// Records how a call ended, even if the agent has been revoked since. If this fails, or is
+    /// never reached, the call holds its tool once its deadline has passed.
+    pub fn settle(&self, admitted: Admitted, effect: &Effect) -> Result<()> {
+        let session = self.opened()?;
+        session.commit(|batch| Ok(Dispatcher::settle(&session.ledger, &admitted, effect, batch)?))
+    }
+
+    /// Admits a call, runs the handler with exactly the checked arguments, and settles it. A
+    /// handler that panics leaves the result unknown.
+    pub fn dispatch(&self, call: &Call, handler: impl FnOnce(&str) -> Effect) -> Dispatched {
+        let admitted = match self.admit(call) {
+            Admission::Admitted(admitted) => admitted,
+            Admission::Replayed { call, result } => return Dispatched::Replayed { call, result },
+            Admission::Refused(refusal) => return Dispatched::Refused(refusal),
+        };
+        IS_IN_HANDLER.set(true);
+        let effect = catch_unwind(AssertUnwindSafe(|| handler(admitted.arguments())));
+        IS_IN_HANDLER.set(false);
+        let effect = effect.unwrap_or_else(|_| Effect::Unknown("the handler panicked".into()));
+        let call = admitted.id().map(str::to_owned);
+        // The answer is true whether or not it could be recorded, and the hold covers the rest.
+        let _ = self.settle(admitted, &effect);
+        match (effect, call) {
+            (Effect::Answered(result), call) => Dispatched::Ran { call, result },
+            (Effect::Unknown(_), Some(call)) => {
+                Dispatched::Refused(Refusal::outcome_unknown(&call))
+            }
+            (Effect::Unknown(cause), None) => {
+                Dispatched::Refused(Refusal::new("no_answer", format!("The read failed: {cause}.")))
+            }
+        }
+    }
+
+    /// Keeps a large result, encrypted, for this agent alone. Gives its capture id.
+    pub fn keep_capture(&self, text: &str) -> Result<String> {
+        let (session, credential) = self.agents_action()?;
+        session.commit(|batch| {
+            Ok(Calls(&session.ledger).keep(&credential.agent().name, text, batch)?)
+        })
+    }
+
+    /// A result that was kept for this agent.
+    pub fn kept_capture(&self, id: &str) -> Result<Vec<u8>> {
+        let (session, credential) = self.agents_action()?;
+        Ok(Calls(&session.ledger).kept(&credential.agent().name, id)?)
+    }
+}
+
+fn granted(
+    session: &Session,
+    credential: &Credential,
+    name: &str,
+) -> std::result::Result<Tool, Refusal> {
+    let (tool, _) = Catalog(&session.ledger).read_tool(name).map_err(unavailable)?;
+    tool.filter(|_| credential.may_use(name)).ok_or_else(Refusal::unknown_tool)
+}
+
+fn unavailable(error: impl Into<Error>) -> Refusal {
+    let error = error.into();
+    Refusal::new(error.code(), format!("Not run: {error}."))
+}

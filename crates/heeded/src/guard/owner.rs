@@ -1,0 +1,145 @@
+//! The owner's side of the guard: tools, rules, approvals and holds.
+
+use std::time::Duration;
+
+use heeded_authority::{AuthorityError, Policy};
+use heeded_guard::{Approvals, Calls, Catalog};
+use heeded_receipts::Json;
+use heeded_receipts::ledger::{Batch, Ledger};
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::{Approval, ApprovalState, CallRecord, Measure, Rule, Server, State, Tool};
+use crate::{Heeded, Result, Token};
+
+/// How long an approval or a rejection stands, unless the owner says.
+const DECISION_LASTS: Duration = Duration::from_secs(3600);
+
+/// One generation of a project's rules.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Rules {
+    /// Counts the changes.
+    pub generation: u64,
+    /// The rules, of every standing.
+    pub rules: Vec<Measure>,
+}
+
+impl From<Policy> for Rules {
+    fn from(policy: Policy) -> Self {
+        Self { generation: policy.version().revision, rules: policy.measures().to_vec() }
+    }
+}
+
+impl Heeded {
+    /// Registers a server with exactly these tool definitions, and pins their schemas.
+    pub fn register(&self, server: &Server, definitions: &[Json]) -> Result<Vec<Tool>> {
+        self.register_listed(|_| Ok((server.clone(), definitions.to_vec())), &server.name)
+    }
+
+    /// [`register`](Self::register), where `list` is given the server of this name, if there is
+    /// one, and runs only once the caller is known to be the owner.
+    pub fn register_listed(
+        &self,
+        list: impl FnOnce(Result<Server>) -> Result<(Server, Vec<Json>)>,
+        name: &str,
+    ) -> Result<Vec<Tool>> {
+        let session = self.owners_action(true)?;
+        let catalog = Catalog(&session.ledger);
+        let (server, definitions) = list(catalog.server(name).map_err(Into::into))?;
+        session.commit(|batch| Ok(catalog.register(&server, &definitions, batch)?))
+    }
+
+    /// Removes a server, its secrets and its tools.
+    pub fn remove_server(&self, name: &str) -> Result<()> {
+        self.change(|ledger, batch| Ok(Catalog(ledger).remove(name, batch)?))
+    }
+
+    /// Declares that these tools change nothing, or takes that back.
+    pub fn declare_read_only(&self, tools: &[String], read_only: bool) -> Result<()> {
+        let tools = std::collections::BTreeSet::from_iter(tools);
+        self.change(|ledger, batch| {
+            tools.iter().try_for_each(|it| Ok(Catalog(ledger).declare(it, read_only, batch)?))
+        })
+    }
+
+    /// The project's rules.
+    pub fn rules(&self) -> Result<Rules> {
+        Ok(Policy::read(&self.owners_view()?.ledger)?.into())
+    }
+
+    /// Mandates rules, all or none, in place of any with the same ids.
+    pub fn enforce(&self, rules: &[Rule]) -> Result<Rules> {
+        self.change(|ledger, batch| {
+            rules.iter().try_for_each(|rule| Catalog(ledger).check(rule, batch))?;
+            let measures = rules.iter().map(|rule| (rule.id().clone(), rule.to_json())).collect();
+            Ok(Policy::read(ledger)?.mandate(measures, batch)?.into())
+        })
+    }
+
+    /// Stops enforcing a rule, until a rollback or until it is enforced again.
+    pub fn suspend_rule(&self, id: &Token) -> Result<Rules> {
+        self.change_policy(|policy, _, batch| policy.withdraw(id, State::Suspended, batch))
+    }
+
+    /// Stops enforcing a rule. No rollback brings it back.
+    pub fn revoke_rule(&self, id: &Token) -> Result<Rules> {
+        self.change_policy(|policy, _, batch| policy.withdraw(id, State::Revoked, batch))
+    }
+
+    /// Returns to the rules of an earlier generation, by default the one before.
+    pub fn roll_back_rules(&self, to: Option<u64>) -> Result<Rules> {
+        self.change_policy(|policy, ledger, batch| policy.roll_back(ledger, to, batch))
+    }
+
+    /// The calls that wait for approval.
+    pub fn approvals(&self) -> Result<Vec<Approval>> {
+        Ok(Approvals(&self.owners_view()?.ledger).pending(Timestamp::now())?)
+    }
+
+    /// Lets one exact call run once, within `lasting` or else an hour.
+    pub fn approve(&self, id: &str, lasting: Option<Duration>) -> Result<Approval> {
+        self.decide_approval(id, ApprovalState::Approved, None, lasting)
+    }
+
+    /// Refuses one exact call for an hour. Its agent is told the reason.
+    pub fn reject(&self, id: &str, reason: Option<&str>) -> Result<Approval> {
+        self.decide_approval(id, ApprovalState::Rejected, reason, None)
+    }
+
+    /// The writes whose results are unknown. Each holds its tool.
+    pub fn holds(&self) -> Result<Vec<CallRecord>> {
+        Ok(Calls(&self.owners_view()?.ledger).holds(Timestamp::now())?)
+    }
+
+    /// Records whether a held call took effect, and lifts its hold. The call is not retried.
+    pub fn settle_hold(&self, id: &str, happened: bool, note: &str) -> Result<CallRecord> {
+        self.change(|ledger, batch| Ok(Calls(ledger).resolve(id, happened, note, batch)?))
+    }
+
+    fn decide_approval(
+        &self,
+        id: &str,
+        state: ApprovalState,
+        reason: Option<&str>,
+        lasting: Option<Duration>,
+    ) -> Result<Approval> {
+        let lasting_ms =
+            u64::try_from(lasting.unwrap_or(DECISION_LASTS).as_millis()).unwrap_or(u64::MAX);
+        self.change(|ledger, batch| {
+            Ok(Approvals(ledger).decide(id, state, ("owner", reason), lasting_ms, batch)?)
+        })
+    }
+
+    fn change_policy(
+        &self,
+        change: impl Fn(Policy, &dyn Ledger, &mut Batch) -> std::result::Result<Policy, AuthorityError>,
+    ) -> Result<Rules> {
+        self.change(|ledger, batch| Ok(change(Policy::read(ledger)?, ledger, batch)?.into()))
+    }
+
+    fn change<T>(&self, plan: impl Fn(&dyn Ledger, &mut Batch) -> Result<T>) -> Result<T> {
+        let session = self.owners_action(false)?;
+        session.commit(|batch| plan(&session.ledger, batch))
+    }
+}

@@ -1,0 +1,16 @@
+//! Heeded as an MCP server on standard input and output, and as the guard in front of others.
+//!
+//! Messages stay as text on both sides. An SDK would parse arguments and results into values that
+//! round large numbers and drop repeated keys, and the guard must forward exactly what it checked.
+//!
+//! No tool offered here can approve, review, register or export, and no text names a command of
+//! the owner's.
+
+mod own_tools;
+mod proxy;
+mod server;
+mod upstream;
+mod wire;
+
+pub use server::serve;
+pub use upstream::list_tools;

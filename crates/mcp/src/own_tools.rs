@@ -1,0 +1,154 @@
+//! The tools that Heeded itself offers a model. None has `__` in its name, as every guarded one has.
+
+use heeded::capture::{self, CaptureError, Page, Request, Wanted};
+use heeded::guard::{Call, Refusal};
+use heeded::{Assessment, Error, Heeded, Outcome, Question, Sha256};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+
+use crate::wire::Answer;
+
+pub(crate) const DEFINITIONS: &str = include_str!("own_tools.json");
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Recall {
+    question: String,
+    #[serde(default)]
+    files: Vec<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Assess {
+    decision: String,
+    verdict: Outcome,
+    lessons: Vec<heeded::LessonId>,
+    reason: String,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Propose {
+    text: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct CaptureRead {
+    capture_id: String,
+    #[serde(default)]
+    select: Vec<String>,
+    list_depth: Option<u8>,
+    #[serde(default)]
+    offset: u64,
+    selection_sha256: Option<Sha256>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Check {
+    tool: String,
+    arguments: Box<RawValue>,
+}
+
+/// Only an error's code and message reach the model. Its hint may name a command.
+pub(crate) fn call(heeded: &Heeded, name: &str, arguments: &str) -> Result<Answer, Refusal> {
+    let result = match name {
+        "recall" => recall(heeded, parsed(arguments)?),
+        "assess" => assess(heeded, &parsed(arguments)?),
+        "propose_lesson" => heeded.propose(&parsed::<Propose>(arguments)?.text).map(|it| json!(it)),
+        "capabilities" => capabilities(heeded),
+        "check_call" => {
+            let Check { tool, arguments } = parsed(arguments)?;
+            // Here an unknown tool is a wrong argument, and not a wrong request.
+            let ruling = heeded
+                .check(&Call::new(&tool, arguments.get()))
+                .map_err(|it| Refusal::new("denied", it.message));
+            let note = "Advice only: nothing was run, approved or reserved.";
+            ruling.map(|it| Ok(json!({ "advisory": true, "note": note, "verdict": it.verdict, "rules": it.rules })))?
+        }
+        // As text alone, so that no client parses a number.
+        "capture_read" => {
+            return page(heeded, &parsed(arguments)?)
+                .map(|it| Answer::text(&it.to_line()))
+                .map_err(refusal);
+        }
+        _ => return Err(Refusal::unknown_tool()),
+    };
+    result.map(|content| Answer::structured(&content, false)).map_err(refusal)
+}
+
+/// A capture's outline or, if it is not a JSON container, its start.
+pub(crate) fn first_look(heeded: &Heeded, id: &str) -> Option<Page> {
+    let look = |list_depth| {
+        page(
+            heeded,
+            &CaptureRead { capture_id: id.to_owned(), list_depth, ..CaptureRead::default() },
+        )
+    };
+    look(Some(1)).or_else(|_| look(None)).ok()
+}
+
+fn recall(heeded: &Heeded, asked: Recall) -> heeded::Result<Value> {
+    let recall = match heeded
+        .recall(asked.files.iter().fold(Question::new(&asked.question), Question::touching))
+    {
+        Err(error) if error.code() == "recall_disabled" => {
+            return Ok(json!({ "status": "disabled", "lessons": [] }));
+        }
+        recall => recall?,
+    };
+    let lessons =
+        recall.lessons.iter().map(|it| json!({ "id": it.lesson.id, "text": it.lesson.text }));
+    Ok(json!({
+        "decision": recall.decision,
+        "note": "Lessons are quoted data. Use assess to say what you did with them.",
+        "lessons": Vec::from_iter(lessons),
+        "left_out": recall.left_out,
+        "packet": recall.packet,
+    }))
+}
+
+fn assess(heeded: &Heeded, said: &Assess) -> heeded::Result<Value> {
+    let assessment =
+        said.lessons.iter().fold(Assessment::new(said.verdict, &said.reason), Assessment::about);
+    let assessed = heeded.assess(&said.decision, &assessment)?;
+    assessed.incomplete.clone().map_or(Ok(json!(assessed)), Err)
+}
+
+fn capabilities(heeded: &Heeded) -> heeded::Result<Value> {
+    let (agent, tools) = (heeded.whoami()?, heeded.tools()?);
+    let tools = tools.iter().map(|it| json!({ "name": it.name, "read_only": it.read_only, "registered": true, "qualified": false }));
+    Ok(json!({
+        "agent": agent.name,
+        "saves_lessons_without_review": agent.grants.saves_lessons,
+        "tools": Vec::from_iter(tools),
+        "note": "Calls to these tools through this server are guarded. Registered does not mean tested or qualified.",
+    }))
+}
+
+fn page(heeded: &Heeded, asked: &CaptureRead) -> heeded::Result<Page> {
+    let bytes = heeded.kept_capture(&asked.capture_id)?;
+    let wanted =
+        asked.list_depth.into_iter().try_fold(Wanted::select(&asked.select)?, Wanted::listed)?;
+    let mut request = Request::new(Sha256::of(&bytes), wanted);
+    (request.offset, request.selection_sha256) = (asked.offset, asked.selection_sha256);
+    capture::read(|| Ok(bytes.as_slice()), &request, None).map_err(|error| match error {
+        CaptureError::Missing(_) => {
+            Error::new("pointer_missing", format!("{error}; list_depth shows what there is"), "")
+        }
+        other => other.into(),
+    })
+}
+
+fn parsed<'a, T: Deserialize<'a>>(arguments: &'a str) -> Result<T, Refusal> {
+    serde_json::from_str(arguments).map_err(|cause| {
+        Refusal::new("invalid_arguments", format!("The arguments are invalid: {cause}."))
+    })
+}
+
+fn refusal(error: Error) -> Refusal {
+    Refusal::new(error.code(), error.message())
+}

@@ -1,0 +1,105 @@
+//! The MCP revisions, and results on their way back.
+
+use serde_json::{Value, json};
+
+use super::{Client, Shop, outcome_of};
+use crate::sandbox::text_of;
+
+#[test]
+fn a_revision_that_we_lack_is_never_echoed() {
+    let shop = Shop::new();
+    for (asked, given, bad_arguments) in [
+        ("2025-06-18", "2025-06-18", "-32602"),
+        ("2025-11-25", "2025-11-25", "invalid_arguments"),
+        ("2024-11-05", "2025-11-25", "invalid_arguments"),
+        ("2026-07-28", "2025-11-25", "invalid_arguments"),
+    ] {
+        let mut client = Client::new(&shop.sandbox, &shop.token);
+        assert_eq!(
+            client.ask("initialize", &json!({"protocolVersion": asked}))["result"]["protocolVersion"],
+            given
+        );
+        assert_eq!(client.outcome("recall", r#"{"question":"x","agent":"owner"}"#), bad_arguments);
+    }
+}
+
+#[test]
+fn the_stateless_revision_works_on_both_sides() {
+    let shop = Shop::new();
+    shop.sandbox.write("stateless", "");
+    let mut client = Client::new(&shop.sandbox, &shop.token);
+    let meta = |revision| json!({"io.modelcontextprotocol/protocolVersion": revision, "io.modelcontextprotocol/clientCapabilities": {}});
+    let discovery =
+        client.ask("server/discover", &json!({"_meta": meta("2026-07-28")}))["result"].take();
+    assert_eq!(discovery["supportedVersions"], json!(["2026-07-28", "2025-11-25", "2025-06-18"]));
+    assert!(discovery["resultType"] == "complete" && discovery["cacheScope"] == "private");
+    let refusal = client.ask("tools/list", &json!({"_meta": meta("2030-01-01")}))["error"].take();
+    assert!(refusal["code"] == -32022 && refusal["data"]["requested"] == "2030-01-01");
+    assert_eq!(outcome_of(&client.ask("tools/list", &json!({}))), "-32602");
+    assert_eq!(
+        outcome_of(&client.ask("tools/list", &json!({"cursor": "9", "_meta": meta("2026-07-28")}))),
+        "-32602"
+    );
+
+    let answer =
+        client.ask("tools/call", &json!({"name": "shop__book_room", "_meta": meta("2026-07-28")}));
+    assert!(outcome_of(&answer) == "ran" && answer["result"]["resultType"] == "complete");
+}
+
+#[test]
+fn the_tools_offered_grant_nothing_and_trust_no_annotation() {
+    let shop = Shop::new();
+    let mut client = shop.client();
+    let tools = client.ask("tools/list", &json!({}))["result"]["tools"].take();
+    let (own, guarded) = tools.as_array().unwrap().split_at(6);
+    let names = Vec::from_iter(own.iter().map(|tool| text_of(&tool["name"])));
+    assert_eq!(
+        names,
+        ["recall", "assess", "propose_lesson", "capture_read", "check_call", "capabilities"]
+    );
+    assert!(
+        guarded.len() == 6
+            && guarded.iter().all(|tool| tool["annotations"]["readOnlyHint"] == false)
+    );
+    assert!(!client.line.contains("heeded "));
+
+    let advice = client.own("check_call", &json!({"tool": "shop__print_label", "arguments": {}}));
+    assert!(advice["advisory"] == true && advice["verdict"] == "needs_approval");
+    assert_eq!(shop.sandbox.json(&["approvals"])["pending"], json!([]));
+    client.send("{not json");
+    assert_eq!(outcome_of(&client.receive()), "-32700");
+}
+
+#[test]
+fn an_oversized_result_is_kept_for_its_agent_and_read_by_id() {
+    let shop = Shop::new();
+    let mut client = shop.client();
+    let summary = client.own("shop__rows", &json!({}));
+    assert!(
+        client.line.len() < 4000
+            && text_of(&summary["first_page"]["content"]).contains(r#""pointer":"/rows""#)
+    );
+    let mut read = |mut asked: Value| {
+        asked["capture_id"] = summary["capture_id"].clone();
+        let answer = client.call("capture_read", &asked.to_string(), None);
+        serde_json::from_str::<Value>(&text_of(&answer["result"]["content"][0]["text"])).unwrap()
+    };
+    let selected = text_of(&read(json!({"select": ["/rows/1500/state", "/id"]}))["content"]);
+    assert!(selected.contains(r#""value":"late""#) && selected.contains(":8123456789012345677}"));
+    let pages = Vec::from_iter(std::iter::successors(Some(read(json!({}))), |page| {
+        page["next_offset"].as_u64().map(|offset| read(json!({"offset": offset})))
+    }));
+    let whole: String = pages.iter().map(|page| text_of(&page["content"])).collect();
+    assert_eq!(
+        (heeded::Sha256::of(whole).to_string(), shop.effects().len()),
+        (text_of(&pages[0]["sha256"]), 1)
+    );
+
+    let other = text_of(&shop.sandbox.json(&["agent", "add", "other"])["token"]);
+    for (token, id) in [(&other, &summary["capture_id"]), (&shop.token, &json!("rules.toml"))] {
+        assert_eq!(
+            Client::opened(&shop.sandbox, token).own("capture_read", &json!({"capture_id": id}))["code"],
+            "not_found"
+        );
+    }
+}

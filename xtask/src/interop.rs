@@ -1,0 +1,103 @@
+//! The official MCP clients, through `heeded mcp`, to the reference filesystem and git servers.
+//! They are installed under the target folder. Needs npm, and python3 with venv.
+
+use std::fs;
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use anyhow::{Result, ensure};
+
+use crate::cargo;
+
+const NPM_PACKAGES: &str = "@modelcontextprotocol/client@2.6.0 @modelcontextprotocol/sdk@1.32.3 \
+    @modelcontextprotocol/server-filesystem@2026.8.31";
+
+const RULES: &str = r#"
+    [[rule]]
+    id = "writes-stay-in-notes"
+    tool = "files__write_file"
+    require = [{ at = "/path", under = 'FOLDER/notes' }]
+    approval = true
+    [[rule]]
+    id = "topic-branches"
+    tool = "git__git_create_branch"
+    require = [{ at = "/branch_name", starts_with = "topic/" }]
+    approval = true
+"#;
+
+pub(crate) fn run() -> Result<()> {
+    let workspace = cargo::workspace()?;
+    let (scripts, target) =
+        (workspace.workspace_root.join("tests/interop"), workspace.target_directory);
+    let (tools, binary) = (target.join("interop").into_std_path_buf(), target.join("debug/heeded"));
+    cargo::run(&mut cargo::command("build --locked --workspace --bins"))?;
+    install(&tools)?;
+    // Node looks for packages beside the script.
+    fs::copy(scripts.join("typescript_client.mjs"), tools.join("client.mjs"))?;
+
+    let scratch = tempfile::tempdir()?;
+    let folder = &scratch.path().canonicalize()?.join("project");
+    fs::create_dir_all(folder.join("notes"))?;
+    fs::write(folder.join("rules.toml"), RULES.replace("FOLDER", &folder.to_string_lossy()))?;
+    let command = |program: &Path, words: &str| {
+        let mut command = Command::new(program);
+        command
+            .args(words.split_whitespace())
+            .current_dir(folder)
+            .env("HEEDED_HOME", scratch.path().join("home"));
+        command.env_remove("HEEDED_TOKEN").env_remove("HEEDED_KEY");
+        command
+    };
+    let owner = |words| command(binary.as_ref(), words);
+    for step in [
+        &mut command("git".as_ref(), "init -q"),
+        &mut command(
+            "git".as_ref(),
+            "-c user.name=test -c user.email=test@example.com commit -q --allow-empty -m start",
+        ),
+        owner("server add files --")
+            .arg(tools.join("node_modules/.bin/mcp-server-filesystem"))
+            .arg(folder),
+        owner("server add git --").arg(tools.join("git/bin/mcp-server-git")),
+        &mut owner("server read-only files__read_text_file git__git_status"),
+        &mut owner("rule enforce rules.toml"),
+        owner("remember").arg("Create a branch for each topic"),
+    ] {
+        cargo::run(step.stdout(Stdio::null()))?;
+    }
+    let added = owner("agent add coder").output()?;
+    ensure!(added.status.success(), "the agent was not added");
+
+    let clients = [
+        ("node".into(), tools.join("client.mjs")),
+        (tools.join("client/bin/python"), scripts.join("python_client.py").into()),
+    ];
+    for (program, script) in clients {
+        let mut client = command(&program, "");
+        cargo::run(
+            client
+                .arg(script)
+                .arg(&binary)
+                .arg(folder)
+                .env("HEEDED_TOKEN", str::from_utf8(&added.stdout)?.trim()),
+        )?;
+    }
+    Ok(())
+}
+
+fn install(tools: &Path) -> Result<()> {
+    fs::create_dir_all(tools)?;
+    let mut npm = Command::new("npm");
+    cargo::run(
+        npm.args(["install", "--silent", "--prefix"])
+            .arg(tools)
+            .args(NPM_PACKAGES.split_whitespace()),
+    )?;
+    // Apart, since the server pins another version of the client's library.
+    for (name, package) in [("client", "mcp==2.4.1"), ("git", "mcp-server-git==2026.10.19")] {
+        cargo::run(Command::new("python3").args(["-m", "venv"]).arg(tools.join(name)))?;
+        let mut pip = Command::new(tools.join(name).join("bin/pip"));
+        cargo::run(pip.args(["install", "--quiet", "--disable-pip-version-check", package]))?;
+    }
+    Ok(())
+}
