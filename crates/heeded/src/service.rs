@@ -76,7 +76,9 @@ impl Heeded {
 
     /// Checks the store's structure and this project's hash chain. Gives the number of records.
     pub fn verify(&self) -> Result<u64> {
-        Ok(self.owners_view()?.ledger.verify()?)
+        let session = self.owners_view()?;
+        session.owner_ledger.verify()?;
+        Ok(session.ledger.verify()?)
     }
 
     /// For a call that adds nothing. A home with no store reads as an empty one.

@@ -1,0 +1,136 @@
+//! Receipts, holds and approvals: the state that decides a well-formed call.
+
+use heeded_receipts::Json;
+use heeded_receipts::ledger::{Batch, Ledger, LedgerError};
+use jiff::Timestamp;
+
+use super::{
+    Admission, Admitted, Approval, ApprovalState, Approvals, Call, CallRecord, CallState, Caller,
+    Calls, Hold, Refusal,
+};
+use crate::{Ruling, Tool, Verdict};
+
+/// A well-formed call that needs a record before it runs.
+pub(super) struct Intent<'a> {
+    pub(super) ledger: &'a dyn Ledger,
+    pub(super) caller: &'a Caller,
+    pub(super) call: &'a Call,
+    pub(super) tool: Tool,
+    pub(super) arguments: Json,
+    pub(super) deadline: Timestamp,
+}
+
+impl Intent<'_> {
+    pub(super) fn admit(self, ruling: Ruling, batch: &mut Batch) -> Result<Admission, LedgerError> {
+        let (calls, approvals, now) = (Calls(self.ledger), Approvals(self.ledger), batch.at());
+        let (digest, refused) =
+            (self.arguments.digest(), |refusal| Ok(Admission::Refused(refusal)));
+
+        // What has already run is reported, whatever the rules say now.
+        let id = calls.id_for(&self.caller.agent, self.call.operation.as_deref())?;
+        if let Some(earlier) = calls.find(&id, now)? {
+            if (&earlier.tool, &earlier.arguments) == (&self.tool.name, &self.arguments) {
+                return Ok(repeat_of(earlier));
+            }
+            return refused(Refusal::about(
+                &id,
+                "operation_conflict",
+                "This operation key was used for another call.",
+            ));
+        }
+        // A twin may record this operation while the rest is being read.
+        batch.require(calls.absent(&id));
+        let (approval, approval_seen) = approvals.of_call(self.caller, &self.tool, digest, now)?;
+        let used_by = approval
+            .as_ref()
+            .and_then(|it| it.call.as_ref())
+            .filter(|_| self.call.operation.is_none());
+        let earlier = used_by.map(|call| calls.find(call, now)).transpose()?.flatten();
+        if let Some(earlier) = earlier.filter(|it| it.state != CallState::NotHappened) {
+            return Ok(repeat_of(earlier));
+        } else if ruling.verdict == Verdict::Deny {
+            return refused(Refusal::by_rules("denied", "Denied:", ruling));
+        }
+
+        let (mut open, open_seen) = calls.open(&self.tool.name)?;
+        if let Some(hold) = open.iter().find(|hold| hold.since <= now) {
+            let message = "An earlier write of this tool may or may not have happened. The tool is held until its owner finds out.";
+            return refused(Refusal::about(&hold.id, "tool_held", message));
+        } else if let Some(twin) = open.iter().find(|it| it.arguments_sha256 == digest) {
+            return refused(Refusal::in_flight(&twin.id));
+        }
+
+        let approval = match approval.filter(|it| it.state != ApprovalState::Used) {
+            Some(rejected) if rejected.state == ApprovalState::Rejected => {
+                let message = format!(
+                    "The owner rejected this call. {}",
+                    rejected.reason.unwrap_or_default()
+                );
+                return refused(Refusal {
+                    approval: Some(rejected.id),
+                    ..Refusal::new("rejected", message.trim())
+                });
+            }
+            Some(approved) if approved.state == ApprovalState::Approved => {
+                let used =
+                    Approval { state: ApprovalState::Used, call: Some(id.clone()), ..approved };
+                approvals.put(approval_seen, &used, batch)?;
+                Some(used.id)
+            }
+            _ if ruling.verdict == Verdict::Allow => None,
+            pending => {
+                let rules = ruling.rules.iter().map(|reason| reason.rule.clone()).collect();
+                let asked = (&self.caller.agent, self.tool.name.as_str(), &self.arguments);
+                let id = pending
+                    .map_or_else(|| approvals.request(approval_seen, asked, rules, batch), Ok)?
+                    .id;
+                let lead = format!(
+                    "Not run: it waits for its owner's approval, as {id}. Once approved, repeat exactly this call. Asked for by"
+                );
+                return refused(Refusal {
+                    approval: Some(id),
+                    ..Refusal::by_rules("needs_approval", &lead, ruling)
+                });
+            }
+        };
+
+        // A read can be repeated, so its unknown result holds nothing.
+        open.extend((!self.tool.read_only).then(|| Hold {
+            id: id.clone(),
+            arguments_sha256: digest,
+            since: self.deadline,
+        }));
+        batch.put(open_seen, Vec::new(), &open)?;
+        let record = CallRecord {
+            id: id.clone(),
+            state: CallState::InFlight,
+            agent: self.caller.agent.clone(),
+            tool: self.tool.name,
+            arguments: self.arguments,
+            approval,
+            admitted_at: now,
+            deadline: self.deadline,
+            result: None,
+            note: None,
+        };
+        batch.put(calls.absent(&id), Vec::new(), &record)?;
+        Ok(Admission::Admitted(Admitted { id: Some(id), arguments: self.call.arguments.clone() }))
+    }
+}
+
+fn repeat_of(earlier: CallRecord) -> Admission {
+    let settled = |message| Refusal::about(&earlier.id, "settled_by_owner", message);
+    Admission::Refused(match (earlier.state, &earlier.result) {
+        (CallState::Answered, Some(result)) => {
+            return Admission::Replayed { call: earlier.id.clone(), result: result.clone() };
+        }
+        (CallState::InFlight, _) => Refusal::in_flight(&earlier.id),
+        (CallState::Happened, _) => {
+            settled("This call has already taken effect. Its answer was lost.")
+        }
+        (CallState::NotHappened, _) => {
+            settled("This call did not take effect. To try again, use a new operation key.")
+        }
+        _ => Refusal::outcome_unknown(&earlier.id),
+    })
+}

@@ -1,0 +1,55 @@
+//! What a model is told when its call does not run. It names no command of the owner's.
+
+use serde::Serialize;
+
+use crate::{Reason, Ruling};
+
+/// Why a call does not run, in words for a model.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Refusal {
+    /// The stable name of the cause.
+    pub code: &'static str,
+    /// The cause, and what can be done.
+    pub message: String,
+    /// The rules behind it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub rules: Vec<Reason>,
+    /// The approval that it waits for, or that was rejected.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub approval: Option<String>,
+    /// The call that stands in its way.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub call: Option<String>,
+}
+
+impl Refusal {
+    /// A refusal that no rule or record is behind.
+    pub fn new(code: &'static str, message: impl Into<String>) -> Self {
+        Self { code, message: message.into(), rules: Vec::new(), approval: None, call: None }
+    }
+
+    /// A tool that is not registered and one that is not granted look alike.
+    pub fn unknown_tool() -> Self {
+        Self::new("unknown_tool", "There is no such tool.")
+    }
+
+    /// The call's result is not known, so its tool is held.
+    pub fn outcome_unknown(call: &str) -> Self {
+        let message = "This write may or may not have happened. Do not retry it: the tool is held until its owner finds out.";
+        Self::about(call, "outcome_unknown", message)
+    }
+
+    pub(super) fn about(call: &str, code: &'static str, message: &str) -> Self {
+        Self { call: Some(call.to_owned()), ..Self::new(code, message) }
+    }
+
+    pub(super) fn in_flight(call: &str) -> Self {
+        Self::about(call, "in_flight", "The same call is still running. Wait for its result.")
+    }
+
+    pub(super) fn by_rules(code: &'static str, lead: &str, ruling: Ruling) -> Self {
+        let rules = Vec::from_iter(ruling.rules.iter().map(Reason::to_string)).join("; ");
+        Self { rules: ruling.rules, ..Self::new(code, format!("{lead} {rules}")) }
+    }
+}
