@@ -31,6 +31,10 @@ impl Proxy {
         cancelled: &AtomicBool,
     ) -> Result<Answer, Refusal> {
         let (tool, server) = heeded.route(call.tool())?;
+        // A server that is down or busy must not hide a receipt, or delay a refusal.
+        if let Some(known) = heeded.answer_without_running(&call) {
+            return relayed(known);
+        }
         let failed = |cause| {
             Refusal::new(
                 "upstream_unavailable",
@@ -67,11 +71,7 @@ impl Proxy {
                 Err(cause) => Effect::Unknown(cause),
             }
         };
-        match heeded.dispatch(&call.with_live_schema(live.schema_sha256), run) {
-            Dispatched::Ran { call, result } => Ok(with_receipt(&result, call, false)),
-            Dispatched::Replayed { call, result } => Ok(with_receipt(&result, Some(call), true)),
-            Dispatched::Refused(refusal) => Err(refusal),
-        }
+        relayed(heeded.dispatch(&call.with_live_schema(live.schema_sha256), run))
     }
 
     fn upstream(&self, server: &Server) -> Result<Arc<Upstream>, String> {
@@ -85,6 +85,14 @@ impl Proxy {
             }
             _ => Ok(running.insert((launch.clone(), Arc::new(Upstream::start(launch)?))).1.clone()),
         }
+    }
+}
+
+fn relayed(dispatched: Dispatched) -> Result<Answer, Refusal> {
+    match dispatched {
+        Dispatched::Ran { call, result } => Ok(with_receipt(&result, call, false)),
+        Dispatched::Replayed { call, result } => Ok(with_receipt(&result, Some(call), true)),
+        Dispatched::Refused(refusal) => Err(refusal),
     }
 }
 

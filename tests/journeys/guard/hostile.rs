@@ -78,7 +78,7 @@ fn rules_hold_whatever_the_caller_claims() {
         (r#"{"replicas":1}"#, "denied"),
         (r#"{"env":"production","ticket":1,"replicas":21}"#, "denied"),
         (
-            r#"{"env":"production","ticket":"a\u001b[2J\u202e\u200b","replicas":2e1}"#,
+            r#"{"env":"production","ticket":"a\u001b[2J\u202e\u200b\u3164","replicas":2e1}"#,
             "needs_approval",
         ),
         (r#"{"env":"production","env":"staging"}"#, "invalid_arguments"),
@@ -91,7 +91,7 @@ fn rules_hold_whatever_the_caller_claims() {
     assert!(
         shop.sandbox
             .run(&["approvals"])
-            .contains(r#""ticket":"a\u001b[2J\u{202e}\u{200b}","replicas":2e1"#)
+            .contains(r#""ticket":"a\u001b[2J\u{202e}\u{200b}\u{3164}","replicas":2e1"#)
     );
     assert_eq!(
         ["shop__absent", "deploy", "approve"].map(|tool| client.outcome(tool, "{}")),
@@ -291,4 +291,21 @@ fn an_outage_denies_the_write_and_the_conversation_goes_on() {
     db.execute_batch("UPDATE records SET body = x'00' WHERE kind = 'policy'").unwrap();
     assert_eq!(shop.client().outcome("shop__book_room", "{}"), "store_damaged");
     assert_eq!(shop.effects().len(), 1);
+}
+
+#[test]
+fn a_deny_rule_ends_the_replay_of_an_approved_read() {
+    let shop = Shop::new();
+    shop.sandbox.json(&["server", "read-only", "shop__print_label"]);
+    shop.sandbox.json(&["approve", &shop.request("shop__print_label", "{}")]);
+    let mut client = shop.client();
+    client.call("shop__print_label", "{}", Some("k1"));
+    assert_eq!(shop.effects().len(), 1);
+
+    shop.sandbox
+        .write("deny.toml", "[[rule]]\nid = 'no-labels'\ntool = 'shop__print_label'\ndeny = true");
+    shop.sandbox.json(&["rule", "enforce", "deny.toml"]);
+    for key in [None, Some("k1")] {
+        assert_eq!(super::outcome_of(&client.call("shop__print_label", "{}", key)), "denied");
+    }
 }

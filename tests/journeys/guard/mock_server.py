@@ -1,6 +1,7 @@
 """An MCP server that records every call in `effects`, exactly as it arrived.
 
-A file in its folder changes it: `drift` alters a schema, and `stateless` refuses `initialize`.
+A file in its folder changes it: `drift` alters a schema, `stateless` refuses `initialize`,
+`serial` takes one request at a time, and `down` keeps it from starting.
 A call's `then` argument makes it `exit`, `hang`, or `wait` for the file `go`.
 """
 
@@ -51,6 +52,8 @@ def call(request, line):
         answer(request, f'{{"content":[],"structuredContent":{exact}}}')
 
 
+if Path("down").exists():
+    sys.exit(1)
 Path("environment").write_text(json.dumps(dict(os.environ)))
 send("starting up")
 for line in sys.stdin:
@@ -65,5 +68,7 @@ for line in sys.stdin:
         start = int(params.get("cursor", 0))
         page = {"tools": [tool(name) for name in NAMES[start : start + 4]]}
         answer(request, json.dumps(page if start else page | {"nextCursor": "4"}))
+    elif method == "tools/call" and Path("serial").exists():
+        call(request, line)
     elif method == "tools/call":
         threading.Thread(target=call, args=(request, line), daemon=True).start()

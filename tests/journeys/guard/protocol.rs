@@ -103,3 +103,23 @@ fn an_oversized_result_is_kept_for_its_agent_and_read_by_id() {
         );
     }
 }
+
+#[test]
+fn a_server_that_is_busy_or_down_hides_no_receipt_or_refusal() {
+    let shop = Shop::new();
+    shop.sandbox.write("serial", "");
+    let (mut client, slow) = (shop.client(), r#"{"then":"wait"}"#);
+    client.start_call("shop__rows", slow, Some("k1"));
+    shop.await_effects(1);
+    assert_eq!(client.outcome("shop__rows", slow), "in_flight");
+    shop.sandbox.write("go", "");
+    client.receive();
+
+    shop.sandbox.write("down", "");
+    let mut client = shop.client();
+    let repeated = client.call("shop__rows", slow, Some("k1"));
+    assert_eq!(repeated["result"]["_meta"]["heeded/receipt"]["replay"], true);
+    assert_eq!(client.outcome("shop__print_label", "{}"), "needs_approval");
+    assert_eq!(client.outcome("shop__rows", "{}"), "upstream_unavailable");
+    assert_eq!(shop.effects().len(), 1);
+}

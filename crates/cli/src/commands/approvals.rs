@@ -118,7 +118,12 @@ pub(super) fn call(it: &CallRecord) -> Vec<String> {
 
 /// The owner must see all that is there, so whatever has no glyph of its own is spelled out.
 fn exact(arguments: &Json) -> String {
-    let is_unseen = |c: char| !c.is_ascii_graphic() && c != ' ' && c.escape_debug().len() > 1;
+    // Letters and symbols by their category, though they are drawn as nothing.
+    const BLANKS: [char; 6] =
+        ['\u{115f}', '\u{1160}', '\u{2800}', '\u{3164}', '\u{ffa0}', '\u{1d159}'];
+    let is_unseen = |c: char| {
+        BLANKS.contains(&c) || (!c.is_ascii_graphic() && c != ' ' && c.escape_debug().len() > 1)
+    };
     arguments
         .to_string()
         .chars()

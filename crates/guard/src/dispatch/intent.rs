@@ -26,7 +26,11 @@ impl Intent<'_> {
         let (digest, refused) =
             (self.arguments.digest(), |refusal| Ok(Admission::Refused(refusal)));
 
-        // What has already run is reported, whatever the rules say now.
+        // Replaying a read would hand out again what a rule now withholds.
+        if self.tool.read_only && ruling.verdict == Verdict::Deny {
+            return refused(Refusal::by_rules("denied", "Denied:", ruling));
+        }
+        // A write that has already run is reported, whatever the rules say now.
         let id = calls.id_for(&self.caller.agent, self.call.operation.as_deref())?;
         if let Some(earlier) = calls.find(&id, now)? {
             if (&earlier.tool, &earlier.arguments) == (&self.tool.name, &self.arguments) {

@@ -5,6 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use heeded_authority::Credential;
 use heeded_guard::{Caller, Calls, Catalog, Dispatcher};
+use heeded_receipts::ledger::Batch;
 
 use super::{Admission, Admitted, Call, Effect, Refusal, Ruling, Server, Tool};
 use crate::session::Session;
@@ -66,6 +67,21 @@ impl Heeded {
     /// In one commit, checks that credential, policy, tool and holds are still current, consumes
     /// the approval and records the intent. Run an admitted call once, and then settle it.
     pub fn admit(&self, call: &Call) -> Admission {
+        self.admit_then(call, |_| {})
+    }
+
+    /// The call's receipt or refusal, if it has one, for a host to give before it reaches for the
+    /// tool. `None` admits nothing and reserves nothing.
+    pub fn answer_without_running(&self, call: &Call) -> Option<Dispatched> {
+        match self.admit_then(call, |batch| *batch = Batch::new(batch.at())) {
+            Admission::Admitted(_) => None,
+            Admission::Replayed { call, result } => Some(Dispatched::Replayed { call, result }),
+            Admission::Refused(refusal) => Some(Dispatched::Refused(refusal)),
+        }
+    }
+
+    /// `if_admitted` has the last word on what is committed for a call that may run.
+    fn admit_then(&self, call: &Call, if_admitted: impl Fn(&mut Batch)) -> Admission {
         if IS_IN_HANDLER.get() {
             return Admission::Refused(Refusal::new(
                 "nested_call",
@@ -83,7 +99,12 @@ impl Heeded {
                 batch.require(generation);
                 let agent = credential.agent();
                 let caller = Caller { agent: agent.name.clone(), generation: agent.generation };
-                Ok(session.dispatcher.admit(&session.ledger, &rules, &caller, call, batch)?)
+                let admission =
+                    session.dispatcher.admit(&session.ledger, &rules, &caller, call, batch)?;
+                if matches!(admission, Admission::Admitted(_)) {
+                    if_admitted(batch);
+                }
+                Ok(admission)
             })
         };
         self.existing()
