@@ -7,13 +7,18 @@ mod assess;
 #[cfg(unix)]
 mod capture;
 #[cfg(unix)]
+mod client;
+#[cfg(unix)]
 mod config;
+#[cfg(unix)]
+mod evidence;
 #[cfg(unix)]
 mod guard;
 mod import;
 mod lessons;
 mod projects;
 mod recall;
+mod recorded;
 mod sandbox;
 mod search;
 mod store;

@@ -10,6 +10,13 @@ use tempfile::TempDir;
 
 pub(crate) const BINARY: &str = env!("CARGO_BIN_EXE_heeded");
 
+/// The interpreter itself: a version manager's shim is slow, and needs more than a PATH.
+#[cfg(unix)]
+pub(crate) static PYTHON: std::sync::LazyLock<String> = std::sync::LazyLock::new(|| {
+    let found = Command::new("python3").args(["-c", "import sys; print(sys.executable)"]).output();
+    String::from_utf8(found.unwrap().stdout).unwrap().trim().to_owned()
+});
+
 pub(crate) struct Sandbox {
     root: PathBuf,
     _folder: TempDir,
@@ -61,8 +68,10 @@ impl Sandbox {
             (&*regex::escape(self.root.to_str().unwrap()), "[ROOT]"),
             (r"\bl-[0-9a-z]{10}\b", "l-[ LESSON ]"),
             (r"\bd-[0-9a-z]{12}\b", "d-[ DECISION ]"),
+            (r"\b([cn])-[0-9a-z]{16}\b", "$1-[     CALL     ]"),
             (r"owner-key:[0-9a-f]+", "owner-key:[KEY]"),
             (r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d UTC", "[TIME]"),
+            (r"(?m)^  \d\d:\d\d:\d\d", "  [ TIME ]"),
         ] {
             seen = regex::Regex::new(pattern).unwrap().replace_all(&seen, mask).into_owned();
         }
@@ -77,6 +86,11 @@ impl Sandbox {
     /// The JSON error of a command that must be refused.
     pub(crate) fn refusal(&self, arguments: &[&str]) -> Value {
         refused(&self.command(&["--json"]).args(arguments).output().unwrap())
+    }
+
+    /// A command that an agent gives.
+    pub(crate) fn as_agent(&self, token: &str, arguments: &[&str]) -> Output {
+        self.command(&["--json"]).args(arguments).env("HEEDED_TOKEN", token).output().unwrap()
     }
 
     pub(crate) fn remember(&self, text: &str) -> String {

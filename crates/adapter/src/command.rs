@@ -45,12 +45,13 @@ impl Program {
     }
 
     /// Relative paths then mean the same wherever the caller happens to be.
-    pub(crate) fn in_folder(self, folder: Option<&Path>) -> Self {
+    pub fn in_folder(self, folder: Option<&Path>) -> Self {
         Self { folder: folder.map(Path::to_owned), ..self }
     }
 
-    /// The error says what went wrong, and quotes nothing that the program printed.
-    pub(crate) fn ask<T: DeserializeOwned>(
+    /// Runs the program once, on one question. The error says what went wrong, and quotes nothing
+    /// that the program printed.
+    pub fn ask<T: DeserializeOwned>(
         &self,
         question: &impl Serialize,
         deadline: Instant,

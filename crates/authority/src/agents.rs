@@ -18,11 +18,14 @@ const PROJECT: Kind = Kind("project");
 
 /// What an agent may do, besides recalling and assessing.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Grants {
     /// The only tools that it may use. `None` is all of the project's.
     pub tools: Option<BTreeSet<String>>,
     /// Whether its lessons are saved without review.
     pub saves_lessons: bool,
+    /// Whether it is a host that may declare, report and end the runs of any agent.
+    pub declares_tasks: bool,
 }
 
 /// An agent of one project.
@@ -125,20 +128,17 @@ impl Agents<'_> {
         Ok(token)
     }
 
-    /// Replaces an agent's grants or, with `None`, revokes its token.
-    pub fn regrant(
+    /// Changes an agent's grants, or revokes its token.
+    pub fn change(
         self,
         name: &Token,
-        grants: Option<Grants>,
+        change: impl FnOnce(&mut Agent),
         batch: &mut Batch,
     ) -> Result<Agent, AuthorityError> {
         let unknown = || AuthorityError::NotFound(format!("agent {name}"));
         let record = self.0.get(AGENT, self.key(name))?.ok_or_else(unknown)?;
         let mut agent: Agent = record.decode()?.ok_or_else(unknown)?;
-        match grants {
-            Some(grants) => agent.grants = grants,
-            None => agent.revoked = true,
-        }
+        change(&mut agent);
         batch.put(record.version, if agent.revoked { Vec::new() } else { record.links }, &agent)?;
         Ok(agent)
     }

@@ -2,14 +2,15 @@
 
 use std::env;
 use std::path::PathBuf;
+use std::sync::OnceLock;
 
 use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, Parser, Subcommand};
 use heeded::{Heeded, Home, Project};
 
 use crate::commands::{
-    agent, approvals, assess, config, import, lessons, recall, remember, rule, search, server,
-    turn, why,
+    agent, approvals, assess, config, dispute, import, lessons, recall, remember, report, rule,
+    runs, search, server, turn, verifier, why,
 };
 
 /// Memory for AI agents that can be held to account.
@@ -38,7 +39,7 @@ pub(crate) enum Command {
     Lessons(lessons::ListArgs),
     /// Rank every lesson that matches, recording nothing
     Search(search::Args),
-    /// Show the chain behind a decision, lesson, call, approval or rule
+    /// Show the chain behind a decision, lesson, call, approval, rule or run
     Why(why::Args),
     /// Deliver a lesson on every recall
     Pin(lessons::OneLesson),
@@ -66,6 +67,19 @@ pub(crate) enum Command {
         #[command(subcommand)]
         command: Option<agent::Review>,
     },
+    /// Check, import, declare and inspect runs of tasks
+    #[command(subcommand)]
+    Runs(runs::Command),
+    /// Show verified success, coverage and the other metrics, with their denominators
+    Report(report::Args),
+    /// List, raise and resolve disputes over runs
+    Dispute {
+        #[command(subcommand)]
+        command: Option<dispute::Command>,
+    },
+    /// Register the programs that read effects back
+    #[command(subcommand)]
+    Verifier(verifier::Command),
     /// Enforce, check and withdraw rules on tool calls
     #[command(subcommand)]
     Rule(rule::Command),
@@ -120,11 +134,17 @@ impl Global {
         if let Some(key) = setting("HEEDED_KEY") {
             home = home.with_key(&key.to_string_lossy());
         }
-        let service = Heeded::new(home, self.project()?);
+        let mut service = Heeded::new(home, self.project()?);
+        if let Some(run) = setting("HEEDED_RUN") {
+            service = service.with_run(run.to_string_lossy().parse()?);
+        }
+        // One command may take several of the owner's actions, and asks once.
+        let typed = OnceLock::new();
+        let ask = move || typed.get_or_init(|| agent::passphrase("Owner's passphrase: ")).clone();
         // Even an empty token makes an agent: one that was lost on the way must not make an owner.
         Ok(match env::var_os("HEEDED_TOKEN") {
             Some(token) => service.with_token(&token.to_string_lossy()),
-            None => service.with_passphrase(|| agent::passphrase("Owner's passphrase: ")),
+            None => service.with_passphrase(ask),
         })
     }
 
@@ -142,4 +162,9 @@ impl Global {
 /// An environment variable. An empty one is unset.
 pub(crate) fn setting(name: &str) -> Option<std::ffi::OsString> {
     env::var_os(name).filter(|value| !value.is_empty())
+}
+
+pub(crate) fn working_folder() -> heeded::Result<PathBuf> {
+    env::current_dir()
+        .map_err(|it| heeded::Error::new("project_unknown", it.to_string(), "change folder"))
 }

@@ -32,5 +32,5 @@ pub(crate) fn file(path: &Path, most: u64) -> heeded::Result<Option<String>> {
     if read.map_err(|cause| unreadable(cause.to_string()))? as u64 > most {
         return Ok(None);
     }
-    heeded::decode(&bytes).map(|(text, _)| Some(text)).map_err(unreadable)
+    heeded_receipts::text::decode(&bytes).map(|(text, _)| Some(text)).map_err(unreadable)
 }

@@ -12,6 +12,7 @@ pub(crate) const STRONG: Style = Style::new().bold();
 pub(crate) const FAINT: Style = Style::new().dimmed();
 pub(crate) const NAME: Style = AnsiColor::Cyan.on_default();
 pub(crate) const NOTICE: Style = AnsiColor::Yellow.on_default();
+pub(crate) const GOOD: Style = AnsiColor::Green.on_default();
 pub(crate) const BAD: Style = AnsiColor::Red.on_default().bold();
 
 pub(crate) struct Paint<T>(pub(crate) Style, pub(crate) T);
@@ -51,6 +52,27 @@ pub(crate) fn time(at: Timestamp) -> String {
 /// A labelled line of a receipt or a story.
 pub(crate) fn row(label: &str, value: impl Display) -> String {
     format!("  {} {value}", Paint(FAINT, format_args!("{label:<10}")))
+}
+
+pub(crate) fn heading(title: &str) -> String {
+    format!("\n{}", Paint(STRONG, title))
+}
+
+/// Rows with their columns aligned, and the first row as the header.
+pub(crate) fn table(rows: &[Vec<String>]) -> Vec<String> {
+    let width = |column| {
+        rows.iter()
+            .filter_map(|row| row.get(column))
+            .map(|it: &String| safe(it).chars().count())
+            .max()
+    };
+    let widths = Vec::from_iter((0..).map_while(width));
+    let line = |(at, row): (usize, &Vec<String>)| {
+        let cells = row.iter().zip(&widths).map(|(cell, width)| format!("{:width$}", safe(cell)));
+        let line = Vec::from_iter(cells).join("  ").trim_end().to_owned();
+        if at == 0 { Paint(STRONG, line).to_string() } else { line }
+    };
+    rows.iter().enumerate().map(line).collect()
 }
 
 pub(crate) fn next_step(command: impl Display) -> String {

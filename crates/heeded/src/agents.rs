@@ -33,16 +33,20 @@ impl Heeded {
         Ok(self.owners_view()?.agents().all()?)
     }
 
-    /// Replaces an agent's grants, from its next call on.
-    pub fn grant(&self, name: &Token, grants: &Grants) -> Result<Agent> {
+    /// Changes an agent's grants, from its next call on.
+    pub fn grant(&self, name: &Token, change: impl Fn(&mut Grants)) -> Result<Agent> {
         let session = self.owners_action(false)?;
-        session.commit(|batch| Ok(session.agents().regrant(name, Some(grants.clone()), batch)?))
+        session.commit(|batch| {
+            Ok(session.agents().change(name, |agent| change(&mut agent.grants), batch)?)
+        })
     }
 
     /// Revokes an agent's token, from its next call on.
     pub fn revoke_agent(&self, name: &Token) -> Result<Agent> {
         let session = self.owners_action(false)?;
-        session.commit(|batch| Ok(session.agents().regrant(name, None, batch)?))
+        session.commit(|batch| {
+            Ok(session.agents().change(name, |agent| agent.revoked = true, batch)?)
+        })
     }
 
     /// The agent that this acts for.

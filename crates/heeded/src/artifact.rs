@@ -60,7 +60,7 @@ impl Artifact {
     }
 }
 
-fn hash(path: &Path) -> io::Result<Sha256> {
+pub(crate) fn hash(path: &Path) -> io::Result<Sha256> {
     // A pipe could not be read a second time, and opening one may never return.
     if !fs::metadata(path)?.is_file() {
         return Err(io::Error::other("it is not a regular file"));

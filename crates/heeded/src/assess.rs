@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use heeded_adapter::Verdict;
+use heeded_evidence::Event;
 use heeded_receipts::ledger::{Batch, retrying};
 use jiff::Timestamp;
 use serde::Serialize;
@@ -90,6 +91,14 @@ impl Heeded {
             });
             journal.keep(&assessed, Some(&entry), &mut batch)?;
             let packet = assessed.packet().clone();
+            if packet.decision_consumption_complete {
+                let event = Event::Assessed {
+                    decision: decision.clone(),
+                    verdict: *outcome,
+                    lessons: lessons.clone(),
+                };
+                session.runs().add_after(&decision, "reader", &event, &mut batch)?;
+            }
             Ok((Assessed { decision, repeated: false, incomplete, packet }, batch))
         })
     }

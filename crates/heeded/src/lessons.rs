@@ -126,6 +126,7 @@ impl Heeded {
             retrying(&session.ledger, || {
                 let mut batch = session.shelf().forget(id, Timestamp::now())?;
                 let copies = session.journal().erase_copies_of(id.as_str(), &mut batch)?;
+                session.runs().erase_copies_of(id.as_str(), &mut batch)?;
                 Ok::<_, Error>((copies, batch))
             })
         };

@@ -32,8 +32,10 @@
 mod agents;
 mod artifact;
 mod assess;
+mod cache;
 mod config;
 pub mod decision;
+pub mod evidence;
 pub mod guard;
 mod lessons;
 mod project;
@@ -53,7 +55,7 @@ pub use heeded_adapter::journal::Usage;
 pub use heeded_adapter::{MAX_TEXT_BYTES, Why};
 pub use heeded_authority::{Agent, Grants, Proposal};
 pub use heeded_capture as capture;
-pub use heeded_memory::import::{Layout, Skip, SkipReason, decode};
+pub use heeded_memory::import::{Layout, Skip, SkipReason};
 pub use heeded_memory::{
     Because, FileReport, Glob, ImportReport, LessonId, NewLesson, Progress, Standing,
 };
@@ -68,7 +70,7 @@ pub use recall::{Delivered, Recall};
 pub use service::{Heeded, default_home};
 pub use turn::Turn;
 pub use view::{Lesson, Place};
-pub use why::{Change, DecisionStory, LessonStory, LessonUse, Step, Story};
+pub use why::{CallStory, Change, DecisionStory, LessonStory, LessonUse, Step, Story};
 
 /// The result of a call to the service.
 pub type Result<T> = std::result::Result<T, Error>;

@@ -8,12 +8,13 @@ use heeded_adapter::{
 use heeded_memory::{Need, Selection, import};
 use heeded_receipts::Scope;
 use heeded_receipts::decision::Mode;
-use heeded_receipts::ledger::{Batch, retrying};
+use heeded_receipts::ledger::{Batch, Ledger, retrying};
 use heeded_store::Store;
 use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::config::Setup;
+use crate::evidence::{Delivery, Joins};
 use crate::session::{ReadRight, Session};
 use crate::{
     Artifact, Because, Error, Heeded, ImportReport, Lesson, Packet, Project, Question, Result,
@@ -71,7 +72,9 @@ impl Heeded {
         let (question, right) = &self.asker(session, question.into())?;
         let setup = &Setup::enabled(session, question)?.ok_or_else(disabled)?;
         let asking = Asking::new(session, &self.project, setup, question, right);
-        retrying(&session.ledger, || asking.deliver_and_keep(&session.journal().new_id()?))
+        retrying(&session.ledger, || {
+            asking.deliver_and_keep(&session.journal().new_id()?, &self.joins)
+        })
     }
 
     /// Recalls straight from rule files, with no home. Nothing is stored, so the decision cannot
@@ -113,7 +116,9 @@ impl<'a> Asking<'a> {
     }
 
     /// Delivers, and plans keeping the decision.
-    pub(crate) fn deliver_and_keep(&self, id: &str) -> Result<(Recall, Batch)> {
+    pub(crate) fn deliver_and_keep(&self, id: &str, joins: &Joins) -> Result<(Recall, Batch)> {
+        let joined = joins.run_of(self.session, self.question.agent.as_ref())?;
+        let memory_seq = self.session.ledger.head()?.seq;
         let (decision, selection) = self.decide(id, Mode::Execute)?;
         let mut batch = Batch::new(self.now);
         self.session.journal().keep(&decision, None, &mut batch)?;
@@ -123,7 +128,22 @@ impl<'a> Asking<'a> {
         {
             self.session.shelf().require_unchanged(lesson, &mut batch)?;
         }
-        Ok((Recall::of(&decision, &selection)?, batch))
+        let recall = Recall::of(&decision, &selection)?;
+        if let Some(run) = joined {
+            let outside = self
+                .setup
+                .surface(self.question)?
+                .corpora
+                .iter()
+                .any(|it| it.provider.as_str() != EMBEDDED);
+            run.add_recall(
+                self.session,
+                &recall,
+                Delivery { memory_seq, outside, ..Delivery::default() },
+                &mut batch,
+            )?;
+        }
+        Ok((recall, batch))
     }
 
     /// The decision, and what the project's own lessons offered for it.

@@ -7,11 +7,15 @@ use std::time::Duration;
 use heeded_authority::{AuthorityError, Credential, Directory};
 use heeded_store::Store;
 
+use crate::evidence::Joins;
 use crate::session::{ReadRight, Session};
 use crate::{Error, Home, Project, Question, Result};
 
 /// A model is waiting, and a refusal is more use to it than a long silence.
 const AGENT_PATIENCE: Duration = Duration::from_secs(5);
+
+/// How records name the owner.
+pub(crate) const OWNER: &str = "owner";
 
 /// One project, for its owner or for one agent. Threads may share it, and processes may share its
 /// home.
@@ -19,6 +23,7 @@ pub struct Heeded {
     home: Home,
     pub(crate) project: Project,
     caller: Caller,
+    pub(crate) joins: Joins,
     session: OnceLock<Arc<Session>>,
 }
 
@@ -42,7 +47,8 @@ impl Heeded {
     /// Acts as the owner. Touches nothing yet: the store is opened by the first call, and made by
     /// the first write.
     pub fn new(home: Home, project: Project) -> Self {
-        Self { home, project, caller: Caller::Owner(Box::new(|| None)), session: OnceLock::new() }
+        let caller = Caller::Owner(Box::new(|| None));
+        Self { home, project, caller, joins: Joins::default(), session: OnceLock::new() }
     }
 
     /// Acts as the agent that holds this token, which is checked on every call. The token alone
@@ -105,6 +111,24 @@ impl Heeded {
             unlocked => unlocked,
         }?;
         Ok(session)
+    }
+
+    /// For what the owner does, or a host that the owner trusts with tasks. Gives the caller's name.
+    pub(crate) fn hosts_action(&self, creates: bool) -> Result<(Arc<Session>, String)> {
+        if !self.is_agent() {
+            return Ok((self.owners_action(creates)?, OWNER.into()));
+        }
+        match self.agents_action()? {
+            (session, host) if host.agent().grants.declares_tasks => {
+                Ok((session, host.agent().name.to_string()))
+            }
+            _ => Err(AuthorityError::OwnerOnly.into()),
+        }
+    }
+
+    /// For what the owner may see, or a host that the owner trusts with tasks.
+    pub(crate) fn hosts_view(&self) -> Result<Arc<Session>> {
+        if self.is_agent() { Ok(self.hosts_action(false)?.0) } else { self.existing() }
     }
 
     /// For what only an agent does.

@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use heeded_adapter::journal::Journal;
 use heeded_authority::{Agents, Credential, OwnerLock, Policy, State};
+use heeded_evidence::{EvidenceError, Runs, Scoreboard};
 use heeded_guard::{Dispatcher, Rule, RuleSet};
 use heeded_memory::import::SourceFile;
 use heeded_memory::{ImportReport, Index, MemoryError, Progress, Shelf};
@@ -12,13 +13,15 @@ use heeded_receipts::ledger::{Batch, Ledger, Version, retrying};
 use heeded_store::{SqliteLedger, Store};
 use jiff::Timestamp;
 
+use crate::cache::{Cache, Cached};
 use crate::{Project, Result};
 
 pub(crate) struct Session {
     store: Store,
     pub(crate) ledger: SqliteLedger,
     pub(crate) owner_ledger: SqliteLedger,
-    index: Mutex<Option<Index>>,
+    index: Cache<Index>,
+    scoreboard: Cache<Scoreboard>,
     pub(crate) dispatcher: Dispatcher,
     /// The rules of one generation of the policy, since parsing them takes longer than applying them.
     rules: Mutex<Option<(Version, Arc<RuleSet>)>>,
@@ -52,8 +55,8 @@ impl ReadRight {
 impl Session {
     pub(crate) fn new(store: Store, project: &Project) -> Self {
         let (ledger, owner_ledger) = (store.ledger(project.name()), store.owner_ledger());
-        let (index, dispatcher, rules) = Default::default();
-        Self { store, ledger, owner_ledger, index, dispatcher, rules }
+        let (index, scoreboard, dispatcher, rules) = Default::default();
+        Self { store, ledger, owner_ledger, index, scoreboard, dispatcher, rules }
     }
 
     /// The caller's key opened the store.
@@ -109,29 +112,22 @@ impl Session {
         })?)
     }
 
-    /// Uses the index. It is only a cache: if it fails it is opened again, since it may have been
-    /// deleted, and then made anew, since it may be damaged.
+    pub(crate) fn runs(&self) -> Runs<'_> {
+        Runs(&self.ledger)
+    }
+
     pub(crate) fn with_index<T>(
         &self,
-        mut work: impl FnMut(&mut Index) -> std::result::Result<T, MemoryError>,
+        work: impl FnMut(&mut Index) -> std::result::Result<T, MemoryError>,
     ) -> Result<T> {
-        let mut kept = self.index.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut attempt = || {
-            let mut index = kept.take().map_or_else(|| self.open_index(), Ok)?;
-            let outcome = work(&mut index)?;
-            *kept = Some(index);
-            Ok(outcome)
-        };
-        let is_broken = |outcome: &_| matches!(outcome, Err(MemoryError::Index(_)));
-        let mut outcome = attempt();
-        if is_broken(&outcome) {
-            outcome = attempt();
-        }
-        if is_broken(&outcome) {
-            self.store.delete_cache()?;
-            outcome = attempt();
-        }
-        Ok(outcome?)
+        self.index.with(&self.store, work)
+    }
+
+    pub(crate) fn with_scoreboard<T>(
+        &self,
+        work: impl FnMut(&mut Scoreboard) -> std::result::Result<T, EvidenceError>,
+    ) -> Result<T> {
+        self.scoreboard.with(&self.store, work)
     }
 
     pub(crate) fn catch_up(&self, progress: &mut dyn FnMut(Progress)) -> Result<()> {
@@ -140,15 +136,7 @@ impl Session {
 
     /// Takes erased lessons' terms out of the index, or failing that the index off the disk.
     pub(crate) fn purge_index(&self) -> Result<()> {
-        self.catch_up(&mut |_| {}).or_else(|_| Ok(self.store.delete_cache()?))
-    }
-
-    fn open_index(&self) -> std::result::Result<Index, MemoryError> {
-        use heeded_receipts::ledger::LedgerError::{Busy, Full};
-        Index::new(self.store.open_cache().map_err(|error| match error {
-            heeded_store::StoreError::Ledger(error @ (Full | Busy)) => error.into(),
-            other => MemoryError::Index(other.to_string()),
-        })?)
+        self.catch_up(&mut |_| {}).or_else(|_| Ok(self.store.delete_cache(Index::FILE)?))
     }
 }
 

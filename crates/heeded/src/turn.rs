@@ -99,7 +99,7 @@ impl Heeded {
                     no_receipt,
                 ));
             }
-            let (recall, receipt) = asking().deliver_and_keep(&id)?;
+            let (recall, receipt) = asking().deliver_and_keep(&id, &self.joins)?;
             if recall.packet.provider_call_count > 0 {
                 return Ok((Turn::Recalled(Box::new(recall)), receipt));
             }

@@ -9,6 +9,7 @@ use heeded_receipts::decision::Reason;
 use jiff::Timestamp;
 use serde::Serialize;
 
+use crate::evidence::{Name, Run};
 use crate::session::Session;
 use crate::{Artifact, Error, Heeded, Lesson, LessonId, Outcome, Packet, Result, Status, Usage};
 
@@ -22,11 +23,24 @@ pub enum Story {
     /// It names a lesson.
     Lesson(Box<LessonStory>),
     /// It names a guarded call.
-    Call(Box<CallRecord>),
+    Call(Box<CallStory>),
+    /// It names a run.
+    Run(Box<Run>),
     /// It names an approval.
     Approval(Box<Approval>),
     /// It names a rule.
     Rule(Box<Measure>),
+}
+
+/// A guarded call, and the chain that it joined.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct CallStory {
+    /// Its receipt.
+    #[serde(flatten)]
+    pub call: CallRecord,
+    /// Its run, or its part of a session in which none was declared.
+    pub chain: Option<Run>,
 }
 
 /// A decision from its question to its verdict. The private parts are `None` once one of its
@@ -50,6 +64,8 @@ pub struct DecisionStory {
     pub reason: Option<String>,
     /// Each status that it has had, oldest first.
     pub steps: Vec<Step>,
+    /// For the owner, the run that it joined.
+    pub run: Option<Name>,
     /// Its latest receipt.
     pub packet: Packet,
 }
@@ -114,15 +130,24 @@ pub struct Change {
 }
 
 impl Heeded {
-    /// The chain behind a decision or a lesson and, for the owner, a call, an approval or a rule.
+    /// The chain behind a decision or a lesson and, for the owner, a call, an approval, a rule or a run.
     /// Another project's id is not found.
     pub fn why(&self, id: &str) -> Result<Story> {
         let session = self.existing()?;
         if let Some(entry) = session.journal().find(id)? {
-            return Ok(Story::Decision(Box::new(decision_story(&session, &entry)?)));
+            let joined = session.runs().run_of(id)?.filter(|_| !self.is_agent());
+            let run = joined
+                .map(|run| session.runs().declaration(run))
+                .transpose()?
+                .flatten()
+                .map(|it| it.run);
+            return Ok(Story::Decision(Box::new(DecisionStory {
+                run,
+                ..decision_story(&session, &entry)?
+            })));
         }
         if let Some(story) =
-            (!self.is_agent()).then(|| guard_story(&session, id)).transpose()?.flatten()
+            (!self.is_agent()).then(|| owners_story(&session, id)).transpose()?.flatten()
         {
             return Ok(story);
         }
@@ -140,12 +165,15 @@ impl Heeded {
     }
 }
 
-fn guard_story(session: &Session, id: &str) -> Result<Option<Story>> {
-    let call = Calls(&session.ledger).find(id, Timestamp::now())?.map(|it| Story::Call(it.into()));
+fn owners_story(session: &Session, id: &str) -> Result<Option<Story>> {
+    if let Some(call) = Calls(&session.ledger).find(id, Timestamp::now())? {
+        return Ok(Some(Story::Call(CallStory { call, chain: Run::around(session, id)? }.into())));
+    }
+    let run = id.parse().ok().map(|run| Run::named(session, &run)).transpose()?.flatten();
     let approval = Approvals(&session.ledger).find(id)?.map(|(it, _)| Story::Approval(it.into()));
     let rule =
         Policy::read(&session.ledger)?.measures().iter().find(|it| it.id.as_str() == id).cloned();
-    Ok(call.or(approval).or(rule.map(|it| Story::Rule(it.into()))))
+    Ok(approval.or(rule.map(|it| Story::Rule(it.into()))).or(run.map(|it| Story::Run(it.into()))))
 }
 
 fn decision_story(session: &Session, entry: &Entry) -> Result<DecisionStory> {
@@ -175,6 +203,7 @@ fn decision_story(session: &Session, entry: &Entry) -> Result<DecisionStory> {
         lessons: lessons.collect(),
         reason: verdict.map(|verdict| verdict.reason().to_owned()),
         steps: session.journal().packets(entry)?.into_iter().map(step).collect(),
+        run: None,
         packet: summary.packet.clone(),
     })
 }

@@ -1,6 +1,7 @@
 //! The tools that Heeded itself offers a model. None has `__` in its name, as every guarded one has.
 
 use heeded::capture::{self, CaptureError, Page, Request, Wanted};
+use heeded::evidence::{Cause, Opinion, Tier};
 use heeded::guard::{Call, Refusal};
 use heeded::{Assessment, Error, Heeded, Outcome, Question, Sha256};
 use serde::Deserialize;
@@ -53,12 +54,40 @@ struct Check {
     arguments: Box<RawValue>,
 }
 
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ReportOutcome {
+    success: bool,
+    reason: String,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ProposeDiagnosis {
+    cause: Cause,
+    reason: String,
+}
+
 /// Only an error's code and message reach the model. Its hint may name a command.
 pub(crate) fn call(heeded: &Heeded, name: &str, arguments: &str) -> Result<Answer, Refusal> {
     let result = match name {
         "recall" => recall(heeded, parsed(arguments)?),
         "assess" => assess(heeded, &parsed(arguments)?),
         "propose_lesson" => heeded.propose(&parsed::<Propose>(arguments)?.text).map(|it| json!(it)),
+        "run_status" => heeded.own_run().map(|it| json!(it)),
+        "report_outcome" => {
+            let ReportOutcome { success, reason } = parsed(arguments)?;
+            let noted = heeded.judge_own_run(Opinion {
+                success: Some(success),
+                answer_correct: None,
+                reason,
+            });
+            noted.map(|()| json!({ "tier": Tier::ModelJudgement, "note": "Recorded as your view. It verifies nothing." }))
+        }
+        "propose_diagnosis" => {
+            let ProposeDiagnosis { cause, reason } = parsed(arguments)?;
+            heeded.propose_diagnosis(cause, &reason).map(|()| json!({ "verified": false }))
+        }
         "capabilities" => capabilities(heeded),
         "check_call" => {
             let Check { tool, arguments } = parsed(arguments)?;

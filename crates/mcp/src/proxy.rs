@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use heeded::Heeded;
-use heeded::guard::{Call, Dispatched, Effect, Launch, Refusal, Server, Tool};
+use heeded::guard::{Admitted, Call, Dispatched, Effect, Launch, Refusal, Server, Tool};
 use serde_json::json;
 
 use crate::own_tools;
@@ -58,15 +58,18 @@ impl Proxy {
             return Err(Refusal::new("cancelled", "Not run: it was cancelled."));
         }
 
-        let run = |arguments: &str| {
-            let params =
-                format!(r#""name":{},"arguments":{arguments}"#, raw(&live.definition.get("name")));
-            match upstream.request(
-                "tools/call",
-                &params,
-                Duration::from_millis(server.timeout_ms),
-                cancelled,
-            ) {
+        let run = |admitted: &Admitted| {
+            let (name, arguments) = (raw(&live.definition.get("name")), admitted.arguments());
+            let params = format!(r#""name":{name},"arguments":{arguments}"#);
+            // A backend that journals these can be read back.
+            let meta = [("heeded/operation", admitted.id()), ("heeded/run", admitted.run())];
+            let meta =
+                meta.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?.into())));
+            let timeout = Duration::from_millis(server.timeout_ms);
+            match upstream.request("tools/call", &params, meta.collect(), timeout, cancelled) {
+                Ok(answer) if answer.is_error() => {
+                    Effect::Failed(raw(&fitted(heeded, answer)).to_string())
+                }
                 Ok(answer) => Effect::Answered(raw(&fitted(heeded, answer)).to_string()),
                 Err(cause) => Effect::Unknown(cause),
             }

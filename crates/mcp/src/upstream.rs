@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use heeded::Error;
 use heeded::guard::Launch;
 use heeded_receipts::Json;
-use serde_json::json;
+use serde_json::{Map, Value, json};
 
 use crate::wire::{self, Answer, HANDSHAKE_REVISIONS, Message, STATELESS_REVISION, member};
 
@@ -31,8 +31,8 @@ pub(crate) struct Upstream {
     outbox: Sender<String>,
     waiting: Waiting,
     next_id: AtomicU64,
-    /// What a server without `initialize` needs in every request.
-    meta: String,
+    /// What a server without `initialize` needs in the `_meta` of every request.
+    meta: Map<String, Value>,
 }
 
 /// Starts a server, and gives its tools' definitions.
@@ -72,7 +72,7 @@ impl Upstream {
             outbox: outbox.clone(),
             waiting: waiting.clone(),
             next_id: 1.into(),
-            meta: String::new(),
+            meta: Map::new(),
         };
         // An empty line is the order to close the server's input.
         let write = move || {
@@ -91,7 +91,13 @@ impl Upstream {
             r#""protocolVersion":"{}","capabilities":{{}},"clientInfo":{client}"#,
             HANDSHAKE_REVISIONS[0]
         );
-        match upstream.request("initialize", &opening, START_TIMEOUT, &AtomicBool::new(false))? {
+        match upstream.request(
+            "initialize",
+            &opening,
+            Map::new(),
+            START_TIMEOUT,
+            &AtomicBool::new(false),
+        )? {
             Answer::Result(_) => upstream.send(r#""method":"notifications/initialized""#),
             Answer::Error(_) => {
                 let meta = json!({
@@ -99,7 +105,7 @@ impl Upstream {
                     "io.modelcontextprotocol/clientCapabilities": {},
                     "io.modelcontextprotocol/clientInfo": client,
                 });
-                upstream.meta = format!(r#""_meta":{meta}"#);
+                upstream.meta = meta.as_object().cloned().unwrap_or_default();
             }
         }
         Ok(upstream)
@@ -113,8 +119,13 @@ impl Upstream {
     pub(crate) fn tools(&self) -> Result<Vec<Json>, String> {
         let (mut tools, mut params) = (Vec::new(), String::new());
         for _ in 0..MAX_TOOL_PAGES {
-            let Answer::Result(page) =
-                self.request("tools/list", &params, LIST_TIMEOUT, &AtomicBool::new(false))?
+            let Answer::Result(page) = self.request(
+                "tools/list",
+                &params,
+                Map::new(),
+                LIST_TIMEOUT,
+                &AtomicBool::new(false),
+            )?
             else {
                 return Err("it refused to list its tools".into());
             };
@@ -135,6 +146,7 @@ impl Upstream {
         &self,
         method: &str,
         params: &str,
+        mut meta: Map<String, Value>,
         timeout: Duration,
         cancelled: &AtomicBool,
     ) -> Result<Answer, String> {
@@ -142,11 +154,14 @@ impl Upstream {
         let (id, (give, answer)) =
             (self.next_id.fetch_add(1, Ordering::Relaxed).to_string(), mpsc::channel());
         locked(&self.waiting).as_mut().ok_or(ENDED)?.insert(id.clone(), give);
-        let comma = if params.is_empty() || self.meta.is_empty() { "" } else { "," };
-        self.send(&format!(
-            r#""id":{id},"method":"{method}","params":{{{params}{comma}{}}}"#,
-            self.meta
-        ));
+        meta.extend(self.meta.clone());
+        let meta = if meta.is_empty() {
+            String::new()
+        } else {
+            format!(r#""_meta":{}"#, Value::Object(meta))
+        };
+        let comma = if params.is_empty() || meta.is_empty() { "" } else { "," };
+        self.send(&format!(r#""id":{id},"method":"{method}","params":{{{params}{comma}{meta}}}"#));
 
         let started = Instant::now();
         let cause = loop {

@@ -62,6 +62,13 @@ impl Answer {
         Self::result(&json!({ "content": text, "structuredContent": content, "isError": is_error }))
     }
 
+    pub(crate) fn is_error(&self) -> bool {
+        match self {
+            Self::Result(result) => member(result, "isError").unwrap_or(false),
+            Self::Error(_) => true,
+        }
+    }
+
     pub(crate) fn to_line(&self, id: &RawValue) -> String {
         let member = serde_json::to_string(self).unwrap_or_default();
         format!("{{\"jsonrpc\":\"2.0\",\"id\":{id},{}\n", member.strip_prefix('{').unwrap_or("}"))

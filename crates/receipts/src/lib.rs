@@ -16,6 +16,7 @@ mod json;
 pub mod ledger;
 mod names;
 mod terminal;
+pub mod text;
 pub mod time;
 mod token;
 

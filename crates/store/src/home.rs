@@ -48,8 +48,8 @@ impl Home {
         self.folder.join("ledger.db")
     }
 
-    pub(crate) fn cache_file(&self) -> PathBuf {
-        self.folder.join("index.db")
+    pub(crate) fn cache_file(&self, name: &str) -> PathBuf {
+        self.folder.join(format!("{name}.db"))
     }
 
     fn key_file(&self) -> PathBuf {

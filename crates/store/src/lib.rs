@@ -32,4 +32,5 @@ mod verify;
 pub use error::StoreError;
 pub use home::Home;
 pub use ledger::SqliteLedger;
+pub use rusqlite::Connection;
 pub use store::Store;

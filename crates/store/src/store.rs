@@ -96,15 +96,15 @@ impl Store {
         self.0.key.fingerprint()
     }
 
-    /// Opens a second encrypted database, for whatever can be rebuilt from the ledger.
+    /// Opens another encrypted database, `NAME.db`, for whatever can be rebuilt from the ledger.
     ///
     /// It has a rollback journal and no write-ahead log, so that it is one file, which can be
     /// deleted while it is open.
-    pub fn open_cache(&self) -> Result<Connection, StoreError> {
+    pub fn open_cache(&self, name: &str) -> Result<Connection, StoreError> {
         let db = match &self.0.home {
             None => Connection::open_in_memory().or_ledger_error()?,
             Some(home) => {
-                let file = home.cache_file();
+                let file = home.cache_file(name);
                 if !file.exists() {
                     // Any write fixes the file's cipher salt.
                     let set_up = |db: &Connection| db.execute_batch("VACUUM").or_ledger_error();
@@ -118,8 +118,10 @@ impl Store {
     }
 
     /// Deletes the file behind [`open_cache`](Self::open_cache).
-    pub fn delete_cache(&self) -> Result<(), StoreError> {
-        let Some(file) = self.0.home.as_ref().map(Home::cache_file) else { return Ok(()) };
+    pub fn delete_cache(&self, name: &str) -> Result<(), StoreError> {
+        let Some(file) = self.0.home.as_ref().map(|home| home.cache_file(name)) else {
+            return Ok(());
+        };
         match fs::remove_file(&file) {
             Err(error) if error.kind() != io::ErrorKind::NotFound => {
                 Err(StoreError::file(&file)(error))

@@ -16,7 +16,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let (_, batch) = Shelf(&ledger).import(&files, now, &mut |_| {}).unwrap();
     ledger.commit(&batch).unwrap();
     let query = String::from_utf8_lossy(&bytes[..bytes.len().min(500)]);
-    Index::new(store.open_cache().unwrap()).unwrap().search(&ledger, &query, 5, now).unwrap();
+    Index::new(store.open_cache("index").unwrap()).unwrap().search(&ledger, &query, 5, now).unwrap();
 
     let (again, _) = Shelf(&ledger).import(&files, now, &mut |_| {}).unwrap();
     assert_eq!((again.added, again.retired), (0, 0));

@@ -51,11 +51,21 @@ fn the_tools_offered_grant_nothing_and_trust_no_annotation() {
     let shop = Shop::new();
     let mut client = shop.client();
     let tools = client.ask("tools/list", &json!({}))["result"]["tools"].take();
-    let (own, guarded) = tools.as_array().unwrap().split_at(6);
+    let (own, guarded) = tools.as_array().unwrap().split_at(9);
     let names = Vec::from_iter(own.iter().map(|tool| text_of(&tool["name"])));
     assert_eq!(
         names,
-        ["recall", "assess", "propose_lesson", "capture_read", "check_call", "capabilities"]
+        [
+            "recall",
+            "assess",
+            "propose_lesson",
+            "capture_read",
+            "check_call",
+            "run_status",
+            "report_outcome",
+            "propose_diagnosis",
+            "capabilities"
+        ]
     );
     assert!(
         guarded.len() == 6

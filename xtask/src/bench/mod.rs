@@ -3,6 +3,7 @@
 mod capture;
 mod corpus;
 mod decision;
+mod evidence;
 mod guard;
 mod lessons;
 mod locomo;
@@ -30,6 +31,7 @@ enum Suite {
     Decision,
     Capture,
     Guard,
+    Evidence,
 }
 
 pub(crate) fn run(args: &Args) -> Result<()> {
@@ -54,6 +56,9 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     }
     if wants(Suite::Guard) {
         guard::run()?;
+    }
+    if wants(Suite::Evidence) {
+        evidence::run(&heeded)?;
     }
     match &args.locomo {
         Some(folder) if wants(Suite::Locomo) => locomo::run(&heeded, folder)?,

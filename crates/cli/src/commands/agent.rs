@@ -15,7 +15,7 @@ pub(crate) enum Command {
     Add(Granting),
     /// List the agents
     List,
-    /// Replace what an agent may do
+    /// Change what an agent may do. What is not named stays as it is
     Grant(Granting),
     /// Revoke an agent's token, from its next call on
     Revoke { name: Token },
@@ -30,9 +30,15 @@ pub(crate) struct Granting {
     /// Allow no tool at all
     #[arg(long, conflicts_with = "tools")]
     no_tools: bool,
+    /// Allow all of the project's tools again
+    #[arg(long, conflicts_with_all = ["tools", "no_tools"])]
+    all_tools: bool,
     /// Save its lessons without review
-    #[arg(long)]
-    saves_lessons: bool,
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    saves_lessons: Option<bool>,
+    /// Trust it as a host, to declare, report and end any agent's runs
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    declares_tasks: Option<bool>,
 }
 
 #[derive(clap::Subcommand)]
@@ -52,12 +58,12 @@ pub(crate) enum Review {
 }
 
 impl Granting {
-    fn grants(&self) -> Grants {
-        let is_narrowed = self.no_tools || !self.tools.is_empty();
-        Grants {
-            tools: is_narrowed.then(|| self.tools.iter().cloned().collect()),
-            saves_lessons: self.saves_lessons,
+    fn apply_to(&self, grants: &mut Grants) {
+        if self.all_tools || self.no_tools || !self.tools.is_empty() {
+            grants.tools = (!self.all_tools).then(|| self.tools.iter().cloned().collect());
         }
+        grants.saves_lessons = self.saves_lessons.unwrap_or(grants.saves_lessons);
+        grants.declares_tasks = self.declares_tasks.unwrap_or(grants.declares_tasks);
     }
 }
 
@@ -65,7 +71,9 @@ pub(crate) fn run(command: Command, global: &Global, screen: &mut Screen) -> Don
     let service = global.service()?;
     let agents = match command {
         Command::Add(granting) => {
-            let token = service.add_agent(&granting.name, &granting.grants())?;
+            let mut grants = Grants::default();
+            granting.apply_to(&mut grants);
+            let token = service.add_agent(&granting.name, &grants)?;
             // Alone on standard output, so that a script can take it.
             return screen.show(&json!({ "name": granting.name, "token": token }), |_| {
                 let note = io::stdout().is_terminal().then(|| {
@@ -75,7 +83,9 @@ pub(crate) fn run(command: Command, global: &Global, screen: &mut Screen) -> Don
             });
         }
         Command::List => service.agents()?,
-        Command::Grant(granting) => vec![service.grant(&granting.name, &granting.grants())?],
+        Command::Grant(granting) => {
+            vec![service.grant(&granting.name, |it| granting.apply_to(it))?]
+        }
         Command::Revoke { name } => vec![service.revoke_agent(&name)?],
     };
     screen.show(&json!({ "agents": agents }), |_| {
@@ -90,12 +100,11 @@ fn describe(agent: &Agent) -> String {
         Some(tools) if tools.is_empty() => "no tools".into(),
         Some(tools) => Vec::from_iter(tools.iter().map(|tool| safe(tool))).join(", "),
     };
-    let saves = if agent.grants.saves_lessons && !agent.revoked {
-        "; saves lessons without review"
-    } else {
-        ""
-    };
-    format!("{}  {tools}{saves}", show::id(&agent.name))
+    let Grants { saves_lessons, declares_tasks, .. } = agent.grants;
+    let rights =
+        [(saves_lessons, "; saves lessons without review"), (declares_tasks, "; declares tasks")];
+    let rights = rights.iter().filter(|(has, _)| *has && !agent.revoked).map(|(_, right)| *right);
+    format!("{}  {tools}{}", show::id(&agent.name), String::from_iter(rights))
 }
 
 pub(crate) fn owner(command: Owner, global: &Global, screen: &mut Screen) -> Done {
@@ -162,7 +171,8 @@ pub(crate) fn review(command: Option<Review>, global: &Global, screen: &mut Scre
 }
 
 pub(crate) fn mcp(global: &Global) -> Done {
-    let service = global.service()?;
+    let session = format!("mcp {} {}", std::process::id(), jiff::Timestamp::now());
+    let service = global.service()?.with_session(&session);
     service.whoami()?;
     heeded_mcp::serve(&service, io::stdin().lock(), io::stdout()).map_err(Stop::Output)
 }

@@ -35,7 +35,8 @@ pub(crate) enum Holds {
     Settle {
         /// The call's id
         id: String,
-        #[arg(value_parser = ["happened", "not-happened"])]
+        /// What you found, or `readback` to ask the verifiers
+        #[arg(value_parser = ["happened", "not-happened", "readback"])]
         finding: String,
         /// How you know
         #[arg(long, value_name = "TEXT", default_value = "")]
@@ -74,12 +75,16 @@ pub(crate) fn reject(args: &Reject, global: &Global, screen: &mut Screen) -> Don
 pub(crate) fn holds(command: Option<Holds>, global: &Global, screen: &mut Screen) -> Done {
     let service = global.service()?;
     if let Some(Holds::Settle { id, finding, note }) = command {
-        return screen.show(&service.settle_hold(&id, finding == "happened", &note)?, call);
+        let settled = match finding.as_str() {
+            "readback" => service.settle_hold_by_readback(&id),
+            finding => service.settle_hold(&id, finding == "happened", &note),
+        };
+        return screen.show(&settled?, call);
     }
     screen.show(&Pending { pending: service.holds()? }, |Pending { pending }| {
         let next = pending.first().map(|it| {
             show::next_step(format!(
-                "check the real system, then {} holds settle {} happened|not-happened",
+                "check the real system, then {} holds settle {} happened|not-happened|readback",
                 global.command_prefix(),
                 it.id
             ))
@@ -117,7 +122,7 @@ pub(super) fn call(it: &CallRecord) -> Vec<String> {
 }
 
 /// The owner must see all that is there, so whatever has no glyph of its own is spelled out.
-fn exact(arguments: &Json) -> String {
+pub(super) fn exact(arguments: &Json) -> String {
     // Letters and symbols by their category, though they are drawn as nothing.
     const BLANKS: [char; 6] =
         ['\u{115f}', '\u{1160}', '\u{2800}', '\u{3164}', '\u{ffa0}', '\u{1d159}'];

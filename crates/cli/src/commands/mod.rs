@@ -3,15 +3,20 @@
 pub(crate) mod agent;
 pub(crate) mod approvals;
 pub(crate) mod assess;
+mod chain;
 pub(crate) mod config;
+pub(crate) mod dispute;
 pub(crate) mod import;
 pub(crate) mod lessons;
 pub(crate) mod recall;
 pub(crate) mod remember;
+pub(crate) mod report;
 pub(crate) mod rule;
+pub(crate) mod runs;
 pub(crate) mod search;
 pub(crate) mod server;
 pub(crate) mod turn;
+pub(crate) mod verifier;
 mod verify;
 pub(crate) mod why;
 
@@ -50,6 +55,10 @@ pub(crate) fn run(Cli { command, global }: Cli, screen: &mut Screen) -> Done {
         Command::Reject(args) => approvals::reject(&args, &global, screen),
         Command::Holds { command } => approvals::holds(command, &global, screen),
         Command::Review { command } => agent::review(command, &global, screen),
+        Command::Runs(command) => runs::run(command, &global, screen),
+        Command::Report(args) => report::run(&args, &global, screen),
+        Command::Dispute { command } => dispute::run(command, &global, screen),
+        Command::Verifier(command) => verifier::run(command, &global, screen),
         Command::Rule(command) => rule::run(command, &global, screen),
         Command::Server(command) => server::run(command, &global, screen),
         Command::Agent(command) => agent::run(command, &global, screen),

@@ -4,7 +4,7 @@ use heeded::Error;
 use heeded::guard::{Launch, Server, Tool};
 use serde::Serialize;
 
-use crate::args::Global;
+use crate::args::{Global, working_folder};
 use crate::screen::{Done, Screen};
 use crate::show::{self, FAINT, NOTICE, Paint};
 
@@ -45,6 +45,8 @@ struct Listing {
     tools: Vec<Tool>,
     /// Those that are new, or have another schema than before.
     changed: Vec<String>,
+    /// Why active rules no longer fit their tools.
+    misfit_rules: Vec<String>,
 }
 
 pub(crate) fn run(command: Command, global: &Global, screen: &mut Screen) -> Done {
@@ -64,11 +66,9 @@ pub(crate) fn run(command: Command, global: &Global, screen: &mut Screen) -> Don
     };
     match command {
         Command::Add { name, env, timeout, command } => {
-            let folder = std::env::current_dir()
-                .map_err(|it| Error::new("project_unknown", it.to_string(), "change folder"))?;
             let launch = Launch {
                 command,
-                folder,
+                folder: working_folder()?,
                 env: env.iter().map(|it| variable(it)).collect::<heeded::Result<_>>()?,
             };
             let server =
@@ -87,7 +87,7 @@ pub(crate) fn run(command: Command, global: &Global, screen: &mut Screen) -> Don
         !before.iter().any(|it| (&it.name, it.schema_sha256) == (&tool.name, tool.schema_sha256))
     };
     let changed = tools.iter().filter(is_changed).map(|tool| tool.name.clone()).collect();
-    screen.show(&Listing { tools, changed }, |listing| {
+    screen.show(&Listing { tools, changed, misfit_rules: service.misfit_rules()? }, |listing| {
         let describe = |tool: &Tool| {
             let mark = if listing.changed.contains(&tool.name) { format!("  {}", Paint(NOTICE, "pinned now")) } else { String::new() };
             format!("{}  {}{mark}", Paint(FAINT, if tool.read_only { "read " } else { "write" }), show::id(&tool.name))
@@ -96,7 +96,8 @@ pub(crate) fn run(command: Command, global: &Global, screen: &mut Screen) -> Don
             let heeded = global.command_prefix();
             show::next_step(format!("`{heeded} server read-only TOOL...` for those that change nothing, then `{heeded} rule enforce FILE`"))
         });
-        show::or_else(listing.tools.iter().map(describe).chain(next), "This project has no tools.")
+        let misfits = listing.misfit_rules.iter().map(|it| Paint(NOTICE, format!("Now an {}", show::safe(it))).to_string());
+        show::or_else(listing.tools.iter().map(describe).chain(misfits).chain(next), "This project has no tools.")
     })
 }
 

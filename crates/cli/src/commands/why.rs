@@ -4,7 +4,7 @@ use heeded::{Change, DecisionStory, Lesson, LessonStory, LessonUse, Story, Usage
 
 use crate::args::Global;
 use crate::screen::{Done, Screen};
-use crate::show::{self, FAINT, Paint, STRONG, indented, row};
+use crate::show::{self, FAINT, Paint, STRONG, heading, indented, row};
 
 /// Where the value of a row starts.
 const MARGIN: usize = 13;
@@ -14,7 +14,7 @@ const DECISIONS_SHOWN: usize = 10;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// The id of a decision, lesson, call, approval or rule
+    /// The id of a decision, lesson, call, approval, rule or run
     id: String,
 }
 
@@ -22,7 +22,14 @@ pub(crate) fn run(args: Args, global: &Global, screen: &mut Screen) -> Done {
     screen.show(&global.service()?.why(&args.id)?, |story| match story {
         Story::Decision(story) => decision(story),
         Story::Lesson(story) => lesson(story),
-        Story::Call(call) => super::approvals::call(call),
+        Story::Call(story) => {
+            let chain = story
+                .chain
+                .iter()
+                .flat_map(|it| [vec![String::new()], super::chain::run(it)].concat());
+            super::approvals::call(&story.call).into_iter().chain(chain).collect()
+        }
+        Story::Run(run) => super::chain::run(run),
         Story::Approval(approval) => super::approvals::approval(approval),
         Story::Rule(rule) => {
             vec![super::rule::describe(rule), row("as JSON", show::safe(&rule.body.to_string()))]
@@ -41,6 +48,7 @@ fn decision(story: &DecisionStory) -> Vec<String> {
         .extend(story.artifact.iter().map(|it| row("artifact", show::artifact(it, &story.packet))));
     lines.extend(story.read_authority.iter().map(|it| row("read by", show::read_authority(it))));
     lines.extend(story.why.iter().flat_map(show::why_rows));
+    lines.extend(story.run.iter().map(|run| row("in run", show::id(run))));
     lines.push(row("status", show::status(&story.packet)));
     lines.extend(story.reason.iter().map(|reason| row("reason", indented(reason, MARGIN))));
     if !story.lessons.is_empty() {
@@ -112,8 +120,4 @@ fn describe(before: Option<&Change>, change: &Change, is_latest: bool) -> String
 
 fn verdict(used: &LessonUse) -> &'static str {
     used.verdict.map_or("not assessed", |verdict| verdict.as_str())
-}
-
-fn heading(title: &str) -> String {
-    format!("\n{}", Paint(STRONG, title))
 }

@@ -54,6 +54,8 @@ pub struct CallRecord {
     pub deadline: Timestamp,
     /// The tool's answer.
     pub result: Option<String>,
+    /// Whether that is an error.
+    pub is_error: bool,
     /// Why the result is unknown, or what the owner found.
     pub note: Option<String>,
 }
@@ -131,8 +133,14 @@ impl Calls<'_> {
         let (call, seen) = self.read(id)?;
         let Some(call) = call.filter(|it| it.state == CallState::InFlight) else { return Ok(()) };
         let call = match effect {
-            Effect::Answered(result) => {
-                CallRecord { state: CallState::Answered, result: Some(result.clone()), ..call }
+            Effect::Answered(result) | Effect::Failed(result) => {
+                let is_error = matches!(effect, Effect::Failed(_));
+                CallRecord {
+                    state: CallState::Answered,
+                    result: Some(result.clone()),
+                    is_error,
+                    ..call
+                }
             }
             Effect::Unknown(cause) => {
                 CallRecord { state: CallState::Unknown, note: Some(cause.clone()), ..call }

@@ -28,7 +28,7 @@ impl Intent<'_> {
 
         // Replaying a read would hand out again what a rule now withholds.
         if self.tool.read_only && ruling.verdict == Verdict::Deny {
-            return refused(Refusal::by_rules("denied", "Denied:", ruling));
+            return refused(Refusal::denied(ruling));
         }
         // A write that has already run is reported, whatever the rules say now.
         let id = calls.id_for(&self.caller.agent, self.call.operation.as_deref())?;
@@ -53,7 +53,7 @@ impl Intent<'_> {
         if let Some(earlier) = earlier.filter(|it| it.state != CallState::NotHappened) {
             return Ok(repeat_of(earlier));
         } else if ruling.verdict == Verdict::Deny {
-            return refused(Refusal::by_rules("denied", "Denied:", ruling));
+            return refused(Refusal::denied(ruling));
         }
 
         let (mut open, open_seen) = calls.open(&self.tool.name)?;
@@ -115,10 +115,15 @@ impl Intent<'_> {
             admitted_at: now,
             deadline: self.deadline,
             result: None,
+            is_error: false,
             note: None,
         };
         batch.put(calls.absent(&id), Vec::new(), &record)?;
-        Ok(Admission::Admitted(Admitted { id: Some(id), arguments: self.call.arguments.clone() }))
+        Ok(Admission::Admitted(Admitted {
+            id: Some(id),
+            run: self.caller.run.clone(),
+            arguments: self.call.arguments.clone(),
+        }))
     }
 }
 

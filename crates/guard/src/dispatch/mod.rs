@@ -62,6 +62,14 @@ impl Call {
         Self { veto: Some(reason.to_owned()), ..self }
     }
 
+    /// The arguments, or why they cannot be read.
+    pub fn parsed_arguments(&self) -> Result<Json, String> {
+        if self.arguments.len() > MAX_ARGUMENT_BYTES {
+            return Err("they are over the limit of 8 MiB".into());
+        }
+        self.arguments.parse::<Json>().map_err(|error| error.to_string())
+    }
+
     /// The tool.
     pub fn tool(&self) -> &str {
         &self.tool
@@ -74,6 +82,8 @@ pub struct Caller {
     pub agent: Token,
     /// Which of its tokens.
     pub generation: u64,
+    /// The run that the call is part of. In a run, reads are recorded too.
+    pub run: Option<String>,
 }
 
 /// Whether a call runs.
@@ -93,15 +103,22 @@ pub enum Admission {
 
 /// Leave to run one call once. It carries the checked bytes, and cannot be made or copied.
 pub struct Admitted {
-    /// `None` for a read, which leaves no record.
+    /// `None` for a read that leaves no record.
     id: Option<String>,
+    run: Option<String>,
     arguments: String,
 }
 
 impl Admitted {
-    /// The call's id, unless it is a read.
+    /// The call's id, unless it is a read that leaves no record. A backend that journals it, as
+    /// the operation, can be read back.
     pub fn id(&self) -> Option<&str> {
         self.id.as_deref()
+    }
+
+    /// The run that it is part of.
+    pub fn run(&self) -> Option<&str> {
+        self.run.as_deref()
     }
 
     /// The arguments to run it with, exactly as they were checked.
@@ -113,8 +130,10 @@ impl Admitted {
 /// How a call ended.
 #[derive(Clone)]
 pub enum Effect {
-    /// The tool answered, with success or with an error.
+    /// The tool answered that it succeeded.
     Answered(String),
+    /// The tool answered with an error.
+    Failed(String),
     /// It may or may not have taken effect, for this reason.
     Unknown(String),
 }
@@ -143,11 +162,8 @@ impl Dispatcher {
                 "schema_drift",
                 "This tool has changed since its owner accepted it.",
             ));
-        } else if call.arguments.len() > MAX_ARGUMENT_BYTES {
-            return Err(invalid("they are over the limit of 8 MiB".to_owned()));
         }
-        let arguments =
-            call.arguments.parse::<Json>().map_err(|error| invalid(error.to_string()))?;
+        let arguments = call.parsed_arguments().map_err(invalid)?;
         self.validator(tool).and_then(|it| schema::validate(&it, &arguments)).map_err(invalid)?;
         let ruling = rules.rule_on(&tool.name, &arguments);
         Ok((arguments, ruling))
@@ -170,9 +186,10 @@ impl Dispatcher {
             Ok(checked) => checked,
             Err(refusal) => return Ok(Admission::Refused(refusal)),
         };
-        if tool.read_only && ruling.verdict == Verdict::Allow {
+        if tool.read_only && ruling.verdict == Verdict::Allow && caller.run.is_none() {
             return Ok(Admission::Admitted(Admitted {
                 id: None,
+                run: None,
                 arguments: call.arguments.clone(),
             }));
         }

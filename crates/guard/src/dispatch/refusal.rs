@@ -40,12 +40,21 @@ impl Refusal {
         Self::about(call, "outcome_unknown", message)
     }
 
+    /// Whether it only tells how an earlier, identical call stands.
+    pub fn is_a_repeat(&self) -> bool {
+        matches!(self.code, "in_flight" | "outcome_unknown" | "settled_by_owner")
+    }
+
     pub(super) fn about(call: &str, code: &'static str, message: &str) -> Self {
         Self { call: Some(call.to_owned()), ..Self::new(code, message) }
     }
 
     pub(super) fn in_flight(call: &str) -> Self {
         Self::about(call, "in_flight", "The same call is still running. Wait for its result.")
+    }
+
+    pub(super) fn denied(ruling: Ruling) -> Self {
+        Self::by_rules("denied", "Denied:", ruling)
     }
 
     pub(super) fn by_rules(code: &'static str, lead: &str, ruling: Ruling) -> Self {

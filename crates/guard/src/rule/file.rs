@@ -2,10 +2,10 @@
 
 use std::collections::HashSet;
 use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::path::Path;
 
-use heeded_receipts::Json;
+use heeded_receipts::{Json, text};
 use toml::de::{DeTable, DeValue};
 
 use super::Rule;
@@ -64,21 +64,11 @@ fn to_json(value: &DeValue<'_>) -> Result<Json, String> {
     }
 }
 
-/// A file, or standard input for `-`, in UTF-8 or in UTF-16 with a mark, with plain line ends.
+/// The text of a file, or of standard input for `-`.
 pub(crate) fn read_text(file: &Path, most: u64) -> Result<String, GuardError> {
-    let unreadable = |cause: String| GuardError::Unreadable(format!("{}: {cause}", file.display()));
-    let source: io::Result<Box<dyn Read>> = if file == Path::new("-") {
-        Ok(Box::new(io::stdin()))
-    } else {
-        File::open(file).map(|it| Box::new(it) as _)
+    let text = match file.to_str() {
+        Some("-") => text::read(io::stdin(), most),
+        _ => File::open(file).map_err(|it| it.to_string()).and_then(|it| text::read(it, most)),
     };
-    let mut bytes = Vec::new();
-    let size = source.and_then(|source| source.take(most + 1).read_to_end(&mut bytes));
-    if size.map_err(|cause| unreadable(cause.to_string()))? as u64 > most {
-        return Err(unreadable(format!("it is over the limit of {} MiB", most >> 20)));
-    }
-    match encoding_rs::UTF_8.decode(&bytes) {
-        (text, _, false) => Ok(text.replace("\r\n", "\n").replace('\r', "\n")),
-        _ => Err(unreadable("it is not UTF-8 text".into())),
-    }
+    text.map_err(|cause| GuardError::Unreadable(format!("{}: {cause}", file.display())))
 }

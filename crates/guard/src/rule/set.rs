@@ -91,6 +91,11 @@ impl RuleSet {
         Self(by_tool)
     }
 
+    /// Whether any rule is about this tool.
+    pub fn covers(&self, tool: &str) -> bool {
+        self.0.contains_key(tool)
+    }
+
     /// Deny wins over approval, and approval over allow. What cannot be decided goes against the
     /// call: such a `when` is met, and such a `require` fails.
     pub fn rule_on(&self, tool: &str, arguments: &Json) -> Ruling {

@@ -8,6 +8,7 @@ use heeded_guard::{Caller, Calls, Catalog, Dispatcher};
 use heeded_receipts::ledger::Batch;
 
 use super::{Admission, Admitted, Call, Effect, Refusal, Ruling, Server, Tool};
+use crate::evidence::{self, Joined};
 use crate::session::Session;
 use crate::{Error, Heeded, Result};
 
@@ -20,7 +21,7 @@ thread_local! {
 pub enum Dispatched {
     /// The tool ran, and answered.
     Ran {
-        /// The call's id, unless it was a read.
+        /// The call's id, unless it was a read that left no record.
         call: Option<String>,
         /// The answer.
         result: String,
@@ -73,11 +74,7 @@ impl Heeded {
     /// The call's receipt or refusal, if it has one, for a host to give before it reaches for the
     /// tool. `None` admits nothing and reserves nothing.
     pub fn answer_without_running(&self, call: &Call) -> Option<Dispatched> {
-        match self.admit_then(call, |batch| *batch = Batch::new(batch.at())) {
-            Admission::Admitted(_) => None,
-            Admission::Replayed { call, result } => Some(Dispatched::Replayed { call, result }),
-            Admission::Refused(refusal) => Some(Dispatched::Refused(refusal)),
-        }
+        unless_admitted(self.admit_then(call, |batch| *batch = Batch::new(batch.at()))).err()
     }
 
     /// `if_admitted` has the last word on what is committed for a call that may run.
@@ -98,9 +95,20 @@ impl Heeded {
                 credential.require_current(batch);
                 batch.require(generation);
                 let agent = credential.agent();
-                let caller = Caller { agent: agent.name.clone(), generation: agent.generation };
+                let joined = self.joins.run_of(&session, Some(&agent.name))?;
+                let run = joined.as_ref().and_then(Joined::name);
+                let caller =
+                    Caller { agent: agent.name.clone(), generation: agent.generation, run };
                 let admission =
                     session.dispatcher.admit(&session.ledger, &rules, &caller, call, batch)?;
+                evidence::add_call(
+                    &session,
+                    joined,
+                    &caller,
+                    (call, &admission),
+                    rules.covers(call.tool()),
+                    batch,
+                )?;
                 if matches!(admission, Admission::Admitted(_)) {
                     if_admitted(batch);
                 }
@@ -116,26 +124,30 @@ impl Heeded {
     /// never reached, the call holds its tool once its deadline has passed.
     pub fn settle(&self, admitted: Admitted, effect: &Effect) -> Result<()> {
         let session = self.opened()?;
-        session.commit(|batch| Ok(Dispatcher::settle(&session.ledger, &admitted, effect, batch)?))
+        session.commit(|batch| {
+            Dispatcher::settle(&session.ledger, &admitted, effect, batch)?;
+            admitted.id().map_or(Ok(()), |call| evidence::add_effect(&session, call, effect, batch))
+        })
     }
 
-    /// Admits a call, runs the handler with exactly the checked arguments, and settles it. A
+    /// Admits a call, runs the handler on exactly the checked call, and settles it. A
     /// handler that panics leaves the result unknown.
-    pub fn dispatch(&self, call: &Call, handler: impl FnOnce(&str) -> Effect) -> Dispatched {
-        let admitted = match self.admit(call) {
-            Admission::Admitted(admitted) => admitted,
-            Admission::Replayed { call, result } => return Dispatched::Replayed { call, result },
-            Admission::Refused(refusal) => return Dispatched::Refused(refusal),
+    pub fn dispatch(&self, call: &Call, handler: impl FnOnce(&Admitted) -> Effect) -> Dispatched {
+        let admitted = match unless_admitted(self.admit(call)) {
+            Ok(admitted) => admitted,
+            Err(answer) => return answer,
         };
         IS_IN_HANDLER.set(true);
-        let effect = catch_unwind(AssertUnwindSafe(|| handler(admitted.arguments())));
+        let effect = catch_unwind(AssertUnwindSafe(|| handler(&admitted)));
         IS_IN_HANDLER.set(false);
         let effect = effect.unwrap_or_else(|_| Effect::Unknown("the handler panicked".into()));
         let call = admitted.id().map(str::to_owned);
         // The answer is true whether or not it could be recorded, and the hold covers the rest.
         let _ = self.settle(admitted, &effect);
         match (effect, call) {
-            (Effect::Answered(result), call) => Dispatched::Ran { call, result },
+            (Effect::Answered(result) | Effect::Failed(result), call) => {
+                Dispatched::Ran { call, result }
+            }
             (Effect::Unknown(_), Some(call)) => {
                 Dispatched::Refused(Refusal::outcome_unknown(&call))
             }
@@ -157,6 +169,14 @@ impl Heeded {
     pub fn kept_capture(&self, id: &str) -> Result<Vec<u8>> {
         let (session, credential) = self.agents_action()?;
         Ok(Calls(&session.ledger).kept(&credential.agent().name, id)?)
+    }
+}
+
+fn unless_admitted(admission: Admission) -> std::result::Result<Admitted, Dispatched> {
+    match admission {
+        Admission::Admitted(admitted) => Ok(admitted),
+        Admission::Replayed { call, result } => Err(Dispatched::Replayed { call, result }),
+        Admission::Refused(refusal) => Err(Dispatched::Refused(refusal)),
     }
 }
 

@@ -12,7 +12,7 @@
 //! let agent = open().with_token(&open().add_agent(&"coder".parse()?, &Grants::default())?);
 //!
 //! let call = Call::new("shop__deploy", r#"{"env":"production"}"#);
-//! let deploy = || agent.dispatch(&call, |_arguments| Effect::Answered("deployed".into()));
+//! let deploy = || agent.dispatch(&call, |_admitted| Effect::Answered("deployed".into()));
 //! let Dispatched::Refused(waiting) = deploy() else { panic!("it needs approval") };
 //! open().approve(&waiting.approval.ok_or("no id")?, None)?;
 //! assert!(matches!(deploy(), Dispatched::Ran { .. }));

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use heeded_authority::{AuthorityError, Policy};
+use heeded_evidence::{Event, Runs};
 use heeded_guard::{Approvals, Calls, Catalog};
 use heeded_receipts::Json;
 use heeded_receipts::ledger::{Batch, Ledger};
@@ -10,6 +11,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::{Approval, ApprovalState, CallRecord, Measure, Rule, Server, State, Tool};
+use crate::service::OWNER;
 use crate::{Heeded, Result, Token};
 
 /// How long an approval or a rejection stands, unless the owner says.
@@ -68,6 +70,24 @@ impl Heeded {
         Ok(Policy::read(&self.owners_view()?.ledger)?.into())
     }
 
+    /// Why each active rule that no longer fits its tool does not, as after a schema has changed.
+    pub fn misfit_rules(&self) -> Result<Vec<String>> {
+        let session = self.owners_view()?;
+        let misfit = |measure: &Measure| {
+            let checked = Rule::from_json(&measure.body).and_then(|rule| {
+                Catalog(&session.ledger).check(&rule, &mut Batch::new(Timestamp::now()))
+            });
+            checked.err().map(|cause| cause.to_string())
+        };
+        Ok(self
+            .rules()?
+            .rules
+            .iter()
+            .filter(|it| it.state == State::Active)
+            .filter_map(misfit)
+            .collect())
+    }
+
     /// Mandates rules, all or none, in place of any with the same ids.
     pub fn enforce(&self, rules: &[Rule]) -> Result<Rules> {
         self.change(|ledger, batch| {
@@ -114,7 +134,16 @@ impl Heeded {
 
     /// Records whether a held call took effect, and lifts its hold. The call is not retried.
     pub fn settle_hold(&self, id: &str, happened: bool, note: &str) -> Result<CallRecord> {
-        self.change(|ledger, batch| Ok(Calls(ledger).resolve(id, happened, note, batch)?))
+        self.change(|ledger, batch| {
+            let call = Calls(ledger).resolve(id, happened, note, batch)?;
+            Runs(ledger).add_after(
+                id,
+                OWNER,
+                &Event::Witnessed { call: id.to_owned(), happened },
+                batch,
+            )?;
+            Ok(call)
+        })
     }
 
     fn decide_approval(
@@ -127,7 +156,7 @@ impl Heeded {
         let lasting_ms =
             u64::try_from(lasting.unwrap_or(DECISION_LASTS).as_millis()).unwrap_or(u64::MAX);
         self.change(|ledger, batch| {
-            Ok(Approvals(ledger).decide(id, state, ("owner", reason), lasting_ms, batch)?)
+            Ok(Approvals(ledger).decide(id, state, (OWNER, reason), lasting_ms, batch)?)
         })
     }
 

@@ -6,11 +6,12 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use heeded_receipts::Sha256;
+use heeded_receipts::text::decode;
 use indexmap::IndexMap;
 use walkdir::WalkDir;
 
 use super::parsed::Mention;
-use super::{ImportError, Layout, Parsed, SkipReason, decode, parse};
+use super::{ImportError, Layout, Parsed, SkipReason, parse};
 
 /// How large an imported file may be.
 pub const MAX_FILE_BYTES: u64 = 256 * 1024 * 1024;

@@ -3,7 +3,6 @@
 //! [`read`] finds and parses files; [`Shelf::import`](crate::Shelf::import) plans what that means
 //! for the stored lessons. Whatever does not become a lesson is reported as a [`Skip`].
 
-mod decode;
 mod error;
 mod files;
 mod front_matter;
@@ -12,7 +11,6 @@ mod json;
 mod markdown;
 mod parsed;
 
-pub use decode::decode;
 pub use error::ImportError;
 pub use files::{MAX_FILE_BYTES, SourceFile, read, unwanted};
 pub(crate) use parsed::{Entry, Parsed};

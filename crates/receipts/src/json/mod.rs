@@ -65,6 +65,18 @@ impl Json {
         self.as_object()?.get(key)
     }
 
+    /// The value at an RFC 6901 pointer.
+    pub fn pointer(&self, pointer: &str) -> Option<&Json> {
+        let mut steps = pointer.split('/');
+        steps.next().filter(|before_the_first| before_the_first.is_empty())?;
+        steps.try_fold(self, |value, step| match value {
+            Self::Array(elements) => {
+                elements.get(step.parse().ok().filter(|at: &usize| at.to_string() == step)?)
+            }
+            _ => value.get(&step.replace("~1", "/").replace("~0", "~")),
+        })
+    }
+
     /// The members, if this is an object.
     pub fn as_object(&self) -> Option<&IndexMap<String, Json>> {
         if let Self::Object(members) = self { Some(members) } else { None }

@@ -1,6 +1,22 @@
 //! From a file's bytes to text with plain line ends.
 
+use std::io::Read;
+
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+
+/// All the text of a source of at most `most` bytes, [decoded](decode). The error says why not.
+pub fn read(source: impl Read, most: u64) -> Result<String, String> {
+    let mut bytes = Vec::new();
+    if source.take(most + 1).read_to_end(&mut bytes).map_err(|cause| cause.to_string())? as u64
+        > most
+    {
+        return Err(format!("it is over the limit of {} MiB", most >> 20));
+    }
+    match decode(&bytes)? {
+        (_, true) => Err("it is not UTF-8 text; save it as UTF-8".into()),
+        (text, false) => Ok(text),
+    }
+}
 
 /// Reads text as editors and shells save it: UTF-8 or UTF-16, with or without a byte-order mark,
 /// and any line ends. The flag is set when it was read as Windows-1252, which is a guess. The

@@ -1,0 +1,156 @@
+//! What became of each required action. One call must pass all of its checks.
+
+use heeded_receipts::named_enum;
+use serde::Serialize;
+
+use super::matching::assign;
+use crate::{Chain, Delivery, Difference, Invocation, Kind, Required, State};
+
+named_enum! {
+    /// Whether memory reached the agent.
+    pub enum Memory {
+        /// It did.
+        Delivered = "delivered",
+        /// The agent recalled, and it did not.
+        NotDelivered = "not_delivered",
+        /// No recall is on record.
+        NotCaptured = "not_captured",
+    }
+}
+
+/// A required action, and what became of it.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Action {
+    /// The tool.
+    pub tool: String,
+    /// Whether it is a write.
+    pub kind: Kind,
+    /// What is known of it.
+    pub state: State,
+    /// Whether one call passed all its checks, and succeeded.
+    pub met: Option<bool>,
+    /// That call, or else the nearest one.
+    pub call: Option<String>,
+    /// Where the nearest one differs.
+    pub differences: Vec<Difference>,
+    /// Its required facts.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub facts: Vec<FactUse>,
+    #[serde(skip)]
+    pub(crate) reached_tool: bool,
+}
+
+/// A required fact's way from memory to the call.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct FactUse {
+    /// The fact.
+    pub text: String,
+    /// Whether a lesson that states it was delivered before the call.
+    pub memory: Memory,
+    /// Whether the call has it. `None` when there was no call.
+    pub in_call: Option<bool>,
+}
+
+/// The actions, and for each call whether it passes the checks of the action that it was given.
+pub(super) fn of(chain: &Chain, calls: &[Invocation]) -> (Vec<Action>, Vec<bool>) {
+    let required = chain.declaration.as_ref().map_or(&[][..], |it| it.actions());
+    let mut best_first = Vec::from_iter(0..calls.len());
+    best_first.sort_by_key(|&at| (calls[at].happened == Some(false), calls[at].state));
+    let fits = |call: &Invocation| {
+        Vec::from_iter((0..required.len()).filter(|&at| required[at].is_met_by(call)))
+    };
+    let assigned =
+        assign(required.len(), &Vec::from_iter(best_first.iter().map(|&at| fits(&calls[at]))));
+    let assigned = Vec::from_iter(assigned.into_iter().map(|rank| Some(best_first[rank?])));
+
+    let mut used = vec![false; calls.len()];
+    assigned.iter().flatten().for_each(|&at| used[at] = true);
+    let nearest = nearest(required, &assigned, calls, used.clone());
+    let action = |(at, required): (usize, &Required)| match (assigned[at], nearest[at]) {
+        (Some(call), _) => Action::new(chain, required, Some(&calls[call]), calls[call].state),
+        (None, Some(call)) => {
+            Action::new(chain, required, Some(&calls[call]), State::WrongArguments)
+        }
+        (None, None) if chain.was_captured() => Action::new(chain, required, None, State::NoCall),
+        (None, None) => Action::new(chain, required, None, State::NotCaptured),
+    };
+    (required.iter().enumerate().map(action).collect(), used)
+}
+
+/// For each action that has no call, the spare call that is most like it. The closest pairs go first.
+fn nearest(
+    required: &[Required],
+    assigned: &[Option<usize>],
+    calls: &[Invocation],
+    mut taken: Vec<bool>,
+) -> Vec<Option<usize>> {
+    let mut pairs = Vec::new();
+    for (action, wanted) in required.iter().enumerate().filter(|&(at, _)| assigned[at].is_none()) {
+        for (at, call) in
+            calls.iter().enumerate().filter(|&(at, it)| !taken[at] && wanted.is_for(it))
+        {
+            pairs.push((
+                call.happened != Some(true),
+                wanted.differences(&call.arguments).len(),
+                action,
+                at,
+            ));
+        }
+    }
+    pairs.sort_unstable();
+    let mut nearest = vec![None; required.len()];
+    for (.., action, call) in pairs {
+        if nearest[action].is_none() && !std::mem::replace(&mut taken[call], true) {
+            nearest[action] = Some(call);
+        }
+    }
+    nearest
+}
+
+impl Required {
+    /// A read never stands in for a write, whatever its tool is called.
+    fn is_for(&self, call: &Invocation) -> bool {
+        self.tool == call.tool && call.kind >= self.kind
+    }
+
+    pub(crate) fn is_met_by(&self, call: &Invocation) -> bool {
+        self.is_for(call) && self.accepts(&call.arguments)
+    }
+}
+
+impl Action {
+    fn new(chain: &Chain, required: &Required, call: Option<&Invocation>, state: State) -> Self {
+        let fact_use = |fact: &crate::Fact| FactUse {
+            text: fact.text.clone(),
+            memory: chain.memory_before(call.map_or(u64::MAX, |it| it.seq), |it| {
+                it.facts.contains(&fact.text)
+            }),
+            in_call: call.map(|it| fact.check().holds(&it.arguments)),
+        };
+        Self {
+            tool: required.tool.clone(),
+            kind: required.kind,
+            state,
+            met: match state {
+                State::NotCaptured => None,
+                State::Mismatch | State::WrongArguments | State::NoCall => Some(false),
+                _ => call.and_then(|it| it.happened),
+            },
+            call: call.map(|it| it.id.clone()),
+            differences: call.map(|it| required.differences(&it.arguments)).unwrap_or_default(),
+            facts: required.facts.iter().map(fact_use).collect(),
+            reached_tool: call.is_some_and(|it| it.refused.is_none()),
+        }
+    }
+}
+
+impl Chain {
+    pub(crate) fn memory_before(&self, seq: u64, has: impl Fn(&Delivery) -> bool) -> Memory {
+        let earlier = self.deliveries().filter(|(at, _)| *at < seq);
+        let each =
+            earlier.map(|(_, it)| if has(it) { Memory::Delivered } else { Memory::NotDelivered });
+        each.min().unwrap_or(Memory::NotCaptured)
+    }
+}

@@ -1,0 +1,215 @@
+//! What a chain amounts to. It depends on nothing else, so it can always be worked out again.
+
+mod actions;
+mod invocations;
+mod matching;
+
+use std::collections::BTreeSet;
+
+use heeded_receipts::{Sha256, named_enum};
+use serde::Serialize;
+
+use crate::{Chain, Kind};
+pub use actions::{Action, FactUse, Memory};
+pub use invocations::{Invocation, State};
+
+named_enum! {
+    /// Where a run stands. Only the first is a verified success.
+    pub enum Standing {
+        /// Each required write was read back from its backend, and nothing else went wrong.
+        Verified = "verified",
+        /// A person says that it succeeded.
+        Attested = "attested",
+        /// The end state is right, and nothing shows that these calls made it so.
+        StateOnly = "state_only",
+        /// Its tools or its host say that it succeeded.
+        Reported = "reported",
+        /// It missed a required action, made another write, or ended wrong.
+        Failed = "failed",
+        /// It is contested, and is no success until a person resolves that.
+        Disputed = "disputed",
+        /// Too little was captured to say.
+        Unknown = "unknown",
+        /// It has not ended.
+        Open = "open",
+    }
+}
+
+/// What a run amounts to.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Outcome {
+    /// Where it stands.
+    pub standing: Standing,
+    /// Counts the events that it rests on.
+    pub revision: usize,
+    /// Whether each required write has its own successful call, and no other write succeeded.
+    pub complete: Option<bool>,
+    /// Whether the state was right afterwards.
+    pub end_state_ok: Option<bool>,
+    /// Whether the agent took the task on.
+    pub answered: Option<bool>,
+    /// Whether its answer was right.
+    pub answer_correct: Option<bool>,
+    /// Whether any lesson reached it.
+    pub memory: Memory,
+    /// Each required action, and what became of it.
+    pub actions: Vec<Action>,
+    /// Every call.
+    pub calls: Vec<Invocation>,
+    /// The writes that took effect, and meet no required action.
+    pub other_writes: Vec<String>,
+}
+
+impl Chain {
+    /// What the run amounts to.
+    pub fn outcome(&self) -> Outcome {
+        let calls = self.invocations();
+        let (actions, used) = actions::of(self, &calls);
+        let unused = || {
+            calls
+                .iter()
+                .zip(&used)
+                .filter(|(it, used)| it.kind == Kind::Write && !**used)
+                .map(|(it, _)| it)
+        };
+        let unaccounted = BTreeSet::from_iter(self.readbacks().flat_map(|(_, it)| &it.unaccounted));
+        let other_writes: Vec<_> =
+            (unused().filter(|it| it.happened == Some(true)).map(|it| &it.id))
+                .chain(
+                    unaccounted
+                        .into_iter()
+                        .filter(|id| !calls.iter().any(|it| it.id == **id && it.refused.is_none())),
+                )
+                .cloned()
+                .collect();
+
+        let is_declared = self.declaration.as_ref().is_some_and(|it| it.required.is_some());
+        let writes_met = actions.iter().filter(|it| it.kind == Kind::Write).map(|it| it.met);
+        let no_others = unused().map(|it| it.happened.map(|happened| !happened));
+        let whole = [Some(other_writes.is_empty()), self.was_captured().then_some(true)];
+        let report = self.report().map(|(_, report)| report);
+        let answer_correct =
+            self.attested(|it| it.answer_correct).or(report.and_then(|it| it.answer_correct));
+        let mut outcome = Outcome {
+            standing: Standing::Unknown,
+            revision: self.links.len(),
+            complete: all(writes_met.chain(no_others).chain(whole)).filter(|_| is_declared),
+            end_state_ok: self.state_read_back().or(report.and_then(|it| it.end_state_ok)),
+            answered: match report.and_then(|it| it.refused) {
+                Some(refused) => Some(!refused),
+                None => answer_correct.map(|_| true).or(attempted(&actions)),
+            },
+            answer_correct,
+            memory: self.memory_before(u64::MAX, |delivery| !delivery.lessons.is_empty()),
+            actions,
+            other_writes,
+            calls,
+        };
+        outcome.standing = self.standing(&outcome);
+        outcome
+    }
+
+    /// Whether anything shows what the agent did. If not, a lack of calls means nothing.
+    pub(crate) fn was_captured(&self) -> bool {
+        self.links.iter().any(|link| match &link.event {
+            crate::Event::Recalled(_) | crate::Event::Called(_) => true,
+            crate::Event::Reported(report) => report.calls.is_some(),
+            crate::Event::ReadBack(readback) => readback.complete,
+            _ => false,
+        })
+    }
+
+    fn state_read_back(&self) -> Option<bool> {
+        let said = self.readbacks().filter_map(|(_, it)| it.state_ok);
+        if self.is_upheld() { said.max() } else { said.min() }
+    }
+
+    /// Whether a person has resolved its disputes in its favour.
+    pub(crate) fn is_upheld(&self) -> bool {
+        self.resolution().is_some_and(|(_, success)| success) && !self.is_disputed()
+    }
+
+    fn standing(&self, outcome: &Outcome) -> Standing {
+        if self.is_disputed() {
+            return Standing::Disputed;
+        }
+        let by_evidence = self.standing_by_evidence(outcome);
+        // A resolution outranks the evidence. An attestation only fills a gap in it.
+        let is_gap =
+            matches!(by_evidence, Standing::StateOnly | Standing::Reported | Standing::Unknown);
+        let resolved = self.resolution().map(|(_, success)| success);
+        match resolved.or(self.attested(|it| it.success).filter(|_| is_gap)) {
+            Some(false) => Standing::Failed,
+            Some(true) if by_evidence != Standing::Verified => Standing::Attested,
+            _ => by_evidence,
+        }
+    }
+
+    fn standing_by_evidence(&self, outcome: &Outcome) -> Standing {
+        let Some(declaration) = self.declaration.as_ref().filter(|_| self.has_ended()) else {
+            return Standing::Open;
+        };
+        let is_done = outcome.is_done();
+        let mut writes = outcome.actions.iter().filter(|it| it.kind == Kind::Write).peekable();
+        let is_read_back = match writes.peek() {
+            Some(_) => writes.all(|it| it.state == State::Verified),
+            None => !declaration.answerable && self.readbacks().any(|(_, it)| it.complete),
+        };
+        let is_state_right = outcome.end_state_ok == Some(true)
+            || (is_done != Some(false)
+                && outcome.actions.iter().any(|it| it.state == State::StateOnly));
+        // Doing nothing meets a task that requires no call, and does not answer it.
+        let is_idle = declaration.answerable && outcome.answered != Some(true);
+        let was_refused =
+            declaration.answerable && outcome.answered == Some(false) && outcome.actions.is_empty();
+        match is_done {
+            _ if outcome.end_state_ok == Some(false)
+                || outcome.answer_correct == Some(false)
+                || was_refused =>
+            {
+                Standing::Failed
+            }
+            Some(true) if is_read_back => Standing::Verified,
+            _ if is_state_right => Standing::StateOnly,
+            Some(true) if !is_idle => Standing::Reported,
+            Some(false) => Standing::Failed,
+            _ => Standing::Unknown,
+        }
+    }
+}
+
+impl Outcome {
+    /// Whether it is a verified success. `None` while that is unknown or disputed.
+    pub fn verified_success(&self) -> Option<bool> {
+        match self.standing {
+            Standing::Verified => Some(true),
+            Standing::Failed => Some(false),
+            Standing::StateOnly if self.is_done() == Some(false) => Some(false),
+            _ => None,
+        }
+    }
+
+    /// Identifies exactly this outcome.
+    pub fn digest(&self) -> Sha256 {
+        Sha256::of(serde_json::to_vec(self).unwrap_or_default())
+    }
+
+    /// Complete, with its required reads too.
+    fn is_done(&self) -> Option<bool> {
+        all(self.actions.iter().map(|it| it.met).chain([self.complete]))
+    }
+}
+
+/// Whether a required write, or with none a required read, reached its tool.
+fn attempted(actions: &[Action]) -> Option<bool> {
+    let kind = actions.iter().map(|it| it.kind).max()?;
+    let mut actions = actions.iter().filter(|it| it.kind == kind);
+    let is_captured = actions.clone().all(|it| it.state != State::NotCaptured);
+    is_captured.then(|| actions.any(|it| it.reached_tool))
+}
+
+/// False if any is, else unknown if any is.
+fn all(answers: impl Iterator<Item = Option<bool>>) -> Option<bool> {
+    answers.min_by_key(|answer| answer.map_or(1, |yes| 2 * u8::from(yes))).unwrap_or(Some(true))
+}

@@ -1,0 +1,129 @@
+//! Declaring, reporting, importing, disputing and counting runs.
+
+use heeded_evidence::recorded::Recorded;
+use serde::Serialize;
+
+use super::{Declaration, Dimension, Event, Metrics, Name, Opinion, Report, Run, Score, Standing};
+use crate::{Heeded, Result};
+
+/// What an import came to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Imported {
+    /// New runs.
+    pub added: usize,
+    /// Known runs with a new report.
+    pub revised: usize,
+    /// Runs that were there just so.
+    pub unchanged: usize,
+}
+
+/// A page of runs.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct RunList {
+    /// How many there are on all pages.
+    pub total: u64,
+    /// This page's, newest first.
+    pub runs: Vec<Score>,
+}
+
+impl Heeded {
+    /// Declares a run. Until it ends, or another starts, its agent's recalls and calls join it.
+    pub fn start_run(&self, declaration: &Declaration) -> Result<()> {
+        let (session, _) = self.hosts_action(true)?;
+        session.commit(|batch| Ok(session.runs().start(declaration, batch)?))
+    }
+
+    /// Records a host's account of a run. The same again changes nothing, and another replaces it
+    /// as a new revision.
+    pub fn report_run(&self, run: &Name, report: Report) -> Result<Run> {
+        let (session, host) = self.hosts_action(false)?;
+        let (key, event) = (session.declared(run)?.key, Event::Reported(report));
+        session.commit(|batch| Ok(session.runs().add(key, &host, &event, batch)?))?;
+        session.run(run)
+    }
+
+    /// Records that a run is over.
+    pub fn end_run(&self, run: &Name) -> Result<Run> {
+        let (session, host) = self.hosts_action(false)?;
+        for declaration in session.declared(run)?.declaration.iter() {
+            session.commit(|batch| Ok(session.runs().end(declaration, &host, batch)?))?;
+        }
+        session.run(run)
+    }
+
+    /// Keeps runs that were recorded elsewhere, all or none.
+    pub fn import_runs(&self, recorded: &[Recorded]) -> Result<Imported> {
+        let (session, host) = self.hosts_action(true)?;
+        let runs = session.runs();
+        let imported = session.commit(|batch| {
+            let mut imported = Imported::default();
+            for Recorded { declaration, report } in recorded {
+                let (key, is_new) = (runs.key(&declaration.run), runs.declare(declaration, batch)?);
+                let is_revised = runs.add(key, &host, &Event::Reported(report.clone()), batch)?;
+                runs.end(declaration, &host, batch)?;
+                match (is_new, is_revised) {
+                    (true, _) => imported.added += 1,
+                    (false, true) => imported.revised += 1,
+                    (false, false) => imported.unchanged += 1,
+                }
+            }
+            Ok(imported)
+        })?;
+        // This only spares the next report the wait. If it fails, that report says why.
+        let _ = session.with_scoreboard(|board| board.catch_up(&session.ledger));
+        Ok(imported)
+    }
+
+    /// A run, from what it required to what was verified.
+    pub fn run(&self, run: &Name) -> Result<Run> {
+        self.hosts_view()?.run(run)
+    }
+
+    /// A page of the runs of one standing, or of all.
+    pub fn runs(&self, standing: Option<Standing>, skip: usize, limit: usize) -> Result<RunList> {
+        let session = self.owners_view()?;
+        let (total, runs) =
+            session.with_scoreboard(|board| board.list(&session.ledger, standing, skip, limit))?;
+        Ok(RunList { total, runs })
+    }
+
+    /// The metrics of the project's runs that `wanted` accepts.
+    pub fn report(&self, by: &[Dimension], wanted: impl Fn(&Score) -> bool) -> Result<Metrics> {
+        let session = self.owners_view()?;
+        session.with_scoreboard(|board| board.metrics(&session.ledger, by, &wanted))
+    }
+
+    /// Records a person's view. It decides only what the evidence leaves open, and never verifies.
+    pub fn attest(&self, run: &Name, person: &Name, opinion: Opinion) -> Result<Run> {
+        self.add_as_person(run, person, &Event::Attested(opinion))
+    }
+
+    /// Contests a run. It is no success until that is resolved.
+    pub fn dispute(&self, run: &Name, person: &Name, reason: &str) -> Result<Run> {
+        self.add_as_person(run, person, &Event::Disputed { reason: reason.to_owned() })
+    }
+
+    /// Settles a run's disputes so far, in a person's name. They stay on record.
+    pub fn resolve_dispute(
+        &self,
+        run: &Name,
+        person: &Name,
+        success: bool,
+        reason: &str,
+    ) -> Result<Run> {
+        let session = self.owners_action(false)?;
+        session.declared(run)?;
+        session
+            .commit(|batch| Ok(session.runs().resolve(run, person, success, reason, batch)?))?;
+        session.run(run)
+    }
+
+    fn add_as_person(&self, run: &Name, person: &Name, event: &Event) -> Result<Run> {
+        let session = self.owners_action(false)?;
+        let key = session.declared(run)?.key;
+        session.commit(|batch| Ok(session.runs().add(key, person.as_str(), event, batch)?))?;
+        session.run(run)
+    }
+}
