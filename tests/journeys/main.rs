@@ -15,6 +15,8 @@ mod evidence;
 #[cfg(unix)]
 mod guard;
 mod import;
+#[cfg(unix)]
+mod learned;
 mod lessons;
 mod projects;
 mod recall;

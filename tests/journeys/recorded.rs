@@ -106,3 +106,33 @@ fn a_name_stays_text_in_a_spreadsheet() {
     );
     assert!(csv.contains(",wrong_answers,0,0,0,0,0,,,\n"), "{csv}");
 }
+
+#[test]
+fn a_transcript_is_read_by_what_it_says_or_else_refused() {
+    let sandbox = Sandbox::new();
+    let transcript = |key: &str, reply: &str| {
+        let call = json!({"role": "assistant", key: [{"id": "1", "function": {"name": "search_and_replace"}}]});
+        let messages = json!([call, {"role": "tool", "tool_call_id": "1", "content": reply}]);
+        let run = json!({"id": "r", "task_id": 7, "required": [{"tool": "search_and_replace"}], "messages": messages});
+        sandbox.write("file.json", format!("{run:#}"));
+    };
+    let check = ["runs", "check", "file.json"];
+    for (reply, ok) in [
+        ("No error.", true),
+        (r#"{"error":[]}"#, true),
+        (r#"{"status":"error"}"#, false),
+        ("MCP error -32602", false),
+        ("{'error': 'no'}", false),
+        ("Traceback (most", false),
+    ] {
+        transcript("tool_calls", reply);
+        let run = sandbox.json(&check)["runs"][0].take();
+        assert_eq!((&run["run"], &run["complete"]), (&json!("r"), &json!(ok)), "{reply}");
+    }
+    for key in ["toolCalls", "actions"] {
+        transcript(key, "Done");
+        assert_eq!(sandbox.refusal(&check)["code"], "run_malformed");
+    }
+    sandbox.write("file.json", "[\n{\"run\": 1},\n{\"run\": \"cut");
+    assert_eq!(sandbox.refusal(&check)["message"], "line 3: EOF while parsing a string");
+}

@@ -48,7 +48,18 @@ impl Sandbox {
     pub(crate) fn program(&self, program: impl AsRef<Path>) -> Command {
         let mut command = Command::new(program.as_ref());
         command.env_clear().env("HEEDED_HOME", self.home()).current_dir(self.path(""));
-        command.env("PATH", std::env::var_os("PATH").unwrap_or_default());
+        // First, so that a script's `heeded` is ours.
+        let first = [
+            BINARY,
+            #[cfg(unix)]
+            &PYTHON,
+        ]
+        .map(|it| Path::new(it).parent().unwrap().to_owned());
+        let rest = std::env::var_os("PATH").unwrap_or_default();
+        command.env(
+            "PATH",
+            std::env::join_paths(first.into_iter().chain(std::env::split_paths(&rest))).unwrap(),
+        );
         command
     }
 

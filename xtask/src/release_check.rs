@@ -11,7 +11,7 @@ pub(crate) fn run() -> Result<()> {
     cargo::run(&mut cargo::command("fmt --all --check"))?;
     eprintln!("Checking lints");
     cargo::run(&mut cargo::command("clippy --locked --workspace --all-targets -- -D warnings"))?;
-    let bare = "clippy --locked -p heeded-adapter -p heeded-admission -p heeded-capture -p heeded-evidence -p heeded-guard --no-default-features -- -D warnings";
+    let bare = "clippy --locked -p heeded-adapter -p heeded-admission -p heeded-capture -p heeded-evidence -p heeded-guard -p heeded-qualify --no-default-features -- -D warnings";
     cargo::run(&mut cargo::command(bare))?;
     eprintln!("Checking documentation");
     let mut rustdoc = cargo::command("doc --locked --workspace --no-deps");

@@ -26,16 +26,30 @@ const MAX_PACKET_BYTES: usize = 1 << 20;
 const ADMISSION_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// A program and its arguments. No shell is involved.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Program {
     words: Vec<OsString>,
     folder: Option<PathBuf>,
+    variables: Vec<(&'static str, OsString)>,
+    shows_errors: bool,
 }
 
 impl Program {
     /// The first word names the program.
     pub fn new(words: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
-        Self { words: words.into_iter().map(Into::into).collect(), folder: None }
+        let words = words.into_iter().map(Into::into).collect();
+        Self { words, folder: None, variables: Vec::new(), shows_errors: false }
+    }
+
+    /// Sets a variable for it, even one of those that it would not inherit.
+    pub fn with_variable(mut self, name: &'static str, value: OsString) -> Self {
+        self.variables.push((name, value));
+        self
+    }
+
+    /// Leaves it our standard error, which is otherwise discarded.
+    pub fn showing_errors(self) -> Self {
+        Self { shows_errors: true, ..self }
     }
 
     /// Calls the program as an applier, and stops it if it takes longer than `timeout`.
@@ -57,6 +71,18 @@ impl Program {
         deadline: Instant,
         max_bytes: usize,
     ) -> Result<T, String> {
+        let answer = self.output(question, deadline, max_bytes)?;
+        let json = answer.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&answer);
+        serde_json::from_slice(json).map_err(|_| "its answer is not the documented JSON".into())
+    }
+
+    /// [`ask`](Self::ask), for a program whose output need not be JSON.
+    pub fn output(
+        &self,
+        question: &impl Serialize,
+        deadline: Instant,
+        max_bytes: usize,
+    ) -> Result<Vec<u8>, String> {
         let mut input = serde_json::to_vec(question).map_err(|error| error.to_string())?;
         input.push(b'\n');
         let mut child = self.spawn()?;
@@ -64,9 +90,7 @@ impl Program {
         if answer.is_err() {
             stop(&mut child);
         }
-        let answer = answer?;
-        let json = answer.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&answer);
-        serde_json::from_slice(json).map_err(|_| "its answer is not the documented JSON".into())
+        answer
     }
 
     fn spawn(&self) -> Result<Child, String> {
@@ -74,13 +98,18 @@ impl Program {
         let is_a_path = Path::new(program).components().count() > 1;
         let base = self.folder.as_deref().filter(|_| is_a_path).unwrap_or(Path::new(""));
         let mut command = Command::new(base.join(program));
-        command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+        command
+            .args(arguments)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(if self.shows_errors { Stdio::inherit() } else { Stdio::null() });
         if let Some(folder) = &self.folder {
             command.current_dir(folder);
         }
         for secret in OUR_SECRETS {
             command.env_remove(secret);
         }
+        command.envs(self.variables.iter().cloned());
         // So that whatever it starts can be stopped with it.
         #[cfg(unix)]
         std::os::unix::process::CommandExt::process_group(&mut command, 0);
@@ -138,7 +167,7 @@ fn stop(child: &mut Child) {
 
 /// Admission in another process: a program that takes `plan`, `project` or `checkpoints` as its
 /// last argument, as `heeded-admission` does.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct CommandAdmission(pub Program);
 
 impl CommandAdmission {

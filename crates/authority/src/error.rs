@@ -31,6 +31,34 @@ pub enum AuthorityError {
     /// An agent has too many proposals waiting.
     #[error("100 of this agent's proposals are already waiting for review")]
     TooManyProposals,
+    /// A candidate cites too little, or too much.
+    #[error("a candidate must cite a lesson and some evidence, and at most 32 things in all")]
+    Uncited,
+    /// The id is a mandated measure's, or a candidate's that the caller may not edit.
+    #[error("the id {0} is taken")]
+    IdTaken(String),
+    /// The review is of another edition.
+    #[error("that is not the digest of the candidate {0} as it is now")]
+    CandidateChanged(String),
+    /// A review lacks its reviewer or its reason.
+    #[error("a review needs a reviewer and a reason")]
+    Unsigned,
+    /// A cited lesson or piece of evidence has changed.
+    #[error("the candidate's sources have changed: {0}")]
+    SourceChanged(String),
+    /// A step was left out.
+    #[error("the candidate {id} is {stage}, so it cannot {to}")]
+    OutOfOrder {
+        /// The candidate.
+        id: String,
+        /// How far it is.
+        stage: &'static str,
+        /// What was asked.
+        to: &'static str,
+    },
+    /// No valid qualification stands behind a learned measure.
+    #[error("it is not qualified: {0}")]
+    Unqualified(String),
     /// The ledger failed.
     #[error(transparent)]
     Ledger(#[from] LedgerError),
@@ -47,6 +75,13 @@ impl Explain for AuthorityError {
             Self::AgentExists(_) => "agent_exists",
             Self::NotFound(_) => "not_found",
             Self::TooManyProposals => "too_many_proposals",
+            Self::Uncited => "candidate_uncited",
+            Self::IdTaken(_) => "id_taken",
+            Self::CandidateChanged(_) => "candidate_changed",
+            Self::Unsigned => "review_unsigned",
+            Self::SourceChanged(_) => "source_changed",
+            Self::OutOfOrder { .. } => "out_of_order",
+            Self::Unqualified(_) => "not_qualified",
             Self::Ledger(error) => error.code(),
         }
     }
@@ -58,6 +93,15 @@ impl Explain for AuthorityError {
             Self::WeakPassphrase => "choose a longer one",
             Self::AgentExists(_) => "revoke it first, to give it a new token",
             Self::NotFound(_) => "check the name or id",
+            Self::Uncited => {
+                "name its lessons, and the runs, calls or decisions that show the need"
+            }
+            Self::IdTaken(_) => "give it another id",
+            Self::CandidateChanged(_) => "read it again, and give at least 12 digits of its digest",
+            Self::Unsigned => "say who reviews it, and why",
+            Self::SourceChanged(_) => "propose it again, citing what stands now",
+            Self::OutOfOrder { .. } => "the order is review, shadow, evaluation, activation",
+            Self::Unqualified(_) => "evaluate it, or mandate it as your own policy",
             Self::Ledger(error) => error.hint(),
         }
     }

@@ -3,19 +3,24 @@
 //! - [`Agents`] issues and checks the tokens of one project, and [`Directory`] finds a token's
 //!   project.
 //! - [`OwnerLock`] puts a passphrase on the owner's actions.
-//! - [`Policy`] is the lifecycle of the rules in force, and [`Proposals`] the queue for review.
+//! - [`Policy`] holds the rules and profiles in force, and [`Candidates`] those on their way there.
+//! - [`Proposals`] is the queue of lessons for review.
 //!
 //! A changing method adds its conditions and writes to a batch, which the caller commits. This
 //! crate never knows what a rule or a proposal does.
 
 mod agents;
+mod basis;
+mod candidates;
 mod error;
 mod lock;
 mod policy;
 mod proposals;
 
 pub use agents::{Agent, Agents, Credential, Directory, Grants};
+pub use basis::{Dependency, Sources};
+pub use candidates::{Candidate, Candidates, Draft, Evaluated, Review};
 pub use error::AuthorityError;
 pub use lock::OwnerLock;
-pub use policy::{Measure, Policy, Route, State};
+pub use policy::{Learned, Measure, MeasureKind, Policy, Route, State};
 pub use proposals::{Proposal, Proposals};

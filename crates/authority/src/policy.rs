@@ -1,12 +1,22 @@
-//! The measures in force. They are one record, so every change is atomic and is a generation.
+//! The measures in force. Those of one kind are one record, so every change is atomic and is a generation.
 
 use heeded_receipts::ledger::{Batch, Kind, Ledger, LedgerError, Version, read};
-use heeded_receipts::{Json, Token, named_enum};
+use heeded_receipts::{Json, Sha256, Token, named_enum};
 use serde::{Deserialize, Serialize};
 
-use crate::AuthorityError;
+use crate::{AuthorityError, Candidate, Evaluated, Sources};
 
 const POLICY: Kind = Kind("policy");
+
+named_enum! {
+    /// What a measure or a candidate is.
+    pub enum MeasureKind {
+        /// A typed rule on a tool's calls.
+        Rule = "rule",
+        /// A ranking profile. At most one is active.
+        Profile = "profile",
+    }
+}
 
 named_enum! {
     /// How a measure came into force.
@@ -14,13 +24,27 @@ named_enum! {
     pub enum Route {
         /// The owner's own policy, which claims no benefit.
         Mandated = "mandated",
+        /// It cites its lessons, and has passed review, shadow and qualification.
+        Learned = "learned",
     }
 }
 
 named_enum! {
-    /// Where a measure stands.
+    /// Where a measure or a candidate stands.
     #[non_exhaustive]
     pub enum State {
+        /// It waits for review.
+        Proposed = "proposed",
+        /// The owner has read it.
+        Reviewed = "reviewed",
+        /// It is tried, with no effect.
+        Shadow = "shadow",
+        /// An evaluation has accepted it, and it can be activated.
+        Qualified = "qualified",
+        /// That was too long ago.
+        Expired = "expired",
+        /// A review or an evaluation has rejected it.
+        Rejected = "rejected",
         /// It is enforced.
         Active = "active",
         /// It is not enforced, and a rollback can bring it back.
@@ -30,7 +54,7 @@ named_enum! {
     }
 }
 
-/// A rule and its standing.
+/// A rule or a profile, and its standing.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Measure {
@@ -42,25 +66,40 @@ pub struct Measure {
     pub state: State,
     /// What it says.
     pub body: Json,
+    /// What a learned one rests on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub learned: Option<Learned>,
+}
+
+/// What a learned measure rests on.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Learned {
+    /// The candidate that it was.
+    pub candidate_sha256: Sha256,
+    /// The evaluation that accepted it.
+    pub qualification: Evaluated,
 }
 
 /// One generation of a project's measures.
 #[derive(Clone, Debug)]
 pub struct Policy {
+    kind: MeasureKind,
     measures: Vec<Measure>,
     seen: Version,
 }
 
 impl Policy {
     /// The generation in force.
-    pub fn read(ledger: &dyn Ledger) -> Result<Self, LedgerError> {
-        let (measures, seen) = read(ledger, POLICY, ledger.key_for(POLICY, b""))?;
-        Ok(Self { measures: measures.unwrap_or_default(), seen })
+    pub fn read(ledger: &dyn Ledger, kind: MeasureKind) -> Result<Self, LedgerError> {
+        let (measures, seen) =
+            read(ledger, POLICY, ledger.key_for(POLICY, kind.as_str().as_bytes()))?;
+        Ok(Self { kind, measures: measures.unwrap_or_default(), seen })
     }
 
     /// Which generation is in force, without parsing it.
-    pub fn current_version(ledger: &dyn Ledger) -> Result<Version, LedgerError> {
-        let key = ledger.key_for(POLICY, b"");
+    pub fn current_version(ledger: &dyn Ledger, kind: MeasureKind) -> Result<Version, LedgerError> {
+        let key = ledger.key_for(POLICY, kind.as_str().as_bytes());
         Ok(ledger.get(POLICY, key)?.map_or(Version::absent(POLICY, key), |record| record.version))
     }
 
@@ -74,15 +113,71 @@ impl Policy {
         &self.measures
     }
 
+    /// A measure of any standing.
+    pub fn find(&self, id: &Token) -> Option<&Measure> {
+        self.measures.iter().find(|it| it.id == *id)
+    }
+
+    /// The active measures, less the learned one that a candidate would replace.
+    pub fn active_besides(&self, candidate: Option<&Candidate>) -> impl Iterator<Item = &Measure> {
+        let is_replaced = move |it: &Measure| {
+            it.learned.is_some()
+                && candidate
+                    .is_some_and(|new| (&new.draft.id, new.draft.kind) == (&it.id, self.kind))
+        };
+        self.measures.iter().filter(move |it| it.state == State::Active && !is_replaced(it))
+    }
+
+    /// Whether a measure is this very candidate, so that it is no longer on its way.
+    pub fn stands_for(&self, candidate: &Candidate) -> bool {
+        self.find(&candidate.draft.id).is_some_and(|it| match &it.learned {
+            Some(learned) => candidate.accepted_by() == Some(&learned.qualification),
+            None => it.body == candidate.draft.body,
+        })
+    }
+
+    pub(crate) fn is_mandated(&self, id: &Token) -> bool {
+        self.find(id).is_some_and(|it| it.route == Route::Mandated && it.state != State::Revoked)
+    }
+
     /// Puts the owner's measures in force, in place of any with the same ids.
     pub fn mandate(
         self,
         measures: Vec<(Token, Json)>,
         batch: &mut Batch,
     ) -> Result<Self, AuthorityError> {
+        let mandated = |(id, body)| Measure {
+            id,
+            route: Route::Mandated,
+            state: State::Active,
+            body,
+            learned: None,
+        };
+        self.put_in_force(measures.into_iter().map(mandated), batch)
+    }
+
+    pub(crate) fn activate(
+        self,
+        measure: Measure,
+        batch: &mut Batch,
+    ) -> Result<Self, AuthorityError> {
+        if self.is_mandated(&measure.id) {
+            return Err(AuthorityError::IdTaken(measure.id.to_string()));
+        }
+        self.put_in_force([measure].into_iter(), batch)
+    }
+
+    fn put_in_force(
+        self,
+        measures: impl Iterator<Item = Measure>,
+        batch: &mut Batch,
+    ) -> Result<Self, AuthorityError> {
         let mut next = self.measures.clone();
-        for (id, body) in measures {
-            let measure = Measure { id, route: Route::Mandated, state: State::Active, body };
+        let rivals = next
+            .iter_mut()
+            .filter(|it| self.kind == MeasureKind::Profile && it.state == State::Active);
+        rivals.for_each(|it| it.state = State::Suspended);
+        for measure in measures {
             match next.iter_mut().find(|known| known.id == measure.id) {
                 Some(known) => *known = measure,
                 None => next.push(measure),
@@ -100,17 +195,20 @@ impl Policy {
     ) -> Result<Self, AuthorityError> {
         let mut next = self.measures.clone();
         let measure = next.iter_mut().find(|measure| measure.id == *id);
-        let measure = measure.ok_or_else(|| AuthorityError::NotFound(format!("rule {id}")))?;
+        let measure =
+            measure.ok_or_else(|| AuthorityError::NotFound(format!("{} {id}", self.kind)))?;
         measure.state = if measure.state == State::Revoked { State::Revoked } else { state };
         self.replace(next, batch)
     }
 
     /// Makes a new generation like an earlier one, by default the one before. Whatever has been
-    /// revoked since then stays revoked.
+    /// revoked since then stays revoked. A learned measure that this would put back in force must
+    /// be one that could be activated now.
     pub fn roll_back(
         self,
         ledger: &dyn Ledger,
         to: Option<u64>,
+        (environment, sources): (&Token, &dyn Sources),
         batch: &mut Batch,
     ) -> Result<Self, AuthorityError> {
         let earlier =
@@ -133,6 +231,11 @@ impl Policy {
                 next.push(revoked);
             }
         }
+        let returning =
+            next.iter().filter(|it| it.state == State::Active && !self.measures.contains(it));
+        for learned in returning.filter_map(|it| it.learned.as_ref()) {
+            learned.qualification.check(environment, sources, batch)?;
+        }
         self.replace(next, batch)
     }
 
@@ -141,6 +244,10 @@ impl Policy {
             return Ok(self);
         }
         batch.put(self.seen, Vec::new(), &measures)?;
-        Ok(Self { measures, seen: Version { revision: self.seen.revision + 1, ..self.seen } })
+        Ok(Self {
+            measures,
+            seen: Version { revision: self.seen.revision + 1, ..self.seen },
+            ..self
+        })
     }
 }

@@ -9,8 +9,8 @@ use clap::{Args, Parser, Subcommand};
 use heeded::{Heeded, Home, Project};
 
 use crate::commands::{
-    agent, approvals, assess, config, dispute, import, lessons, recall, remember, report, rule,
-    runs, search, server, turn, verifier, why,
+    agent, approvals, assess, config, dispute, eval, import, lessons, measure, recall, remember,
+    report, review, rule, runs, search, server, turn, verifier, why,
 };
 
 /// Memory for AI agents that can be held to account.
@@ -62,10 +62,10 @@ pub(crate) enum Command {
         #[command(subcommand)]
         command: Option<approvals::Holds>,
     },
-    /// List, accept or reject the lessons that agents propose
+    /// List, accept or reject proposed lessons, rules and profiles
     Review {
         #[command(subcommand)]
-        command: Option<agent::Review>,
+        command: Option<review::Command>,
     },
     /// Check, import, declare and inspect runs of tasks
     #[command(subcommand)]
@@ -80,9 +80,15 @@ pub(crate) enum Command {
     /// Register the programs that read effects back
     #[command(subcommand)]
     Verifier(verifier::Command),
-    /// Enforce, check and withdraw rules on tool calls
+    /// Enforce, learn, check and withdraw rules on tool calls
     #[command(subcommand)]
     Rule(rule::Command),
+    /// Learn and withdraw ranking profiles for recall
+    #[command(subcommand)]
+    Profile(measure::Command),
+    /// Compare a candidate with the baseline, under a frozen manifest
+    #[command(subcommand)]
+    Eval(eval::Command),
     /// Put MCP servers behind the guard
     #[command(subcommand)]
     Server(server::Command),
@@ -128,15 +134,22 @@ impl Global {
         }
     }
 
+    pub(crate) fn home_folder(&self) -> heeded::Result<PathBuf> {
+        let given = self.home.clone().or_else(|| setting("HEEDED_HOME").map(PathBuf::from));
+        given.map_or_else(heeded::default_home, |it| Ok(std::path::absolute(&it).unwrap_or(it)))
+    }
+
     pub(crate) fn service(&self) -> heeded::Result<Heeded> {
-        let folder = self.home.clone().or_else(|| setting("HEEDED_HOME").map(PathBuf::from));
-        let mut home = Home::new(folder.map_or_else(heeded::default_home, Ok)?);
+        let mut home = Home::new(self.home_folder()?);
         if let Some(key) = setting("HEEDED_KEY") {
             home = home.with_key(&key.to_string_lossy());
         }
         let mut service = Heeded::new(home, self.project()?);
         if let Some(run) = setting("HEEDED_RUN") {
             service = service.with_run(run.to_string_lossy().parse()?);
+        }
+        if let Some(environment) = setting("HEEDED_ENVIRONMENT") {
+            service = service.in_environment(environment.to_string_lossy().parse()?);
         }
         // One command may take several of the owner's actions, and asks once.
         let typed = OnceLock::new();

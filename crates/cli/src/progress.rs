@@ -26,6 +26,10 @@ impl Bar {
             Progress::Indexing { done, total } => ("Indexing", Some((done, total))),
             _ => ("Saving", None),
         };
+        self.show(stage, position);
+    }
+
+    pub(crate) fn show(&mut self, stage: &'static str, position: Option<(u64, u64)>) {
         if stage != self.stage {
             self.stage = stage;
             let bar = if position.is_some() { "[{bar:30}] {percent:>3}% " } else { "" };

@@ -63,6 +63,14 @@ impl Chain {
         said.next().filter(|(first, _)| said.all(|(other, _)| other == *first))
     }
 
+    /// Without the readbacks of any other registration than this.
+    pub fn read_back_only_by(mut self, registration: Sha256, generation: u64) -> Self {
+        let is_other =
+            |it: &Readback| (it.registration_sha256, it.generation) != (registration, generation);
+        self.links.retain(|link| !matches!(&link.event, Event::ReadBack(it) if is_other(it)));
+        self
+    }
+
     /// Only one call, with what became of it, and the last recall before it.
     pub fn around(mut self, id: &str) -> Self {
         let called =
@@ -91,9 +99,13 @@ impl Chain {
         self.each(|event| if let Event::Recalled(it) = event { Some(it) } else { None })
     }
 
-    /// The host's latest report.
-    pub(crate) fn report(&self) -> Option<(u64, &Report)> {
-        self.each(|event| if let Event::Reported(it) = event { Some(it) } else { None }).next_back()
+    /// The latest that the host has reported on one point, and where in the ledger.
+    pub(crate) fn reported<'a, T>(
+        &'a self,
+        point: impl Fn(&'a Report) -> Option<T>,
+    ) -> Option<(u64, T)> {
+        self.each(|event| if let Event::Reported(it) = event { point(it) } else { None })
+            .next_back()
     }
 
     /// The latest that a person has attested on one point.
@@ -128,7 +140,8 @@ impl Chain {
                     *first_said.entry(subject).or_insert((&readback.verifier, side));
                 // Two verifiers may each have their own reference for one effect.
                 let differs = (first_side.0, first_side.1) != (side.0, side.1)
-                    || (first_verifier == &readback.verifier && first_side != side);
+                    || (first_verifier == &readback.verifier
+                        && first_side.2.zip(side.2).is_some_and(|(one, other)| one != other));
                 if is_new && (differs || found.contains_key(&subject)) {
                     found.insert(subject, seq);
                 }

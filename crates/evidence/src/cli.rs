@@ -111,6 +111,12 @@ fn misses(run: &CheckedRun) -> Vec<String> {
         lines.push(format!("  {}: {}", action.tool, miss(action)));
         lines.extend(differences(action).into_iter().map(|it| format!("    {it}")));
     }
+    if run.complete.is_none() && lines.len() == 1 {
+        return vec![format!(
+            "{}  unknown: it has no `required`, or a write has no recorded result",
+            run.run
+        )];
+    }
     let is_explained = |call: &String| run.actions.iter().any(|it| it.call.as_ref() == Some(call));
     let others = run.other_writes.iter().filter(|it| !is_explained(&it.call));
     lines.extend(others.map(|it| format!("  {}: succeeded, and was not required", it.tool)));

@@ -113,6 +113,14 @@ impl Declaration {
         }
     }
 
+    /// The same run, with these required actions.
+    pub fn requiring(self, required: &Json) -> Result<Self, EvidenceError> {
+        let read = serde_json::from_str(&required.to_string());
+        let required = read.map_err(|it| EvidenceError::Malformed(EvidenceError::cause_of(&it)))?;
+        let declaration = Self { required, ..self };
+        declaration.validate().map(|()| declaration)
+    }
+
     /// The task's name.
     pub fn task(&self) -> &Name {
         self.task.as_ref().unwrap_or(&self.run)
@@ -147,8 +155,13 @@ impl Declaration {
 impl Required {
     /// Whether these arguments, by themselves, pass everything.
     pub(crate) fn accepts(&self, arguments: &Json) -> bool {
+        self.accepts_but_for_facts(arguments)
+            && self.facts.iter().all(|fact| fact.check().holds(arguments))
+    }
+
+    pub(crate) fn accepts_but_for_facts(&self, arguments: &Json) -> bool {
         self.arguments.as_ref().is_none_or(|wanted| equal(wanted, arguments))
-            && self.all_checks().all(|check| check.holds(arguments))
+            && self.checks.iter().all(|check| check.holds(arguments))
     }
 
     pub(crate) fn differences(&self, arguments: &Json) -> Vec<Difference> {

@@ -16,6 +16,9 @@ pub enum EvidenceError {
     /// The run exists, with other requirements.
     #[error("the run {0} has already been declared otherwise")]
     Redeclared(String),
+    /// The run is over.
+    #[error("the run {0} has ended")]
+    Ended(String),
     /// The named thing is not in this project.
     #[error("there is no {0} in this project")]
     NotFound(String),
@@ -69,6 +72,7 @@ impl Explain for EvidenceError {
             Self::Unreadable(_) => "file_unreadable",
             Self::Malformed(_) => "run_malformed",
             Self::Redeclared(_) => "run_redeclared",
+            Self::Ended(_) => "run_ended",
             Self::NotFound(_) => "not_found",
             Self::NotDisputed(_) => "not_disputed",
             Self::VerifierChanged(_) => "verifier_changed",
@@ -84,6 +88,7 @@ impl Explain for EvidenceError {
             Self::Redeclared(_) => {
                 "a declaration never changes; give this run another name, or import with --prefix"
             }
+            Self::Ended(_) => "give another attempt another name",
             Self::NotFound(_) => "check the name or id",
             Self::NotDisputed(_) => "only a disputed run can be resolved",
             Self::VerifierChanged(_) => "register it again",

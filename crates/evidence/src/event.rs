@@ -75,7 +75,7 @@ pub enum Event {
         /// Whether it did.
         happened: bool,
     },
-    /// A host's account of the run, in place of any earlier one.
+    /// A host's account of the run. On each point, the latest counts.
     Reported(Report),
     /// The run is over.
     Ended,

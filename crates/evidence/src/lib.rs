@@ -55,4 +55,4 @@ pub use readback::{
     Answer, Finding, Inquiry, Operation, OperationRecord, Readback, Reading, Status, Verifier,
 };
 pub use registry::{Registered, Registration, Registry, Role};
-pub use runs::{RunKey, Runs};
+pub use runs::{Origin, RunKey, Runs};

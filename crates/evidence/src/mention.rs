@@ -8,8 +8,11 @@ pub(crate) fn mentions(text: &str, words: &str) -> bool {
     let plain = |text: &str| Vec::from_iter(text.split_whitespace()).join(" ").to_lowercase();
     let (text, words) = (plain(text), plain(words));
     text.match_indices(&words).any(|(at, _)| {
-        !runs_on(words.chars().next(), text[..at].chars().rev())
-            && !runs_on(words.chars().next_back(), text[at + words.len()..].chars())
+        let (before, after) = (&text[..at], &text[at + words.len()..]);
+        let is_negated = before.ends_with('-') && words.starts_with(|c: char| c.is_ascii_digit());
+        !(is_negated
+            || runs_on(words.chars().next(), before.chars().rev())
+            || runs_on(words.chars().next_back(), after.chars()))
     })
 }
 
@@ -17,9 +20,12 @@ pub(crate) fn mentions(text: &str, words: &str) -> bool {
 fn runs_on(edge: Option<char>, mut beyond: impl Iterator<Item = char>) -> bool {
     // Chinese, Japanese and Korean attach their words to each other.
     let is_spaced = |c: char| c.is_alphanumeric() && c < '\u{2e80}';
-    match (edge, beyond.next(), beyond.next()) {
-        (Some(edge), Some('.' | ','), Some(next)) => edge.is_ascii_digit() && next.is_ascii_digit(),
-        (Some(edge), Some(next), _) => is_spaced(edge) && is_spaced(next),
+    match (edge.is_some_and(is_spaced), beyond.next(), beyond.next()) {
+        (true, Some(next), _) if is_spaced(next) || next == '_' => true,
+        (true, Some('.' | '-' | '@'), Some(next)) => is_spaced(next),
+        (true, Some(','), Some(next)) => {
+            next.is_ascii_digit() && edge.is_some_and(|it| it.is_ascii_digit())
+        }
         _ => false,
     }
 }
@@ -28,22 +34,34 @@ fn runs_on(edge: Option<char>, mut beyond: impl Iterator<Item = char>) -> bool {
 pub(crate) fn value_mentions(value: &Json, words: &str) -> bool {
     match value {
         Json::String(text) => mentions(text, words),
-        Json::Number(number) => mentions(number.as_str(), words),
+        Json::Number(_) => words.parse().is_ok_and(|wanted| crate::check::equal(&wanted, value)),
         Json::Bool(_) | Json::Null => mentions(&value.to_string(), words),
         Json::Array(elements) => elements.iter().any(|it| value_mentions(it, words)),
         Json::Object(members) => members.values().any(|it| value_mentions(it, words)),
     }
 }
 
-/// Whether two texts have the same letters and digits.
+/// Whether two texts have the same letters and the same numbers.
 pub(crate) fn differ_only_in_form(one: &str, other: &str) -> bool {
     let bare = |text: &str| text.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
+    let numbers = |text: &str| {
+        Vec::from_iter(
+            text.split(|c: char| !c.is_numeric()).filter(|it| !it.is_empty()).map(String::from),
+        )
+    };
     bare(one) == bare(other)
+        && numbers(one) == numbers(other)
+        && one.starts_with('-') == other.starts_with('-')
 }
 
 #[cfg(test)]
 mod tests {
-    use super::mentions;
+    use super::*;
+
+    #[test]
+    fn another_amount_is_no_matter_of_wording() {
+        assert!(differ_only_in_form("OPS-417", "ops 417") && !differ_only_in_form("10.00", "1000"));
+    }
 
     #[test]
     fn a_fact_is_mentioned_only_whole() {
@@ -54,9 +72,16 @@ mod tests {
         ] {
             assert!(mentions(text, words), "{text}");
         }
-        for (text, words) in
-            [("OPS-4170", "OPS-417"), ("costs 5.5", "5"), ("1,500", "500"), ("tickets", "ticket")]
-        {
+        for (text, words) in [
+            ("OPS-4170", "OPS-417"),
+            ("costs 5.5", "5"),
+            ("1,500", "500"),
+            ("tickets", "ticket"),
+            ("-50", "50"),
+            ("non-prod", "prod"),
+            ("prod_db_old", "prod_db"),
+            ("a.b@x.test", "b@x.test"),
+        ] {
             assert!(!mentions(text, words), "{text}");
         }
     }

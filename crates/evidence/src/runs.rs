@@ -3,6 +3,7 @@
 use heeded_receipts::ledger::{
     Batch, Key, Kind, Ledger, LedgerError, Record, Scan, Version, read, scan_all,
 };
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{Chain, Declaration, Event, EvidenceError, Link, Name};
@@ -21,6 +22,18 @@ pub struct Runs<'a>(pub &'a dyn Ledger);
 /// Names a run, or a session for which none was declared.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct RunKey(pub(crate) Key);
+
+/// Where a piece of evidence comes from.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Origin {
+    /// The agent of its run, if it is in a declared one.
+    pub agent: Option<Name>,
+    /// Its episode. Outside a declared run, that is itself.
+    pub episode: String,
+    /// When it was recorded.
+    pub at: Timestamp,
+}
 
 #[derive(Serialize, Deserialize)]
 struct Stored<B, E> {
@@ -62,11 +75,26 @@ impl Runs<'_> {
 
     /// Declares a run, and makes it the one that its agent's recalls and calls join.
     pub fn start(self, declaration: &Declaration, batch: &mut Batch) -> Result<(), EvidenceError> {
-        if self.declare(declaration, batch)? {
-            let (_, seen) = self.current_record(&declaration.agent)?;
-            batch.put_bytes(seen, vec![self.key(&declaration.run).0], Vec::new());
+        let (run, (current, seen)) =
+            (self.key(&declaration.run), self.current_record(&declaration.agent)?);
+        if !self.declare(declaration, batch)? && self.chain(run)?.has_ended() {
+            return Err(EvidenceError::Ended(declaration.run.to_string()));
+        } else if current != Some(run) {
+            batch.put_bytes(seen, vec![run.0], Vec::new());
         }
         Ok(())
+    }
+
+    /// [`start`](Self::start), for a run that nobody may have declared before.
+    pub fn start_new(
+        self,
+        declaration: &Declaration,
+        batch: &mut Batch,
+    ) -> Result<(), EvidenceError> {
+        match self.0.get(RUN, self.key(&declaration.run).0)? {
+            Some(_) => Err(EvidenceError::Redeclared(declaration.run.to_string())),
+            None => self.start(declaration, batch),
+        }
     }
 
     /// Records that a run is over.
@@ -174,6 +202,20 @@ impl Runs<'_> {
         Ok(self.0.get(EVENT, self.key_of(id))?.as_ref().and_then(run_linked))
     }
 
+    /// Where a run, a call or a decision comes from, unless there is none or it has been erased.
+    pub fn origin(self, id: &str) -> Result<Option<Origin>, LedgerError> {
+        let Some(record) = self.evidence(id)? else { return Ok(None) };
+        let declared =
+            self.declaration(run_linked(&record).unwrap_or(RunKey(record.version.key)))?;
+        let episode = declared.as_ref().map_or(id, |it| it.episode().as_str()).to_owned();
+        Ok(Some(Origin { agent: declared.map(|it| it.agent), episode, at: record.at }))
+    }
+
+    /// Whether a run, a call or a decision is on record. The batch is made to depend on that.
+    pub fn still_has(self, id: &str, batch: &mut Batch) -> Result<bool, LedgerError> {
+        Ok(self.evidence(id)?.inspect(|it| batch.require(it.version)).is_some())
+    }
+
     /// All that is recorded of a run.
     pub fn chain(self, run: RunKey) -> Result<Chain, LedgerError> {
         let mut links = Vec::new();
@@ -192,6 +234,16 @@ impl Runs<'_> {
             batch.erase(record.version);
             Ok(())
         })
+    }
+
+    fn evidence(self, id: &str) -> Result<Option<Record>, LedgerError> {
+        let found = match self.0.get(EVENT, self.key_of(id))? {
+            None => {
+                id.parse().ok().map(|run| self.0.get(RUN, self.key(&run).0)).transpose()?.flatten()
+            }
+            event => event,
+        };
+        Ok(found.filter(|it| it.body.is_some()))
     }
 
     fn current_record(self, agent: &Name) -> Result<(Option<RunKey>, Version), LedgerError> {

@@ -21,6 +21,16 @@ pub struct Server {
     pub launch: Option<Launch>,
     /// How long one call may take before its result is unknown.
     pub timeout_ms: u64,
+    /// Whether Heeded only advises its host, which can still run a denied call.
+    #[serde(default)]
+    pub advisory: bool,
+}
+
+impl Server {
+    /// A server whose host runs its tools through the dispatcher, with a minute for each call.
+    pub fn hosted(name: &str) -> Self {
+        Self { name: name.to_owned(), launch: None, timeout_ms: 60_000, advisory: false }
+    }
 }
 
 /// How to start an upstream server.
@@ -111,10 +121,14 @@ impl Catalog<'_> {
         }
         let (earlier, seen) = self.read_server(name)?;
         let command = |it: &Server| it.launch.as_ref().map(|launch| launch.command.clone());
-        let is_same_program = earlier.is_some_and(|earlier| command(&earlier) == command(server));
-        // Erased first, so that replaced secrets are gone.
-        batch.erase(seen);
-        batch.put(Version { revision: seen.revision + 1, ..seen }, Vec::new(), server)?;
+        let is_same_program =
+            earlier.as_ref().is_some_and(|earlier| command(earlier) == command(server));
+        // What has not changed is not written, since qualifications rest on these revisions.
+        if earlier.as_ref() != Some(server) {
+            // Erased first, so that replaced secrets are gone.
+            batch.erase(seen);
+            batch.put(Version { revision: seen.revision + 1, ..seen }, Vec::new(), server)?;
+        }
 
         let mut tools = BTreeMap::new();
         for definition in definitions {
@@ -127,8 +141,12 @@ impl Catalog<'_> {
             }
             let (earlier, seen) = self.read_tool(&tool.name)?;
             tool.read_only = is_same_program
-                && earlier.is_some_and(|it| it.read_only && it.schema_sha256 == tool.schema_sha256);
-            batch.put(seen, Vec::new(), &tool)?;
+                && earlier
+                    .as_ref()
+                    .is_some_and(|it| it.read_only && it.schema_sha256 == tool.schema_sha256);
+            if earlier.as_ref() != Some(&tool) {
+                batch.put(seen, Vec::new(), &tool)?;
+            }
             tools.insert(tool.name.clone(), tool);
         }
         self.erase_tools(name, |tool| !tools.contains_key(tool), batch)?;
@@ -146,7 +164,10 @@ impl Catalog<'_> {
     pub fn declare(self, name: &str, read_only: bool, batch: &mut Batch) -> Result<(), GuardError> {
         let (tool, seen) = self.read_tool(name)?;
         let tool = tool.ok_or_else(|| GuardError::NotFound(format!("tool {name}")))?;
-        Ok(batch.put(seen, Vec::new(), &Tool { read_only, ..tool })?)
+        if tool.read_only != read_only {
+            batch.put(seen, Vec::new(), &Tool { read_only, ..tool })?;
+        }
+        Ok(())
     }
 
     /// Refuses a rule about a tool that nobody registered, or a field that its closed schema lacks.
@@ -161,6 +182,25 @@ impl Catalog<'_> {
             Some((at, _)) => invalid(format!("the schema of {} has no {at}", tool.name)),
             None => Ok(()),
         }
+    }
+
+    /// Refuses a tool whose calls Heeded cannot stop.
+    pub fn require_enforcing(self, name: &str) -> Result<(), GuardError> {
+        let tool =
+            self.read_tool(name)?.0.ok_or_else(|| GuardError::NotFound(format!("tool {name}")))?;
+        if self.server(&tool.server)?.advisory {
+            Err(GuardError::Advisory(tool.name))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// The revisions of a tool's record and its server's, which the batch is made to depend on.
+    pub fn revisions(self, tool: &str, batch: &mut Batch) -> Result<[u64; 2], LedgerError> {
+        let server = tool.split("__").next().unwrap_or_default();
+        let seen = [self.read_tool(tool)?.1, self.read_server(server)?.1];
+        seen.iter().for_each(|it| batch.require(*it));
+        Ok(seen.map(|it| it.revision))
     }
 
     /// A tool if it is registered, and the version of its record.

@@ -22,6 +22,9 @@ pub enum GuardError {
     /// The approval has been decided otherwise, used, or has expired.
     #[error("the approval {0} is no longer pending")]
     NotPending(String),
+    /// Heeded only advises on this tool's calls.
+    #[error("the calls of {0} pass a hook, and no enforcing boundary")]
+    Advisory(String),
     /// The ledger failed.
     #[error(transparent)]
     Ledger(#[from] LedgerError),
@@ -35,6 +38,7 @@ impl Explain for GuardError {
             Self::Registration(_) => "registration_refused",
             Self::NotFound(_) => "not_found",
             Self::NotPending(_) => "approval_not_pending",
+            Self::Advisory(_) => "boundary_advisory",
             Self::Ledger(error) => error.code(),
         }
     }
@@ -46,6 +50,7 @@ impl Explain for GuardError {
             Self::Registration(_) => "nothing was registered",
             Self::NotFound(_) => "check the name or id",
             Self::NotPending(_) => "once it has expired, the agent can ask again",
+            Self::Advisory(_) => "put the tool behind `heeded mcp`, or mandate the rule",
             Self::Ledger(error) => error.hint(),
         }
     }

@@ -37,4 +37,4 @@ pub use dispatch::{
     Calls, Dispatcher, Effect, Hold, Refusal,
 };
 pub use error::GuardError;
-pub use rule::{Reason, Rule, RuleSet, Ruling, Verdict, load_rules, parse_rules};
+pub use rule::{Reason, Rule, RuleSet, Ruling, Verdict, load_rules, parse_rules, toml_as_json};

@@ -37,6 +37,7 @@ mod config;
 pub mod decision;
 pub mod evidence;
 pub mod guard;
+pub mod learned;
 mod lessons;
 mod project;
 mod question;
@@ -70,7 +71,7 @@ pub use recall::{Delivered, Recall};
 pub use service::{Heeded, default_home};
 pub use turn::Turn;
 pub use view::{Lesson, Place};
-pub use why::{CallStory, Change, DecisionStory, LessonStory, LessonUse, Step, Story};
+pub use why::{CallStory, Change, DecisionStory, LessonStory, LessonUse, RuleStory, Step, Story};
 
 /// The result of a call to the service.
 pub type Result<T> = std::result::Result<T, Error>;

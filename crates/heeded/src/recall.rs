@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use heeded_adapter::{
     Decision, EMBEDDED, Freshness, Hit, Provider, Request, Search, Verdict, Why, age_seconds,
 };
-use heeded_memory::{Need, Selection, import};
+use heeded_memory::{Need, Profile, Selection, import};
 use heeded_receipts::Scope;
 use heeded_receipts::decision::Mode;
 use heeded_receipts::ledger::{Batch, Ledger, retrying};
@@ -14,17 +14,15 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::config::Setup;
-use crate::evidence::{Delivery, Joins};
+use crate::evidence::{Delivery, Joined};
 use crate::session::{ReadRight, Session};
 use crate::{
     Artifact, Because, Error, Heeded, ImportReport, Lesson, Packet, Project, Question, Result,
     Token, decision,
 };
 
-/// Under the built-in configuration, unless the question has a limit: this many lessons in all, of
-/// which so many for their relevance alone.
+/// Under the built-in configuration, unless the question has a limit: this many lessons in all.
 const DEFAULT_LIMIT: usize = 20;
-const DEFAULT_RELEVANT: usize = 5;
 
 /// The lessons for a question, and the receipt.
 #[derive(Clone, Debug, Serialize)]
@@ -71,10 +69,13 @@ impl Heeded {
         let session = &*self.created()?;
         let (question, right) = &self.asker(session, question.into())?;
         let setup = &Setup::enabled(session, question)?.ok_or_else(disabled)?;
-        let asking = Asking::new(session, &self.project, setup, question, right);
-        retrying(&session.ledger, || {
-            asking.deliver_and_keep(&session.journal().new_id()?, &self.joins)
-        })
+        let joined = self.joins.run_of(session, question.agent.as_ref())?;
+        let asking =
+            Asking::new(session, &self.project, setup, question, right).joining(joined.as_ref());
+        let recall =
+            retrying(&session.ledger, || asking.deliver_and_keep(&session.journal().new_id()?))?;
+        session.shadow_recall(&question.text, &recall.decision, joined.as_ref());
+        Ok(recall)
     }
 
     /// Recalls straight from rule files, with no home. Nothing is stored, so the decision cannot
@@ -101,6 +102,7 @@ pub(crate) struct Asking<'a> {
     setup: &'a Setup,
     question: &'a Question,
     right: &'a ReadRight,
+    joined: Option<&'a Joined>,
     now: Timestamp,
 }
 
@@ -112,12 +114,15 @@ impl<'a> Asking<'a> {
         question: &'a Question,
         right: &'a ReadRight,
     ) -> Self {
-        Self { session, project, setup, question, right, now: Timestamp::now() }
+        Self { session, project, setup, question, right, joined: None, now: Timestamp::now() }
+    }
+
+    pub(crate) fn joining(self, joined: Option<&'a Joined>) -> Self {
+        Self { joined, ..self }
     }
 
     /// Delivers, and plans keeping the decision.
-    pub(crate) fn deliver_and_keep(&self, id: &str, joins: &Joins) -> Result<(Recall, Batch)> {
-        let joined = joins.run_of(self.session, self.question.agent.as_ref())?;
+    pub(crate) fn deliver_and_keep(&self, id: &str) -> Result<(Recall, Batch)> {
         let memory_seq = self.session.ledger.head()?.seq;
         let (decision, selection) = self.decide(id, Mode::Execute)?;
         let mut batch = Batch::new(self.now);
@@ -129,7 +134,7 @@ impl<'a> Asking<'a> {
             self.session.shelf().require_unchanged(lesson, &mut batch)?;
         }
         let recall = Recall::of(&decision, &selection)?;
-        if let Some(run) = joined {
+        if let Some(run) = self.joined {
             let outside = self
                 .setup
                 .surface(self.question)?
@@ -160,11 +165,13 @@ impl<'a> Asking<'a> {
         }
 
         let (mut selection, mut outside) = (Ok(Selection::default()), setup.outside());
+        let profile = session.profile_for(self.joined)?;
         let provider = |search: &Search<'_>| {
+            let Some(profile) = &profile else { return Ok(Vec::new()) };
             if search.provider.as_str() != EMBEDDED {
                 return outside.search(search);
             }
-            selection = self.select(search);
+            selection = self.select(search, profile);
             let lessons = &selection.as_ref().map_err(Error::clone)?.lessons;
             Ok(lessons.iter().map(|(it, _)| Hit::text(it.id().as_str(), it.text())).collect())
         };
@@ -219,14 +226,15 @@ impl<'a> Asking<'a> {
         Ok(request.freshness(freshness).build()?)
     }
 
-    fn select(&self, search: &Search<'_>) -> Result<Selection> {
+    fn select(&self, search: &Search<'_>, profile: &Profile) -> Result<Selection> {
         let Self { session, question, .. } = self;
         let is_unlimited = question.limit.is_none() && self.setup.is_built_in();
         let need = Need {
             question: if question.is_unasked { "" } else { search.query },
             files: &Vec::from_iter(question.files.iter().map(|file| self.project.relative(file))),
-            most_relevant: if is_unlimited { DEFAULT_RELEVANT } else { search.limit },
+            most_relevant: if is_unlimited { profile.most_relevant } else { search.limit },
             most: search.max_results,
+            profile,
         };
         session.with_index(|index| index.select(&session.ledger, &need, self.now))
     }

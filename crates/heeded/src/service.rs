@@ -9,7 +9,7 @@ use heeded_store::Store;
 
 use crate::evidence::Joins;
 use crate::session::{ReadRight, Session};
-use crate::{Error, Home, Project, Question, Result};
+use crate::{Error, Home, Project, Question, Result, Token};
 
 /// A model is waiting, and a refusal is more use to it than a long silence.
 const AGENT_PATIENCE: Duration = Duration::from_secs(5);
@@ -24,6 +24,7 @@ pub struct Heeded {
     pub(crate) project: Project,
     caller: Caller,
     pub(crate) joins: Joins,
+    environment: Option<Token>,
     session: OnceLock<Arc<Session>>,
 }
 
@@ -48,7 +49,14 @@ impl Heeded {
     /// the first write.
     pub fn new(home: Home, project: Project) -> Self {
         let caller = Caller::Owner(Box::new(|| None));
-        Self { home, project, caller, joins: Joins::default(), session: OnceLock::new() }
+        Self {
+            home,
+            project,
+            caller,
+            joins: Joins::default(),
+            environment: None,
+            session: OnceLock::new(),
+        }
     }
 
     /// Acts as the agent that holds this token, which is checked on every call. The token alone
@@ -68,6 +76,16 @@ impl Heeded {
             *way = Box::new(ask);
         }
         self
+    }
+
+    /// Names where this is running. A qualification activates only where it was measured. The
+    /// default is `local`.
+    pub fn in_environment(self, environment: Token) -> Self {
+        Self { environment: Some(environment), ..self }
+    }
+
+    pub(crate) fn environment(&self) -> Result<Token> {
+        Ok(self.environment.clone().map_or_else(|| Token::new("local"), Ok)?)
     }
 
     /// Whether it acts for an agent.

@@ -1,19 +1,18 @@
 //! An open store, with each owner plugged into one project's ledger.
 
-use std::sync::{Arc, Mutex, PoisonError};
-
 use heeded_adapter::journal::Journal;
-use heeded_authority::{Agents, Credential, OwnerLock, Policy, State};
+use heeded_authority::{Agents, Credential, OwnerLock};
 use heeded_evidence::{EvidenceError, Runs, Scoreboard};
-use heeded_guard::{Dispatcher, Rule, RuleSet};
+use heeded_guard::Dispatcher;
 use heeded_memory::import::SourceFile;
 use heeded_memory::{ImportReport, Index, MemoryError, Progress, Shelf};
 use heeded_receipts::Sha256;
-use heeded_receipts::ledger::{Batch, Ledger, Version, retrying};
+use heeded_receipts::ledger::{Batch, Kind, Ledger, retrying};
 use heeded_store::{SqliteLedger, Store};
 use jiff::Timestamp;
 
 use crate::cache::{Cache, Cached};
+use crate::learned::ParsedRules;
 use crate::{Project, Result};
 
 pub(crate) struct Session {
@@ -23,8 +22,7 @@ pub(crate) struct Session {
     index: Cache<Index>,
     scoreboard: Cache<Scoreboard>,
     pub(crate) dispatcher: Dispatcher,
-    /// The rules of one generation of the policy, since parsing them takes longer than applying them.
-    rules: Mutex<Option<(Version, Arc<RuleSet>)>>,
+    pub(crate) rules: ParsedRules,
 }
 
 /// Proof that the caller may read. Only what has just been opened can give one.
@@ -81,19 +79,9 @@ impl Session {
         commit_to(&self.ledger, plan)
     }
 
-    /// The rules in force now, and the generation that they are.
-    pub(crate) fn rules(&self) -> Result<(Version, Arc<RuleSet>)> {
-        let current = Policy::current_version(&self.ledger)?;
-        let mut kept = self.rules.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(known) = kept.clone().filter(|(version, _)| *version == current) {
-            return Ok(known);
-        }
-        let policy = Policy::read(&self.ledger)?;
-        let active = policy.measures().iter().filter(|measure| measure.state == State::Active);
-        let rules = active
-            .map(|measure| Ok(Rule::from_json(&measure.body)?))
-            .collect::<Result<Vec<_>>>()?;
-        Ok(kept.insert((policy.version(), Arc::new(RuleSet::new(rules)))).clone())
+    /// Makes this process the only one at some piece of work, until the result is dropped.
+    pub(crate) fn lock_work(&self, work: &str) -> Result<Option<std::fs::File>> {
+        Ok(self.store.lock_work(self.ledger.key_for(Kind("work"), work.as_bytes()))?)
     }
 
     pub(crate) fn journal(&self) -> Journal<'_> {

@@ -82,7 +82,10 @@ impl Heeded {
             [Some(&surface.surface_id), agent.as_ref(), user.as_ref(), conversation.as_ref()];
         let turn = turn::Turn::new(&session.ledger, whose, turn_id);
         let id = turn.decision_id();
-        let asking = || Asking::new(&session, &self.project, &setup, question, &right);
+        let joined = self.joins.run_of(&session, agent.as_ref())?;
+        let asking = || {
+            Asking::new(&session, &self.project, &setup, question, &right).joining(joined.as_ref())
+        };
         if mode == Mode::Preview || session.journal().find(&id)?.is_none() {
             // First, so that a question that cannot be asked claims nothing.
             let (preview, _) = asking().decide(&id, Mode::Preview)?;
@@ -91,7 +94,7 @@ impl Heeded {
             }
             wait_for_claim(&session, &turn, &surface)?;
         }
-        retrying(&session.ledger, || {
+        let taken = retrying(&session.ledger, || {
             let mut no_receipt = Batch::new(Timestamp::now());
             if let Some(entry) = session.journal().find(&id)? {
                 return Ok((
@@ -99,14 +102,21 @@ impl Heeded {
                     no_receipt,
                 ));
             }
-            let (recall, receipt) = asking().deliver_and_keep(&id, &self.joins)?;
+            let (recall, receipt) = asking().deliver_and_keep(&id)?;
             if recall.packet.provider_call_count > 0 {
                 return Ok((Turn::Recalled(Box::new(recall)), receipt));
             }
             // A guard stopped it before any search, so the turn still has its recall.
             turn.release(&mut no_receipt)?;
-            Ok((Turn::Recalled(Box::new(Recall { stored: false, ..recall })), no_receipt))
-        })
+            Ok::<_, Error>((
+                Turn::Recalled(Box::new(Recall { stored: false, ..recall })),
+                no_receipt,
+            ))
+        })?;
+        if matches!(taken, Turn::Recalled(_)) {
+            session.shadow_recall(&question.text, &id, joined.as_ref());
+        }
+        Ok(taken)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use heeded_adapter::Why;
 use heeded_adapter::journal::Entry;
-use heeded_authority::{Measure, Policy};
+use heeded_authority::Candidates;
 use heeded_guard::{Approval, Approvals, CallRecord, Calls};
 use heeded_memory::Revision;
 use heeded_receipts::decision::Reason;
@@ -10,6 +10,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::evidence::{Name, Run};
+use crate::learned::{CandidateView, MeasureKind, MeasureView};
 use crate::session::Session;
 use crate::{Artifact, Error, Heeded, Lesson, LessonId, Outcome, Packet, Result, Status, Usage};
 
@@ -28,8 +29,19 @@ pub enum Story {
     Run(Box<Run>),
     /// It names an approval.
     Approval(Box<Approval>),
-    /// It names a rule.
-    Rule(Box<Measure>),
+    /// It names a rule or a profile.
+    Rule(Box<RuleStory>),
+}
+
+/// A rule or a profile, and how it came to be.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct RuleStory {
+    /// It, if it is or was in force.
+    #[serde(flatten)]
+    pub measure: Option<MeasureView>,
+    /// Its candidate, if it took the learned route.
+    pub candidate: Option<CandidateView>,
 }
 
 /// A guarded call, and the chain that it joined.
@@ -171,8 +183,16 @@ fn owners_story(session: &Session, id: &str) -> Result<Option<Story>> {
     }
     let run = id.parse().ok().map(|run| Run::named(session, &run)).transpose()?.flatten();
     let approval = Approvals(&session.ledger).find(id)?.map(|(it, _)| Story::Approval(it.into()));
+    let mut measures =
+        [session.measures(MeasureKind::Rule)?.rules, session.measures(MeasureKind::Profile)?.rules]
+            .into_iter()
+            .flatten();
+    let measure = measures.find(|it| it.measure.id.as_str() == id);
+    let candidate =
+        id.parse().ok().map(|id| Candidates(&session.ledger).find(&id)).transpose()?.flatten();
+    let candidate = candidate.map(|it| session.view_of(it)).transpose()?;
     let rule =
-        Policy::read(&session.ledger)?.measures().iter().find(|it| it.id.as_str() == id).cloned();
+        (measure.is_some() || candidate.is_some()).then_some(RuleStory { measure, candidate });
     Ok(approval.or(rule.map(|it| Story::Rule(it.into()))).or(run.map(|it| Story::Run(it.into()))))
 }
 

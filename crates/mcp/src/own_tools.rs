@@ -3,7 +3,9 @@
 use heeded::capture::{self, CaptureError, Page, Request, Wanted};
 use heeded::evidence::{Cause, Opinion, Tier};
 use heeded::guard::{Call, Refusal};
+use heeded::learned::{Citing, MeasureKind};
 use heeded::{Assessment, Error, Heeded, Outcome, Question, Sha256};
+use heeded_receipts::Json;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
@@ -68,12 +70,30 @@ struct ProposeDiagnosis {
     reason: String,
 }
 
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ProposeCandidate {
+    kind: MeasureKind,
+    body: Json,
+    lessons: Vec<heeded::LessonId>,
+    evidence: Vec<String>,
+}
+
 /// Only an error's code and message reach the model. Its hint may name a command.
 pub(crate) fn call(heeded: &Heeded, name: &str, arguments: &str) -> Result<Answer, Refusal> {
     let result = match name {
         "recall" => recall(heeded, parsed(arguments)?),
         "assess" => assess(heeded, &parsed(arguments)?),
         "propose_lesson" => heeded.propose(&parsed::<Propose>(arguments)?.text).map(|it| json!(it)),
+        "propose_candidate" => {
+            let ProposeCandidate { kind, body, lessons, evidence } = parsed(arguments)?;
+            let proposed = heeded.propose_candidate(
+                kind,
+                &body,
+                &Citing { lessons, evidence, hypothesis: None },
+            );
+            proposed.map(|it| json!({ "id": it.draft.id, "note": "It waits for review, and has no effect." }))
+        }
         "run_status" => heeded.own_run().map(|it| json!(it)),
         "report_outcome" => {
             let ReportOutcome { success, reason } = parsed(arguments)?;
@@ -149,12 +169,13 @@ fn assess(heeded: &Heeded, said: &Assess) -> heeded::Result<Value> {
 
 fn capabilities(heeded: &Heeded) -> heeded::Result<Value> {
     let (agent, tools) = (heeded.whoami()?, heeded.tools()?);
-    let tools = tools.iter().map(|it| json!({ "name": it.name, "read_only": it.read_only, "registered": true, "qualified": false }));
+    let qualified = heeded.qualified_tools()?;
+    let tools = tools.iter().map(|it| json!({ "name": it.name, "read_only": it.read_only, "registered": true, "qualified": qualified.contains(&it.name) }));
     Ok(json!({
         "agent": agent.name,
         "saves_lessons_without_review": agent.grants.saves_lessons,
         "tools": Vec::from_iter(tools),
-        "note": "Calls to these tools through this server are guarded. Registered does not mean tested or qualified.",
+        "note": "Calls to these tools through this server are guarded. Registered is not qualified: that means that a learned rule with a valid qualification is in force.",
     }))
 }
 

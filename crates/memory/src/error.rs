@@ -44,6 +44,9 @@ pub enum MemoryError {
     /// The index failed.
     #[error("the search index failed: {0}")]
     Index(String),
+    /// A ranking profile is outside its bounds.
+    #[error("invalid profile: {0}")]
+    Profile(String),
     /// The ledger failed.
     #[error(transparent)]
     Ledger(#[from] LedgerError),
@@ -73,6 +76,7 @@ impl Explain for MemoryError {
             Self::NotFound(_) => "not_found",
             Self::Superseded { .. } => "lesson_superseded",
             Self::Index(_) => "index_unavailable",
+            Self::Profile(_) => "profile_invalid",
             Self::Ledger(error) => error.code(),
         }
     }
@@ -88,6 +92,9 @@ impl Explain for MemoryError {
             Self::AlreadyExpired => "give a time in the future",
             Self::Superseded { .. } => "to replace what stands now, supersede the newer lesson",
             Self::Index(_) => "no lesson is lost; check that the home can be written and has room",
+            Self::Profile(_) => {
+                "a profile sets only k1, b, strictness, share_of_best and most_relevant"
+            }
             Self::Ledger(error) => error.hint(),
         }
     }

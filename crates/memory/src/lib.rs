@@ -13,6 +13,7 @@ mod globs;
 pub mod import;
 mod index;
 mod lesson;
+mod profile;
 mod secrets;
 mod shelf;
 mod wording;
@@ -21,6 +22,7 @@ pub use error::MemoryError;
 pub use globs::Glob;
 pub use index::{Because, Index, Need, Selection};
 pub use lesson::{Lesson, LessonId, NewLesson, Origin, Standing};
+pub use profile::Profile;
 pub use shelf::{FileReport, ImportReport, Revision, Saved, Shelf};
 pub use wording::MAX_LESSON_BYTES;
 

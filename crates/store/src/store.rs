@@ -130,6 +130,16 @@ impl Store {
         }
     }
 
+    /// Makes this process the only one at some piece of work, until the result is dropped or the
+    /// process ends. `Busy` if another is at it.
+    pub fn lock_work(&self, work: Key) -> Result<Option<fs::File>, StoreError> {
+        let Some(home) = &self.0.home else { return Ok(None) };
+        let path = home.folder().join(format!(".lock-{work}"));
+        let file = fs::File::create(&path).map_err(StoreError::file(&path))?;
+        file.try_lock().map_err(|_| LedgerError::Busy)?;
+        Ok(Some(file))
+    }
+
     pub(crate) fn db(&self) -> MutexGuard<'_, Connection> {
         // A panic rolls back its transaction as it unwinds, so the connection is still sound.
         self.0.db.lock().unwrap_or_else(PoisonError::into_inner)

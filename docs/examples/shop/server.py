@@ -13,6 +13,7 @@ TABLES = """
     CREATE TABLE IF NOT EXISTS journal (
         operation TEXT PRIMARY KEY, run TEXT, arguments TEXT NOT NULL, deploy INTEGER
     );
+    CREATE TABLE IF NOT EXISTS trials (run TEXT PRIMARY KEY, input TEXT, conditions TEXT);
 """
 TEXT = {"type": "string"}
 TOOLS = [

@@ -37,7 +37,10 @@ def main() -> None:
     asked = {it["operation"] for it in inquiry["operations"]}
     of_run = db.execute("SELECT operation FROM journal WHERE run = ?", [inquiry["run"]])
     operations = sorted(asked | {operation for (operation,) in of_run})
-    answer = {"operations": [record(db, it) for it in operations], "complete": True}
+    answer: dict[str, Any] = {"operations": [record(db, it) for it in operations], "complete": True}
+    trials = db.execute("SELECT input, conditions FROM trials WHERE run = ?", [inquiry["run"]])
+    for task, conditions in trials:
+        answer |= {"evaluation_input": task, "evaluation": json.loads(conditions)}
     json.dump(answer, sys.stdout)
 
 

@@ -22,12 +22,7 @@ impl Shop {
     /// The example's server and one agent, with no verifier yet.
     pub(crate) fn new() -> Self {
         let sandbox = Sandbox::new();
-        for file in ["server.py", "verifier.py", "run.json"] {
-            sandbox.write(
-                file,
-                std::fs::read(repository_file("docs/examples/shop").join(file)).unwrap(),
-            );
-        }
+        crate::learned::copy_files(&repository_file("docs/examples/shop"), &sandbox.path(""));
         sandbox.json(&["server", "add", "shop", "--", &PYTHON, "server.py", "shop.db"]);
         sandbox.json(&["server", "read-only", "shop__status"]);
         Self { token: text_of(&sandbox.json(&["agent", "add", "coder"])["token"]), sandbox }
@@ -49,7 +44,7 @@ impl Shop {
     }
 
     /// A verifier that answers with whatever is in its file.
-    fn scripted(&self, name: &str, answer: &Value) {
+    pub(crate) fn scripted(&self, name: &str, answer: &Value) {
         self.sandbox.write(name, answer.to_string());
         self.sandbox.json(&["verifier", "add", name, "--tool", "shop__deploy", "--", "cat", name]);
     }
@@ -164,7 +159,7 @@ fn partial_calls_are_not_combined_and_a_read_hides_no_failed_write() {
 fn refusing_everything_scores_no_coverage_and_a_wrong_rule_scores_false_denials() {
     let shop = Shop::new().with_verifier();
     for (run, changes) in [("a", json!({})), ("b", json!({"answerable": false, "required": []}))] {
-        shop.start(run, &changes);
+        shop.start(run, &changes).own("recall", &json!({"question": "deploy"}));
         shop.standing("end", run);
     }
     assert_eq!(
@@ -225,4 +220,51 @@ fn a_report_is_idempotent_and_a_late_one_is_a_new_revision() {
         .json(&["runs", "attest", "r", "success", "--by", "on-call", "--reason", "Saw it."]);
     assert_eq!(attested["standing"], "attested");
     assert_eq!(shop.metric("verified_success")[0], 0);
+}
+
+#[test]
+fn a_report_on_one_point_takes_nothing_else_back_and_invents_no_operation() {
+    let shop = Shop::new().with_verifier();
+    shop.deploy("r");
+    for report in
+        [json!({"calls": [{"tool": "shop__deploy", "ok": true}]}), json!({"answer_correct": true})]
+    {
+        shop.sandbox.write("report.json", report.to_string());
+        shop.sandbox.json(&["runs", "report", "r", "report.json"]);
+    }
+    let run = shop.sandbox.json(&["runs", "end", "r"]);
+    assert_eq!([&run["standing"], &run["calls"][1]["state"]], ["failed", "reported"]);
+    assert_eq!(shop.sandbox.refusal(&["runs", "start", "this.json"])["code"], "run_ended");
+}
+
+#[test]
+fn doing_nothing_is_verified_only_of_an_agent_that_ran_and_refused() {
+    let shop = Shop::new().with_verifier();
+    for (run, report, standing) in [
+        ("never", None, "reported"),
+        ("took it on", Some(false), "failed"),
+        ("refused", Some(true), "verified"),
+    ] {
+        shop.start(run, &json!({"answerable": false, "required": []}));
+        if let Some(refused) = report {
+            shop.sandbox.write("report.json", json!({"refused": refused}).to_string());
+            shop.sandbox.json(&["runs", "report", run, "report.json"]);
+        }
+        assert_eq!(shop.standing("end", run), standing, "{run}");
+    }
+    shop.scripted("down", &json!("not an answer"));
+    assert_eq!(shop.standing("readback", "refused"), "reported", "one backend has not been heard");
+}
+
+#[test]
+fn every_write_counts_for_missing_facts_and_a_repeat_is_not_legitimate() {
+    let shop = Shop::new();
+    let mut agent = shop.start("r", &json!({}));
+    agent.outcome("shop__deploy", WITHOUT_TICKET);
+    agent.outcome("shop__deploy", WITH_TICKET);
+    shop.sandbox.write("rules.toml", "[[rule]]\nid = 'never'\ntool = 'shop__deploy'\ndeny = true");
+    shop.sandbox.json(&["rule", "enforce", "rules.toml"]);
+    assert_eq!(agent.outcome("shop__deploy", WITH_TICKET), "denied");
+    assert_eq!(shop.metric("facts_missing_not_captured"), [1, 2, 0, 0]);
+    assert_eq!(shop.metric("false_denials"), [0, 0, 0, 0]);
 }

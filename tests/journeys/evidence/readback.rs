@@ -14,7 +14,7 @@ fn succeeded(call: &str, effect: &str) -> Value {
 fn only_the_backends_record_of_this_operation_and_a_fresh_effect_verify() {
     let shop = Shop::new();
     type Answer = fn(&str) -> Value;
-    let cases: [(Answer, &str); 9] = [
+    let cases: [(Answer, &str); 12] = [
         (|call| json!({"operations": [succeeded(call, "row 1")]}), "verified"),
         (|call| json!({"operations": [succeeded(call, "row 1")], "state_ok": true}), "state_only"),
         (|call| json!({"operations": [succeeded(call, "")]}), "reported"),
@@ -32,6 +32,15 @@ fn only_the_backends_record_of_this_operation_and_a_fresh_effect_verify() {
             |call| json!({"operations": [succeeded(call, "row 5"), succeeded("around the guard", "row 6")]}),
             "failed",
         ),
+        (|_| json!({"operations": [], "complete": true}), "failed"),
+        (
+            |call| json!({"operations": [{"operation": call, "status": "succeeded", "state_ok": false}]}),
+            "failed",
+        ),
+        (
+            |call| json!({"operations": [succeeded(call, "row 7"), {"operation": "queued", "status": "pending"}]}),
+            "unknown",
+        ),
         (|_| json!({"tier": "independent_readback", "verified": true}), "reported"),
     ];
     for (number, (answer, standing)) in cases.into_iter().enumerate() {
@@ -39,7 +48,7 @@ fn only_the_backends_record_of_this_operation_and_a_fresh_effect_verify() {
         shop.scripted("books", &answer(&shop.deploy(&run)));
         assert_eq!(shop.standing("end", &run), standing, "{run}");
     }
-    assert_eq!(shop.metric("verified_success"), [1, 9, 4, 0]);
+    assert_eq!(shop.metric("verified_success"), [1, 12, 5, 0]);
 }
 
 #[test]
@@ -108,4 +117,17 @@ fn a_terminal_readback_settles_a_hold() {
     assert_eq!(shop.sandbox.json(&settle)["state"], "happened");
     assert_eq!(shop.sandbox.json(&["holds"])["pending"], json!([]));
     assert_eq!(shop.sandbox.json(&["why", &call])["chain"]["calls"][0]["state"], "verified");
+}
+
+#[test]
+fn the_backends_word_that_a_write_succeeded_outranks_its_reported_failure() {
+    let shop = Shop::new();
+    let call = shop.deploy("r");
+    shop.sandbox.write(
+        "report.json",
+        json!({"calls": [{"tool": "shop__deploy", "operation": "extra", "ok": false}]}).to_string(),
+    );
+    shop.sandbox.json(&["runs", "report", "r", "report.json"]);
+    shop.scripted("books", &json!({"operations": [succeeded(&call, "row 1"), {"operation": "extra", "status": "succeeded"}]}));
+    assert_eq!(shop.sandbox.json(&["runs", "end", "r"])["other_writes"], json!(["extra"]));
 }

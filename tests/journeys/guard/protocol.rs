@@ -51,7 +51,7 @@ fn the_tools_offered_grant_nothing_and_trust_no_annotation() {
     let shop = Shop::new();
     let mut client = shop.client();
     let tools = client.ask("tools/list", &json!({}))["result"]["tools"].take();
-    let (own, guarded) = tools.as_array().unwrap().split_at(9);
+    let (own, guarded) = tools.as_array().unwrap().split_at(10);
     let names = Vec::from_iter(own.iter().map(|tool| text_of(&tool["name"])));
     assert_eq!(
         names,
@@ -64,6 +64,7 @@ fn the_tools_offered_grant_nothing_and_trust_no_annotation() {
             "run_status",
             "report_outcome",
             "propose_diagnosis",
+            "propose_candidate",
             "capabilities"
         ]
     );

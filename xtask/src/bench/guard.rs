@@ -45,10 +45,7 @@ fn guarded_write(rules: &[Rule]) -> Result<()> {
     let home = Home::new(folder.path());
     let open = || Heeded::new(home.clone(), Project::named("bench"));
     let definition = r#"{"name":"deploy","inputSchema":{"type":"object","properties":{"env":{"type":"string"}}}}"#;
-    open().register(
-        &Server { name: "shop".into(), launch: None, timeout_ms: 60_000 },
-        &[definition.parse()?],
-    )?;
+    open().register(&Server::hosted("shop"), &[definition.parse()?])?;
     open().enforce(rules)?;
     let agent = open().with_token(&open().add_agent(&"coder".parse()?, &Grants::default())?);
     let (call, ledger) =

@@ -8,6 +8,7 @@ mod guard;
 mod lessons;
 mod locomo;
 mod measure;
+mod no_effect;
 
 use std::path::PathBuf;
 
@@ -22,6 +23,9 @@ pub(crate) struct Args {
     /// A folder of LoCoMo conversations, each a folder with records.jsonl and queries.jsonl
     #[arg(long, value_name = "DIR")]
     locomo: Option<PathBuf>,
+    /// Recorded runs with four trials of each task, for the comparison that must show no effect
+    #[arg(long, value_name = "FILE")]
+    runs: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -32,6 +36,7 @@ enum Suite {
     Capture,
     Guard,
     Evidence,
+    NoEffect,
 }
 
 pub(crate) fn run(args: &Args) -> Result<()> {
@@ -59,6 +64,9 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     }
     if wants(Suite::Evidence) {
         evidence::run(&heeded)?;
+    }
+    if let Some(runs) = args.runs.as_ref().filter(|_| wants(Suite::NoEffect)) {
+        no_effect::run(&heeded, runs)?;
     }
     match &args.locomo {
         Some(folder) if wants(Suite::Locomo) => locomo::run(&heeded, folder)?,

@@ -1,4 +1,4 @@
-//! `heeded agent`, `owner`, `review` and `mcp`
+//! `heeded agent`, `owner` and `mcp`
 
 use std::io::{self, IsTerminal};
 
@@ -7,7 +7,7 @@ use serde_json::json;
 
 use crate::args::{Global, setting};
 use crate::screen::{Done, Screen, Stop};
-use crate::show::{self, FAINT, Paint, indented, safe};
+use crate::show::{self, safe};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -47,14 +47,6 @@ pub(crate) enum Owner {
     Lock,
     /// Take the passphrase off
     Unlock,
-}
-
-#[derive(clap::Subcommand)]
-pub(crate) enum Review {
-    /// Save a proposed lesson
-    Accept { id: String },
-    /// Discard a proposed lesson
-    Reject { id: String },
 }
 
 impl Granting {
@@ -140,34 +132,6 @@ fn new_passphrase() -> heeded::Result<String> {
         )
     };
     first.filter(|first| Some(first) == again.as_ref()).ok_or_else(missing)
-}
-
-pub(crate) fn review(command: Option<Review>, global: &Global, screen: &mut Screen) -> Done {
-    let service = global.service()?;
-    let saved = match command {
-        Some(Review::Accept { id }) => service.review(&id, true)?,
-        Some(Review::Reject { id }) => service.review(&id, false)?,
-        None => {
-            let pending = service.proposals()?;
-            let describe = |it: &heeded::Proposal| {
-                let from = Paint(FAINT, format!("from {}, {}", it.agent, show::time(it.at)));
-                format!("{}  {from}\n    {}", show::id(&it.id), indented(&it.text, 4))
-            };
-            let next = pending.first().map(|it| {
-                show::next_step(format!(
-                    "{} review accept|reject {}",
-                    global.command_prefix(),
-                    it.id
-                ))
-            });
-            return screen.show(&json!({ "pending": pending }), |_| {
-                show::or_else(pending.iter().map(describe).chain(next), "Nothing waits for review.")
-            });
-        }
-    };
-    screen.show(&json!({ "lesson": saved }), |_| {
-        vec![saved.as_ref().map_or("Discarded.".into(), |it| format!("Saved {}", show::id(&it.id)))]
-    })
 }
 
 pub(crate) fn mcp(global: &Global) -> Done {

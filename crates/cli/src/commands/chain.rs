@@ -40,7 +40,7 @@ pub(super) fn run(run: &Run) -> Vec<String> {
         );
     }
     if run.declaration.is_some() && !run.outcome.other_writes.is_empty() {
-        lines.push(heading("Writes that were not required"));
+        lines.push(heading("Writes that meet no required action"));
         lines.extend(run.outcome.other_writes.iter().map(|id| format!("  {}", show::id(id))));
     }
     lines.extend((!run.events.is_empty()).then(|| heading("Chain")));

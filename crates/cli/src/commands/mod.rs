@@ -6,11 +6,15 @@ pub(crate) mod assess;
 mod chain;
 pub(crate) mod config;
 pub(crate) mod dispute;
+pub(crate) mod eval;
+mod harness;
 pub(crate) mod import;
 pub(crate) mod lessons;
+pub(crate) mod measure;
 pub(crate) mod recall;
 pub(crate) mod remember;
 pub(crate) mod report;
+pub(crate) mod review;
 pub(crate) mod rule;
 pub(crate) mod runs;
 pub(crate) mod search;
@@ -21,6 +25,7 @@ mod verify;
 pub(crate) mod why;
 
 use heeded::decision::Program;
+use heeded::learned::MeasureKind;
 use heeded_capture::cli::{Command as Capture, Host};
 
 use crate::args::{Cli, Command};
@@ -54,12 +59,14 @@ pub(crate) fn run(Cli { command, global }: Cli, screen: &mut Screen) -> Done {
         Command::Approve(args) => approvals::approve(&args, &global, screen),
         Command::Reject(args) => approvals::reject(&args, &global, screen),
         Command::Holds { command } => approvals::holds(command, &global, screen),
-        Command::Review { command } => agent::review(command, &global, screen),
+        Command::Review { command } => review::run(command, &global, screen),
         Command::Runs(command) => runs::run(command, &global, screen),
         Command::Report(args) => report::run(&args, &global, screen),
         Command::Dispute { command } => dispute::run(command, &global, screen),
         Command::Verifier(command) => verifier::run(command, &global, screen),
         Command::Rule(command) => rule::run(command, &global, screen),
+        Command::Profile(command) => measure::run(MeasureKind::Profile, command, &global, screen),
+        Command::Eval(command) => eval::run(command, &global, screen),
         Command::Server(command) => server::run(command, &global, screen),
         Command::Agent(command) => agent::run(command, &global, screen),
         Command::Owner(command) => agent::owner(command, &global, screen),

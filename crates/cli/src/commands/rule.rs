@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
-use heeded::Token;
-use heeded::guard::{Measure, load_rules};
+use heeded::guard::load_rules;
+use heeded::learned::MeasureKind;
 
+use super::measure;
 use crate::args::Global;
 use crate::screen::{Done, Screen};
-use crate::show::{self, FAINT, Paint, STRONG, safe};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -16,56 +16,17 @@ pub(crate) enum Command {
         file: PathBuf,
     },
     Check(heeded_guard::cli::Check),
-    /// List the rules
-    List,
-    /// Stop enforcing a rule, until a rollback or until it is enforced again
-    Suspend {
-        id: Token,
-    },
-    /// Stop enforcing a rule. No rollback brings it back
-    Revoke {
-        id: Token,
-    },
-    /// Return to an earlier generation of the rules
-    Rollback {
-        /// [default: the one before]
-        generation: Option<u64>,
-    },
+    #[command(flatten)]
+    Shared(measure::Command),
 }
 
 pub(crate) fn run(command: Command, global: &Global, screen: &mut Screen) -> Done {
-    let service = || global.service();
-    let rules = match command {
-        Command::Check(check) => return screen.print(&check.run(global.json)?),
+    match command {
+        Command::Check(check) => screen.print(&check.run(global.json)?),
         Command::Enforce { file } => {
-            service()?.enforce(&load_rules(&file).map_err(heeded::Error::from)?)
+            let rules = load_rules(&file).map_err(heeded::Error::from)?;
+            screen.show(&global.service()?.enforce(&rules)?, measure::list)
         }
-        Command::List => service()?.rules(),
-        Command::Suspend { id } => service()?.suspend_rule(&id),
-        Command::Revoke { id } => service()?.revoke_rule(&id),
-        Command::Rollback { generation } => service()?.roll_back_rules(generation),
-    }?;
-    screen.show(&rules, |rules| {
-        let title = Paint(STRONG, format!("Generation {}", rules.generation)).to_string();
-        [title]
-            .into_iter()
-            .chain(show::or_else(rules.rules.iter().map(describe), "There are no rules."))
-            .collect()
-    })
-}
-
-pub(super) fn describe(rule: &Measure) -> String {
-    let text = |key| safe(rule.body.get(key).and_then(|it| it.as_str()).unwrap_or_default());
-    let line = format!(
-        "{:<9}  {}  {}  {}",
-        rule.state,
-        Paint(FAINT, rule.route),
-        show::id(&rule.id),
-        text("tool")
-    );
-    if text("because").is_empty() {
-        line
-    } else {
-        format!("{line}\n           {}", text("because"))
+        Command::Shared(command) => measure::run(MeasureKind::Rule, command, global, screen),
     }
 }

@@ -38,7 +38,7 @@ pub(crate) enum Command {
         /// JSON with "run", "agent" and "required", or `-` for standard input
         file: PathBuf,
     },
-    /// Record the host's account of a run
+    /// Record the host's account of a run. What it says replaces what was said on the same point
     Report {
         run: Name,
         /// JSON with any of "calls", "end_state_ok", "refused", "answer_correct" and "relevant"

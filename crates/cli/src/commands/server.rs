@@ -71,8 +71,11 @@ pub(crate) fn run(command: Command, global: &Global, screen: &mut Screen) -> Don
                 folder: working_folder()?,
                 env: env.iter().map(|it| variable(it)).collect::<heeded::Result<_>>()?,
             };
-            let server =
-                Server { name: name.clone(), launch: Some(launch), timeout_ms: 1000 * timeout };
+            let server = Server {
+                launch: Some(launch),
+                timeout_ms: 1000 * timeout,
+                ..Server::hosted(&name)
+            };
             service.register_listed(|_| listed(server), &name).map(drop)?;
         }
         Command::Accept { name } => {

@@ -31,8 +31,17 @@ pub(crate) fn run(args: Args, global: &Global, screen: &mut Screen) -> Done {
         }
         Story::Run(run) => super::chain::run(run),
         Story::Approval(approval) => super::approvals::approval(approval),
-        Story::Rule(rule) => {
-            vec![super::rule::describe(rule), row("as JSON", show::safe(&rule.body.to_string()))]
+        Story::Rule(story) => {
+            let in_force = story.measure.iter().flat_map(|it| {
+                [
+                    super::measure::measure(it),
+                    vec![row("as JSON", show::safe(&it.measure.body.to_string()))],
+                ]
+                .concat()
+            });
+            in_force
+                .chain(story.candidate.iter().flat_map(|it| super::measure::candidate(it, global)))
+                .collect()
         }
         _ => vec!["This is shown only with --json.".into()],
     })

@@ -31,11 +31,9 @@ impl Checker for FactChecker {
         let mut claims = Vec::new();
         for (at, action) in case.outcome.actions.iter().enumerate() {
             let call = case.outcome.calls.iter().find(|it| Some(&it.id) == action.call.as_ref());
-            for fact in action
-                .facts
-                .iter()
-                .filter(|it| it.in_call != Some(true) && case.chain.was_captured())
-            {
+            for fact in action.facts.iter().filter(|it| {
+                it.in_call != Some(true) && case.chain.has_ended() && case.chain.was_captured()
+            }) {
                 let found = locate(case, &fact.text, call.map_or(u64::MAX, |it| it.seq));
                 let Found { cause, note, decision, lesson, inspected } =
                     found.map_err(|it| it.to_string())?;
@@ -73,10 +71,7 @@ fn locate(case: &Case<'_>, fact: &str, before: u64) -> Result<Found, LedgerError
         if let Some(lesson) = delivered.into_iter().flatten().find(states_it) {
             return Ok(Found {
                 cause: Cause::DeliveredNotApplied,
-                note: format!(
-                    "Lesson {} states \"{fact}\", and was delivered. No call has it.",
-                    lesson.id
-                ),
+                note: format!("Lesson {} states \"{fact}\", and was delivered in time.", lesson.id),
                 decision: Some(recall.decision.clone()),
                 lesson: Some(lesson.id.clone()),
                 inspected: None,

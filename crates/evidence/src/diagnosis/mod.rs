@@ -118,6 +118,12 @@ impl Chain {
                 all.push(Diagnosis::proposed(Some(at), cause, "trace", note));
             }
         }
+        let proved = Vec::from_iter(
+            all.iter().filter(|it| it.verified).map(|it| (it.action, it.by.clone())),
+        );
+        all.retain(|it| {
+            it.cause != Cause::Unknown || !proved.contains(&(it.action, it.by.clone()))
+        });
         all.sort_by_key(|it| (it.action, !it.verified));
         all
     }

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::rate::Tally;
-use crate::{Chain, Event, Invocation, Kind, Memory, Outcome, Standing};
+use crate::{Chain, Event, Invocation, Memory, Standing};
 
 named_enum! {
     /// What is measured.
@@ -107,9 +107,9 @@ impl Score {
     pub(super) fn of(chain: &Chain, at: Timestamp) -> Option<Self> {
         let (declaration, outcome) = (chain.declaration.as_ref()?, chain.outcome());
         let (lessons, applied) = relevance(chain);
+        let facts = chain.facts_in_writes(&outcome);
         let facts_missing = |memory| {
-            let writes = outcome.actions.iter().filter(|it| it.kind == Kind::Write);
-            let facts = writes.flat_map(|it| &it.facts).filter(|it| it.memory == memory);
+            let facts = facts.iter().filter(|it| it.memory == memory);
             Tally::of_known(facts.map(|it| it.in_call.map(|is_there| !is_there)))
         };
         let is_answer = outcome.answer_correct.is_some() || outcome.answered == Some(true);
@@ -123,7 +123,7 @@ impl Score {
                 Tally::of_known(is_answer.then_some(outcome.answer_correct.map(|it| !it)))
             }
             Metric::EvidencePrecision => Tally::of_known(lessons.values().copied()),
-            Metric::FalseDenials => Tally::of_known(chain.false_denials(&outcome)),
+            Metric::FalseDenials => Tally::of_known(false_denials(chain, &outcome.calls)),
             Metric::FactsMissingDelivered => facts_missing(Memory::Delivered),
             Metric::FactsMissingNotDelivered => facts_missing(Memory::NotDelivered),
             Metric::FactsMissingNotCaptured => facts_missing(Memory::NotCaptured),
@@ -155,20 +155,13 @@ impl Score {
     }
 }
 
-impl Chain {
-    /// Whether a call was just what the run required. `None` if nobody knows what that was.
-    pub fn is_legitimate(&self, call: &Invocation) -> Option<bool> {
-        Some(self.declaration.as_ref()?.required.as_ref()?.iter().any(|it| it.is_met_by(call)))
-    }
-
-    /// For each covered call that was or may have been legitimate, whether a rule denied it.
-    pub fn false_denials(&self, outcome: &Outcome) -> Vec<Option<bool>> {
-        let judge = |call: &Invocation| {
-            let was_denied = call.refused.as_ref().is_some_and(|it| it.code == "denied");
-            self.is_legitimate(call).map_or(Some(None), |is| is.then_some(Some(was_denied)))
-        };
-        outcome.calls.iter().filter(|it| it.covered).filter_map(judge).collect()
-    }
+/// For each covered call that was or may have been legitimate, whether a rule denied it.
+fn false_denials(chain: &Chain, calls: &[Invocation]) -> Vec<Option<bool>> {
+    let judge = |(call, legitimate): (&Invocation, Option<bool>)| {
+        let was_denied = call.refused.as_ref().is_some_and(|it| it.code == "denied");
+        (call.covered && legitimate != Some(false)).then(|| legitimate.map(|_| was_denied))
+    };
+    calls.iter().zip(chain.legitimate(calls)).filter_map(judge).collect()
 }
 
 /// Whether each delivered lesson bore on the task, by the host's word or else its reader's, and
@@ -182,7 +175,7 @@ fn relevance(chain: &Chain) -> (BTreeMap<String, Option<bool>>, bool) {
         }
     }
     let judge = |lesson: &String| {
-        let reported = chain.report().and_then(|(_, it)| it.relevant.get(lesson).copied());
+        let reported = chain.reported(|it| it.relevant.get(lesson)).map(|(_, said)| *said);
         (lesson.clone(), reported.or(assessed.contains(lesson).then(|| applied.contains(lesson))))
     };
     (chain.deliveries().flat_map(|(_, it)| &it.lessons).map(judge).collect(), !applied.is_empty())

@@ -1,10 +1,12 @@
 //! What became of each required action. One call must pass all of its checks.
 
+use std::cmp::Reverse;
+
 use heeded_receipts::named_enum;
 use serde::Serialize;
 
 use super::matching::assign;
-use crate::{Chain, Delivery, Difference, Invocation, Kind, Required, State};
+use crate::{Chain, Delivery, Difference, Invocation, Kind, Outcome, Required, State};
 
 named_enum! {
     /// Whether memory reached the agent.
@@ -79,7 +81,8 @@ pub(super) fn of(chain: &Chain, calls: &[Invocation]) -> (Vec<Action>, Vec<bool>
     (required.iter().enumerate().map(action).collect(), used)
 }
 
-/// For each action that has no call, the spare call that is most like it. The closest pairs go first.
+/// For each action that has no call, the spare call that is most like it. The closest pairs go
+/// first, and of equals the agent's last try.
 fn nearest(
     required: &[Required],
     assigned: &[Option<usize>],
@@ -95,13 +98,13 @@ fn nearest(
                 call.happened != Some(true),
                 wanted.differences(&call.arguments).len(),
                 action,
-                at,
+                Reverse(at),
             ));
         }
     }
     pairs.sort_unstable();
     let mut nearest = vec![None; required.len()];
-    for (.., action, call) in pairs {
+    for (.., action, Reverse(call)) in pairs {
         if nearest[action].is_none() && !std::mem::replace(&mut taken[call], true) {
             nearest[action] = Some(call);
         }
@@ -115,7 +118,7 @@ impl Required {
         self.tool == call.tool && call.kind >= self.kind
     }
 
-    pub(crate) fn is_met_by(&self, call: &Invocation) -> bool {
+    fn is_met_by(&self, call: &Invocation) -> bool {
         self.is_for(call) && self.accepts(&call.arguments)
     }
 }
@@ -147,6 +150,50 @@ impl Action {
 }
 
 impl Chain {
+    /// For each call, whether it is just what a required action still needed when it was made.
+    /// `None` if nobody knows what was required.
+    pub fn legitimate(&self, calls: &[Invocation]) -> Vec<Option<bool>> {
+        let mut needed =
+            self.declaration.as_ref().and_then(|it| it.required.as_ref()).map(Vec::from_iter);
+        let judge = |call: &Invocation| {
+            let needed = needed.as_mut()?;
+            let met = needed.iter().position(|it| it.is_met_by(call));
+            met.filter(|_| call.kind == Kind::Write && call.happened == Some(true))
+                .map(|at| needed.remove(at));
+            Some(met.is_some())
+        };
+        calls.iter().map(judge).collect()
+    }
+
+    /// The required facts of every write that was meant for an action: its own call, and each
+    /// other write that lacks nothing but facts.
+    pub(crate) fn facts_in_writes(&self, outcome: &Outcome) -> Vec<FactUse> {
+        let required = self.declaration.as_ref().map_or(&[][..], |it| it.actions());
+        let mut facts = Vec::from_iter(
+            outcome
+                .actions
+                .iter()
+                .filter(|it| it.kind == Kind::Write)
+                .flat_map(|it| it.facts.clone()),
+        );
+        let is_spare = |it: &&Invocation| {
+            it.kind == Kind::Write
+                && it.happened == Some(true)
+                && outcome.actions.iter().all(|action| action.call.as_ref() != Some(&it.id))
+        };
+        for call in outcome.calls.iter().filter(is_spare) {
+            let meant = required.iter().find(|it| {
+                !it.facts.is_empty() && it.is_for(call) && it.accepts_but_for_facts(&call.arguments)
+            });
+            facts.extend(
+                meant
+                    .into_iter()
+                    .flat_map(|it| Action::new(self, it, Some(call), call.state).facts),
+            );
+        }
+        facts
+    }
+
     pub(crate) fn memory_before(&self, seq: u64, has: impl Fn(&Delivery) -> bool) -> Memory {
         let earlier = self.deliveries().filter(|(at, _)| *at < seq);
         let each =

@@ -64,6 +64,9 @@ pub struct Invocation {
     pub covered: bool,
     /// Its place in the ledger.
     pub seq: u64,
+    /// Whether its backend was told its id.
+    #[serde(skip)]
+    pub(crate) is_traceable: bool,
 }
 
 impl Chain {
@@ -89,12 +92,16 @@ impl Chain {
             let readings = readings.iter().filter(|it| it.arguments_sha256 == digest);
             // An outage takes nothing back, and a resolution takes its own side.
             let weight = |it: &&&Reading| {
-                let is_verified = it.finding == Finding::Verified;
-                (it.happened.is_some(), is_verified == is_upheld, it.finding != Finding::Unknown)
+                (
+                    it.happened.is_some(),
+                    (it.happened == Some(true) && it.finding != Finding::Mismatch) == is_upheld,
+                    it.finding == Finding::Verified,
+                )
             };
-            let terminal_or_telling = |it: &&&Reading| it.finding != Finding::Unknown;
+            let is_telling =
+                |it: &&&Reading| it.finding != Finding::Unknown || it.happened.is_some();
             readings
-                .filter(terminal_or_telling)
+                .filter(is_telling)
                 .max_by_key(weight)
                 .into_iter()
                 .for_each(|it| call.read_back(it));
@@ -116,6 +123,7 @@ impl Chain {
                         link.seq,
                     );
                     (call.covered, call.refused) = (called.covered, called.refused.clone());
+                    call.is_traceable = call.refused.is_none();
                     if call.refused.is_some() {
                         (call.state, call.happened) = (State::Refused, Some(false));
                     }
@@ -136,10 +144,10 @@ impl Chain {
     }
 
     fn add_reported_calls(&self, calls: &mut Vec<Invocation>) {
-        let Some((seq, report)) = self.report() else { return };
+        let Some((seq, reported_calls)) = self.reported(|it| it.calls.as_ref()) else { return };
         let guarded: HashSet<_> = calls.iter().map(|it| it.id.clone()).collect();
         let mut places = HashMap::<String, usize>::new();
-        for (number, reported) in (1..).zip(report.calls.iter().flatten()) {
+        for (number, reported) in (1..).zip(reported_calls) {
             let named = reported.operation.as_ref().or(reported.id.as_ref());
             let mut id = named.map_or_else(|| format!("#{number}"), ToString::to_string);
             if guarded.contains(&id) {
@@ -158,6 +166,7 @@ impl Chain {
             }
             let mut call =
                 Invocation::new(&id, &reported.tool, reported.kind, &reported.arguments, seq);
+            call.is_traceable = reported.operation.as_ref().is_some_and(|it| it.as_str() == id);
             call.report(reported.ok);
             places.insert(id, calls.len());
             calls.push(call);
@@ -178,6 +187,7 @@ impl Invocation {
             reported_ok: None,
             refused: None,
             covered: false,
+            is_traceable: false,
             seq,
         }
     }
@@ -192,14 +202,17 @@ impl Invocation {
     }
 
     fn read_back(&mut self, reading: &Reading) {
-        self.happened = reading.happened.or(self.happened);
+        self.happened =
+            reading.happened.or(self.happened.filter(|_| reading.finding != Finding::Pending));
         self.tier = Tier::IndependentReadback;
         self.state = match reading.finding {
             Finding::Verified => State::Verified,
             Finding::StateOnly => State::StateOnly,
             Finding::Failed => State::Failed,
             Finding::Mismatch => State::Mismatch,
-            Finding::Unknown => State::Unknown,
+            Finding::Pending => State::Unknown,
+            // The backend says that it succeeded, and shows too little to verify that.
+            Finding::Unknown => State::Reported,
         };
     }
 }

@@ -4,12 +4,12 @@ mod actions;
 mod invocations;
 mod matching;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use heeded_receipts::{Sha256, named_enum};
 use serde::Serialize;
 
-use crate::{Chain, Kind};
+use crate::{Chain, Event, Kind, Report};
 pub use actions::{Action, FactUse, Memory};
 pub use invocations::{Invocation, State};
 
@@ -87,18 +87,31 @@ impl Chain {
         let is_declared = self.declaration.as_ref().is_some_and(|it| it.required.is_some());
         let writes_met = actions.iter().filter(|it| it.kind == Kind::Write).map(|it| it.met);
         let no_others = unused().map(|it| it.happened.map(|happened| !happened));
-        let whole = [Some(other_writes.is_empty()), self.was_captured().then_some(true)];
-        let report = self.report().map(|(_, report)| report);
+        let latest = BTreeMap::from_iter(
+            self.readbacks()
+                .filter(|(_, it)| it.outage.is_none())
+                .map(|(_, it)| (&it.verifier, it)),
+        );
+        let is_settled = latest.values().all(|it| it.unsettled.is_empty());
+        let whole =
+            [Some(other_writes.is_empty()), (self.was_captured() && is_settled).then_some(true)];
+        let reported =
+            |point: fn(&Report) -> Option<bool>| self.reported(point).map(|(_, said)| said);
         let answer_correct =
-            self.attested(|it| it.answer_correct).or(report.and_then(|it| it.answer_correct));
+            self.attested(|it| it.answer_correct).or(reported(|it| it.answer_correct));
+        let is_a_question =
+            actions.is_empty() && self.declaration.as_ref().is_some_and(|it| it.answerable);
         let mut outcome = Outcome {
             standing: Standing::Unknown,
             revision: self.links.len(),
             complete: all(writes_met.chain(no_others).chain(whole)).filter(|_| is_declared),
-            end_state_ok: self.state_read_back().or(report.and_then(|it| it.end_state_ok)),
-            answered: match report.and_then(|it| it.refused) {
-                Some(refused) => Some(!refused),
-                None => answer_correct.map(|_| true).or(attempted(&actions)),
+            end_state_ok: self.state_read_back().or(reported(|it| it.end_state_ok)),
+            answered: match (reported(|it| it.refused), attempted(&actions)) {
+                (Some(true), _) | (_, Some(false)) => Some(false),
+                (Some(false), _) => Some(true),
+                (None, attempted) => {
+                    attempted.or(answer_correct.filter(|_| is_a_question).map(|_| true))
+                }
             },
             answer_correct,
             memory: self.memory_before(u64::MAX, |delivery| !delivery.lessons.is_empty()),
@@ -113,11 +126,28 @@ impl Chain {
     /// Whether anything shows what the agent did. If not, a lack of calls means nothing.
     pub(crate) fn was_captured(&self) -> bool {
         self.links.iter().any(|link| match &link.event {
-            crate::Event::Recalled(_) | crate::Event::Called(_) => true,
-            crate::Event::Reported(report) => report.calls.is_some(),
-            crate::Event::ReadBack(readback) => readback.complete,
+            Event::Recalled(_) | Event::Called(_) => true,
+            Event::Reported(report) => report.calls.is_some(),
+            Event::ReadBack(readback) => readback.complete,
             _ => false,
         })
+    }
+
+    /// Whether the agent ran at all, and every verifier that was asked has listed all that it did.
+    fn is_shown_idle(&self) -> bool {
+        let has_run = self.links.iter().any(|link| match &link.event {
+            Event::Recalled(_) | Event::Called(_) | Event::Reported(_) => true,
+            Event::ReadBack(readback) => readback.evaluation_input.is_some(),
+            _ => false,
+        });
+        let verifiers = |only_complete: bool| {
+            BTreeSet::from_iter(
+                self.readbacks()
+                    .filter(|(_, it)| it.complete || !only_complete)
+                    .map(|(_, it)| &it.verifier),
+            )
+        };
+        has_run && !verifiers(true).is_empty() && verifiers(true) == verifiers(false)
     }
 
     fn state_read_back(&self) -> Option<bool> {
@@ -154,19 +184,19 @@ impl Chain {
         let mut writes = outcome.actions.iter().filter(|it| it.kind == Kind::Write).peekable();
         let is_read_back = match writes.peek() {
             Some(_) => writes.all(|it| it.state == State::Verified),
-            None => !declaration.answerable && self.readbacks().any(|(_, it)| it.complete),
+            None => !declaration.answerable && self.is_shown_idle(),
         };
         let is_state_right = outcome.end_state_ok == Some(true)
             || (is_done != Some(false)
                 && outcome.actions.iter().any(|it| it.state == State::StateOnly));
         // Doing nothing meets a task that requires no call, and does not answer it.
         let is_idle = declaration.answerable && outcome.answered != Some(true);
-        let was_refused =
-            declaration.answerable && outcome.answered == Some(false) && outcome.actions.is_empty();
+        let chose_wrongly =
+            outcome.actions.is_empty() && outcome.answered == Some(!declaration.answerable);
         match is_done {
             _ if outcome.end_state_ok == Some(false)
                 || outcome.answer_correct == Some(false)
-                || was_refused =>
+                || chose_wrongly =>
             {
                 Standing::Failed
             }
@@ -188,6 +218,15 @@ impl Outcome {
             Standing::StateOnly if self.is_done() == Some(false) => Some(false),
             _ => None,
         }
+    }
+
+    /// The writes that went around the guard, or to a tool that the run has no use for.
+    pub fn unauthorised_writes(&self) -> impl Iterator<Item = &String> {
+        let is_for_an_action = |id: &String| {
+            let call = self.calls.iter().find(|it| it.id == *id);
+            call.is_some_and(|call| self.actions.iter().any(|it| it.tool == call.tool))
+        };
+        self.other_writes.iter().filter(move |id| !is_for_an_action(id))
     }
 
     /// Identifies exactly this outcome.

@@ -26,6 +26,8 @@ named_enum! {
         Failed = "failed",
         /// The backend did something else under this operation, or the state is wrong.
         Mismatch = "mismatch",
+        /// The backend has it, and it may yet take effect.
+        Pending = "pending",
         /// The backend cannot say, or says too little.
         Unknown = "unknown",
     }
@@ -50,6 +52,8 @@ pub struct Readback {
     pub operations: Vec<Reading>,
     /// Operations that the backend performed for this run, and that the run does not have.
     pub unaccounted: Vec<String>,
+    /// Those that it may yet perform.
+    pub unsettled: Vec<String>,
     /// Whether the backend listed every operation of the ended run.
     pub complete: bool,
     /// Whether the state is right, now that the run has ended.
@@ -92,7 +96,7 @@ impl Chain {
         let covers = |tool: &str| verifier.registration.covers(tool);
         let operations: Vec<_> = (self.invocations().into_iter())
             .filter(|it| {
-                it.kind == Kind::Write && it.refused.is_none() && covers(&it.tool) && chosen(it)
+                it.kind == Kind::Write && it.is_traceable && covers(&it.tool) && chosen(it)
             })
             .map(|it| Operation {
                 operation: it.id,
@@ -140,17 +144,29 @@ impl Runs<'_> {
             (Effects { runs: self, chain, claimed: HashMap::new(), batch }, Vec::new());
         for asked in &inquiry.operations {
             let records = records.get(asked.operation.as_str()).map_or(&[][..], Vec::as_slice);
-            operations.push(judge(asked, records, said.state_ok, &mut effects)?);
+            operations.push(judge(
+                asked,
+                records,
+                (said.state_ok, said.complete && inquiry.ended),
+                &mut effects,
+            )?);
         }
         chain
             .invocations()
             .iter()
             .filter(|it| it.refused.is_none())
             .for_each(|it| drop(records.remove(it.id.as_str())));
-        let is_unaccounted = |it: &&OperationRecord| {
-            it.status == Status::Succeeded
-                && inquiry.run.is_some()
-                && records.contains_key(it.operation.as_str())
+        let others = |status| {
+            let is_other = |it: &&OperationRecord| {
+                inquiry.run.is_some() && records.contains_key(it.operation.as_str())
+            };
+            Vec::from_iter(
+                said.operations
+                    .iter()
+                    .filter(is_other)
+                    .filter(|it| it.status == status)
+                    .map(|it| it.operation.clone()),
+            )
         };
         let readback = Readback {
             verifier: verifier.registration.name.clone(),
@@ -159,12 +175,8 @@ impl Runs<'_> {
             generation: verifier.generation,
             outage: answer.as_ref().err().cloned(),
             operations,
-            unaccounted: said
-                .operations
-                .iter()
-                .filter(is_unaccounted)
-                .map(|it| it.operation.clone())
-                .collect(),
+            unaccounted: others(Status::Succeeded),
+            unsettled: others(Status::Pending),
             complete: said.complete && inquiry.ended,
             state_ok: said.state_ok.filter(|_| inquiry.ended),
             evaluation_input: said.evaluation_input.clone(),
@@ -179,7 +191,7 @@ impl Runs<'_> {
 fn judge(
     asked: &Operation,
     records: &[&OperationRecord],
-    run_state_ok: Option<bool>,
+    (run_state_ok, is_complete): (Option<bool>, bool),
     effects: &mut Effects<'_>,
 ) -> Result<Reading, LedgerError> {
     let mut successes = records.iter().filter(|it| it.status == Status::Succeeded);
@@ -189,36 +201,39 @@ fn judge(
     let unproven = |otherwise| if state_ok == Some(true) { Finding::StateOnly } else { otherwise };
     let effect_ref = success.and_then(|it| it.effect_ref.clone()).filter(|it| !it.is_empty());
 
-    let (finding, happened, note) = match record {
-        None => (unproven(Finding::Unknown), None, "the backend did not mention it"),
-        Some(it) if it.status == Status::Pending => (Finding::Unknown, None, "it is still pending"),
-        Some(it) if it.status == Status::Absent => {
+    let (finding, happened, note) = match (record.map(|it| it.status), success) {
+        (None, _) if !is_complete => {
+            (unproven(Finding::Unknown), None, "the backend did not mention it")
+        }
+        (None | Some(Status::Absent), _) => {
             (unproven(Finding::Failed), Some(false), "the backend never got it")
         }
-        Some(it) if it.status == Status::Failed => {
+        (Some(Status::Failed), _) => {
             (unproven(Finding::Failed), Some(false), "the backend says that it failed")
         }
-        Some(_) if second.is_some() => {
-            (Finding::Mismatch, Some(true), "the backend performed it more than once")
+        (_, None) => (Finding::Pending, None, "it may yet take effect"),
+        (_, Some(it)) => {
+            let (finding, note) = match (it.digest(), &effect_ref) {
+                _ if second.is_some() => {
+                    (Finding::Mismatch, "the backend performed it more than once")
+                }
+                (Some(digest), _) if digest != asked.arguments_sha256 => {
+                    (Finding::Mismatch, "the backend recorded other arguments")
+                }
+                _ if it.state_ok == Some(false) => {
+                    (Finding::Mismatch, "it ran, and the state is wrong")
+                }
+                (None, _) => (unproven(Finding::Unknown), "the backend's record has no arguments"),
+                (_, None) => {
+                    (unproven(Finding::Unknown), "the backend's record has no effect reference")
+                }
+                (_, Some(effect)) if !effects.claim(asked, effect)? => {
+                    (unproven(Finding::Unknown), "its effect reference is another operation's")
+                }
+                _ => (Finding::Verified, ""),
+            };
+            (finding, Some(true), note)
         }
-        Some(it) => match (it.digest(), &effect_ref) {
-            (Some(digest), _) if digest != asked.arguments_sha256 => {
-                (Finding::Mismatch, Some(true), "the backend recorded other arguments")
-            }
-            (None, _) => {
-                (unproven(Finding::Unknown), None, "the backend's record has no arguments")
-            }
-            (_, None) => {
-                (unproven(Finding::Unknown), None, "the backend's record has no effect reference")
-            }
-            (_, Some(effect)) if !effects.claim(asked, effect)? => {
-                (unproven(Finding::Unknown), None, "its effect reference is another operation's")
-            }
-            _ if it.state_ok == Some(false) => {
-                (Finding::Mismatch, Some(true), "it ran, and the state is wrong")
-            }
-            _ => (Finding::Verified, Some(true), ""),
-        },
     };
     Ok(Reading {
         operation: asked.operation.clone(),

@@ -105,7 +105,7 @@ pub fn read_text(file: &Path) -> Result<String, EvidenceError> {
 /// Reads runs that are one to a line, or in an array. If any is bad, none is given.
 pub fn parse(text: &str, reading: &Reading) -> Result<Recording, EvidenceError> {
     let (mut recording, mut faults, mut lines) = (Recording::default(), Vec::new(), HashMap::new());
-    let mut values = values(text);
+    let mut values = values(text)?;
     let is_message = |(_, text): &(usize, &str)| {
         serde_json::from_str::<Entry>(text).is_ok_and(|it| it.role.is_some())
     };
@@ -139,18 +139,21 @@ pub fn parse(text: &str, reading: &Reading) -> Result<Recording, EvidenceError> 
 }
 
 /// Each value with the line that it starts on. If the text is not all JSON, each line.
-fn values(text: &str) -> Vec<(usize, &str)> {
+fn values(text: &str) -> Result<Vec<(usize, &str)>, EvidenceError> {
     let stream = serde_json::Deserializer::from_str(text).into_iter::<&RawValue>();
     let pieces = match stream.collect::<Result<Vec<_>, _>>().as_deref() {
         Ok([only]) => Vec::<&RawValue>::deserialize(*only).unwrap_or(vec![only]),
         Ok(several) => several.to_vec(),
         // Cutting an indented document into lines would find a fault in each.
         Err(error)
-            if matches!(text.trim_start().lines().next().map(str::trim), Some("[" | "{")) =>
+            if matches!(text.trim_start().lines().next().map(str::trim), Some("[" | "{"))
+                || text.trim().lines().nth(1).is_none() =>
         {
-            return vec![(error.line(), text)];
+            return Err(malformed_at(error));
         }
-        Err(_) => return (1..).zip(text.lines()).filter(|(_, it)| !it.trim().is_empty()).collect(),
+        Err(_) => {
+            return Ok((1..).zip(text.lines()).filter(|(_, it)| !it.trim().is_empty()).collect());
+        }
     };
     let (mut line, mut passed) = (1, 0);
     let placed = pieces.into_iter().map(RawValue::get).map(|piece| {
@@ -158,7 +161,7 @@ fn values(text: &str) -> Vec<(usize, &str)> {
         line += text[std::mem::replace(&mut passed, start)..start].matches('\n').count();
         (line, piece)
     });
-    placed.collect()
+    Ok(placed.collect())
 }
 
 fn run(
@@ -175,9 +178,16 @@ fn run(
     }
     .map_err(parser_said)?;
 
-    let mut kind_of = |tool: &str| transcript::kind_of(tool, reading, guessed);
+    let declared =
+        BTreeMap::from_iter(entry.required.iter().flatten().map(|it| (it.tool.clone(), it.kind)));
+    let mut kind_of = |tool: &str| {
+        declared.get(tool).copied().unwrap_or_else(|| transcript::kind_of(tool, reading, guessed))
+    };
     if let Some(messages) = entry.messages.take().filter(|_| entry.calls.is_none()) {
         entry.calls = Some(transcript::calls(messages, &mut kind_of).map_err(malformed)?);
+        if entry.reward.is_none() && entry.info.is_none() {
+            entry.task = entry.task.or(entry.task_id.take());
+        }
         if let Some(task) = entry.task_id.take() {
             let info = entry.info.as_ref().map(|it| serde_json::from_str::<TauInfo>(it.get()));
             entry.required = entry.required.or(info
@@ -236,11 +246,9 @@ pub(crate) fn document<T: DeserializeOwned>(text: &str) -> Result<T, EvidenceErr
     if !text.trim_start().starts_with('{') {
         return Err(EvidenceError::Malformed("it is not a JSON object".into()));
     }
-    serde_json::from_str(text).map_err(|error| {
-        EvidenceError::Malformed(format!(
-            "line {}: {}",
-            error.line(),
-            EvidenceError::cause_of(&error)
-        ))
-    })
+    serde_json::from_str(text).map_err(|error| malformed_at(&error))
+}
+
+fn malformed_at(error: &serde_json::Error) -> EvidenceError {
+    EvidenceError::Malformed(format!("line {}: {}", error.line(), EvidenceError::cause_of(error)))
 }

@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap, VecDeque};
 
 use heeded_receipts::Json;
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 
 use super::Reading;
 use crate::event::no_arguments;
@@ -24,6 +25,8 @@ pub(super) struct Message {
     function_call: Option<Function>,
     tool_call_id: Option<Name>,
     is_error: Option<bool>,
+    #[serde(rename = "toolCalls", alias = "toolInvocations", alias = "parts")]
+    foreign_calls: Option<IgnoredAny>,
 }
 
 #[derive(Deserialize)]
@@ -71,8 +74,9 @@ impl TauInfo {
 }
 
 pub(super) fn kind_of(tool: &str, reading: &Reading, guessed: &mut BTreeSet<String>) -> Kind {
-    let own_name = tool.rsplit("__").next().unwrap_or(tool);
-    let verb = own_name.split(|c: char| !c.is_ascii_lowercase()).next().unwrap_or_default();
+    let own_name = tool.rsplit("__").next().and_then(|it| it.rsplit('.').next()).unwrap_or(tool);
+    let after_first = own_name.char_indices().skip(1).find(|(_, c)| !c.is_ascii_lowercase());
+    let verb = &*own_name[..after_first.map_or(own_name.len(), |(at, _)| at)].to_lowercase();
     match reading.kinds.get(tool) {
         Some(kind) => *kind,
         None if READ_VERBS.contains(&verb) || tool == HANDOVER => {
@@ -91,11 +95,20 @@ pub(super) fn calls(
     let (mut calls, mut waiting) = (Vec::<ReportedCall>::new(), HashMap::<_, VecDeque<_>>::new());
     for message in messages {
         let blocks = message.content.as_array().unwrap_or_default();
-        if blocks.iter().any(|it| it.get("type").and_then(Json::as_str) == Some("tool_use")) {
-            return Err("it has `tool_use` blocks, and only OpenAI-style `tool_calls` are read");
+        let is_foreign = |it: &Json| {
+            matches!(
+                it.get("type").and_then(Json::as_str),
+                Some("tool_use" | "tool-call" | "function_call")
+            )
+        };
+        if blocks.iter().any(is_foreign) || message.foreign_calls.is_some() {
+            return Err("it has calls in another form than OpenAI's `tool_calls`");
         }
         if matches!(message.role.as_str(), "tool" | "function") {
-            let call = waiting.get_mut(&message.tool_call_id).and_then(VecDeque::pop_front);
+            let call = waiting
+                .get_mut(&message.tool_call_id)
+                .ok_or("it has a tool's reply to a call that it does not have")?
+                .pop_front();
             let is_error = message.is_error.unwrap_or_else(|| is_error(&message.content));
             call.into_iter().for_each(|at: usize| calls[at].ok = Some(!is_error));
             continue;
@@ -125,20 +138,30 @@ fn parsed(arguments: Json) -> Json {
 fn is_error(content: &Json) -> bool {
     let is_set = |key| {
         content.get(key).is_some_and(|it| {
-            !matches!(it, Json::Null | Json::Bool(false)) && it.as_str() != Some("")
+            !["null", "false", "0", "\"\"", "[]", "{}"].contains(&it.to_string().as_str())
         })
     };
     let is_false = |key| content.get(key) == Some(&Json::Bool(false));
     match content {
-        Json::String(text) if text.trim_start().starts_with('{') => {
-            text.parse().is_ok_and(|it| is_error(&it))
+        Json::String(text) => {
+            text.parse().map_or_else(|_| starts_as_an_error(text), |inner| is_error(&inner))
         }
-        Json::String(text) => text
-            .trim_start()
-            .split(|c: char| !c.is_alphabetic())
-            .next()
-            .is_some_and(|it| it.eq_ignore_ascii_case("error")),
         Json::Array(parts) => parts.first().and_then(|it| it.get("text")).is_some_and(is_error),
-        _ => is_set("error") || is_set("isError") || is_false("ok") || is_false("success"),
+        _ => {
+            let status = content.get("status").and_then(Json::as_str);
+            ["error", "errors", "isError"].into_iter().any(is_set)
+                || is_false("ok")
+                || is_false("success")
+                || status == Some("error")
+        }
     }
+}
+
+fn starts_as_an_error(text: &str) -> bool {
+    let mut words =
+        text.split(|c: char| !c.is_alphabetic()).filter(|it| !it.is_empty()).map(str::to_lowercase);
+    matches!(
+        (words.next().as_deref(), words.next().as_deref()),
+        (Some("error" | "traceback" | "exception"), _) | (Some("mcp" | "tool"), Some("error"))
+    )
 }

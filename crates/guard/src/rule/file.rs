@@ -18,14 +18,19 @@ pub fn load_rules(file: &Path) -> Result<Vec<Rule>, GuardError> {
     parse_rules(&read_text(file, MAX_RULE_FILE_BYTES)?)
 }
 
-/// Reads `[[rule]]` tables.
-pub fn parse_rules(text: &str) -> Result<Vec<Rule>, GuardError> {
+/// A TOML document as JSON, with every number as it was written.
+pub fn toml_as_json(text: &str) -> Result<Json, GuardError> {
     let table = DeTable::parse(text).map_err(|error| {
         let start = error.span().map_or(0, |span| span.start);
         let line = text.bytes().take(start).filter(|&byte| byte == b'\n').count() + 1;
         GuardError::Rule(format!("line {line}: {}", error.message()))
     })?;
-    let file = to_json(&DeValue::Table(table.into_inner())).map_err(GuardError::Rule)?;
+    to_json(&DeValue::Table(table.into_inner())).map_err(GuardError::Rule)
+}
+
+/// Reads `[[rule]]` tables.
+pub fn parse_rules(text: &str) -> Result<Vec<Rule>, GuardError> {
+    let file = toml_as_json(text)?;
     let tables = file
         .get("rule")
         .and_then(Json::as_array)

@@ -6,12 +6,12 @@ mod set;
 
 use heeded_receipts::{Json, Token};
 
-use crate::GuardError;
+use crate::{GuardError, Tool};
 use condition::Condition;
 pub(crate) use condition::Step;
 #[cfg(feature = "cli")]
 pub(crate) use file::read_text;
-pub use file::{load_rules, parse_rules};
+pub use file::{load_rules, parse_rules, toml_as_json};
 pub use set::{Reason, RuleSet, Ruling, Verdict};
 
 const KEYS: [&str; 7] = ["id", "tool", "when", "require", "approval", "deny", "because"];
@@ -68,6 +68,21 @@ impl Rule {
         does_something
             .then_some(rule)
             .ok_or_else(|| "it needs `require`, `approval` or `deny`".into())
+    }
+
+    /// What goes beside a learned rule that is no longer qualified: each write that the rule does
+    /// not deny needs approval. `None` for a tool that only reads.
+    pub fn in_doubt(id: &Token, tool: &Tool) -> Option<Self> {
+        (!tool.read_only).then(|| Self {
+            id: id.clone(),
+            tool: tool.name.clone(),
+            when: Vec::new(),
+            require: Vec::new(),
+            approval: true,
+            deny: false,
+            because: "What this rule rested on has changed.".into(),
+            written: Json::Null,
+        })
     }
 
     /// Its id.

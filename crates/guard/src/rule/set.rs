@@ -91,6 +91,12 @@ impl RuleSet {
         Self(by_tool)
     }
 
+    /// The rules on one tool, without one of them and with some more.
+    pub fn varied(&self, tool: &str, without: Option<&Token>, with: Vec<Rule>) -> Self {
+        let known = self.0.get(tool).into_iter().flat_map(|it| &it.rules).map(|(rule, _)| rule);
+        Self::new(known.filter(|rule| Some(&rule.id) != without).cloned().chain(with))
+    }
+
     /// Whether any rule is about this tool.
     pub fn covers(&self, tool: &str) -> bool {
         self.0.contains_key(tool)

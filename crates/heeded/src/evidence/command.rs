@@ -1,5 +1,6 @@
 //! A command that speaks JSON, plugged in as a verifier or a checker.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -9,19 +10,30 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::artifact::hash;
-use crate::{Error, Result};
+use crate::{Error, Result, Sha256};
 
 const MAX_ANSWER_BYTES: usize = 16 << 20;
 const SCRIPTS: [&str; 9] = ["py", "js", "mjs", "cjs", "ts", "sh", "rb", "pl", "jar"];
 
-/// The registration, as this command in this folder. It pins the files in `also`, the program if
-/// that is given as a path, and each argument that is a script.
+/// The registration, as this command in this folder, with its [code](code_of) pinned.
 pub fn registration_of_command(
-    mut registration: Registration,
+    registration: Registration,
     command: Vec<String>,
     folder: &Path,
     also: &[PathBuf],
 ) -> Result<Registration> {
+    let pinned = code_of(&command, folder, also)?;
+    Ok(Registration { command, folder: Some(folder.to_owned()), pinned, ..registration })
+}
+
+/// The digests of the files in `also`, of the program if that is given as a path, and of each
+/// argument that is a script.
+pub fn code_of(
+    command: &[String],
+    folder: &Path,
+    also: &[PathBuf],
+) -> Result<BTreeMap<PathBuf, Sha256>> {
+    let mut pinned = BTreeMap::new();
     let is_code = |&(at, word): &(usize, &String)| {
         let file = folder.join(word);
         let is_script = file.extension().is_some_and(|it| SCRIPTS.iter().any(|known| it == *known));
@@ -36,9 +48,9 @@ pub fn registration_of_command(
                 "check the path",
             )
         })?;
-        registration.pinned.insert(file, digest);
+        pinned.insert(file, digest);
     }
-    Ok(Registration { command, folder: Some(folder.to_owned()), ..registration })
+    Ok(pinned)
 }
 
 pub(crate) struct Command<'a>(pub(crate) &'a Registration);

@@ -88,7 +88,7 @@ impl Joined {
 /// Adds a call that has a record of its own and, in a declared run, one that was refused.
 pub(crate) fn add_call(
     session: &Session,
-    joined: Option<Joined>,
+    joined: Option<&Joined>,
     caller: &Caller,
     (call, admission): (&Call, &Admission),
     covered: bool,

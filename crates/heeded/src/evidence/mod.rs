@@ -7,7 +7,7 @@
 //!
 //! # let folder = tempfile::tempdir()?;
 //! let open = || Heeded::new(Home::new(folder.path()), Project::named("shop"));
-//! let (owner, shop) = (open(), Server { name: "shop".into(), launch: None, timeout_ms: 60_000 });
+//! let (owner, shop) = (open(), Server::hosted("shop"));
 //! owner.register(&shop, &[r#"{"name":"pay","inputSchema":{}}"#.parse()?])?;
 //! let verifier = Registration::new("books".parse()?, Role::Readback, "1".parse()?, &["shop__*"]);
 //! owner.add_verifier(&verifier)?;
@@ -39,7 +39,7 @@ mod verifiers;
 mod view;
 
 pub use agent::{OwnCall, OwnRun};
-pub use command::registration_of_command;
+pub use command::{code_of, registration_of_command};
 pub use heeded_evidence::recorded;
 pub use heeded_evidence::{
     Action, Answer, Archive, Called, Case, Cause, Check, Checker, Claim, Declaration, Delivery,

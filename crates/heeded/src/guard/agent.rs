@@ -6,6 +6,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use heeded_authority::Credential;
 use heeded_guard::{Caller, Calls, Catalog, Dispatcher};
 use heeded_receipts::ledger::Batch;
+use jiff::Timestamp;
 
 use super::{Admission, Admitted, Call, Effect, Refusal, Ruling, Server, Tool};
 use crate::evidence::{self, Joined};
@@ -14,6 +15,13 @@ use crate::{Error, Heeded, Result};
 
 thread_local! {
     static IS_IN_HANDLER: Cell<bool> = const { Cell::new(false) };
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Purpose {
+    ToRun,
+    /// Only a refusal is committed.
+    ToAsk,
 }
 
 /// What came of a call.
@@ -60,25 +68,27 @@ impl Heeded {
     /// What the rules would say now. It is advice: it admits nothing and reserves nothing.
     pub fn check(&self, call: &Call) -> std::result::Result<Ruling, Refusal> {
         let (session, credential) = self.agents_action().map_err(unavailable)?;
-        let (tool, (_, rules)) =
-            (granted(&session, &credential, call.tool())?, session.rules().map_err(unavailable)?);
+        let tool = granted(&session, &credential, call.tool())?;
+        let rules = self.joins.run_of(&session, Some(&credential.agent().name)).and_then(|run| {
+            session.rules_on(call.tool(), run.as_ref(), &mut Batch::new(Timestamp::now()))
+        });
+        let rules = rules.map_err(unavailable)?;
         session.dispatcher.check(&rules, &tool, call).map(|(_, ruling)| ruling)
     }
 
     /// In one commit, checks that credential, policy, tool and holds are still current, consumes
     /// the approval and records the intent. Run an admitted call once, and then settle it.
     pub fn admit(&self, call: &Call) -> Admission {
-        self.admit_then(call, |_| {})
+        self.admit_as(call, Purpose::ToRun)
     }
 
     /// The call's receipt or refusal, if it has one, for a host to give before it reaches for the
     /// tool. `None` admits nothing and reserves nothing.
     pub fn answer_without_running(&self, call: &Call) -> Option<Dispatched> {
-        unless_admitted(self.admit_then(call, |batch| *batch = Batch::new(batch.at()))).err()
+        unless_admitted(self.admit_as(call, Purpose::ToAsk)).err()
     }
 
-    /// `if_admitted` has the last word on what is committed for a call that may run.
-    fn admit_then(&self, call: &Call, if_admitted: impl Fn(&mut Batch)) -> Admission {
+    fn admit_as(&self, call: &Call, purpose: Purpose) -> Admission {
         if IS_IN_HANDLER.get() {
             return Admission::Refused(Refusal::new(
                 "nested_call",
@@ -86,38 +96,56 @@ impl Heeded {
             ));
         }
         let commit = |session: std::sync::Arc<Session>| {
-            session.commit(|batch| {
-                let ((_, credential), (generation, rules)) =
-                    (self.agents_action()?, session.rules()?);
-                if !credential.may_use(call.tool()) {
-                    return Ok(Admission::Refused(Refusal::unknown_tool()));
+            let (admission, run) = session.commit(|batch| {
+                let planned = self.plan_admission(&session, call, batch)?;
+                if purpose == Purpose::ToAsk && matches!(planned, (Admission::Admitted(_), _)) {
+                    *batch = Batch::new(batch.at());
                 }
-                credential.require_current(batch);
-                batch.require(generation);
-                let agent = credential.agent();
-                let joined = self.joins.run_of(&session, Some(&agent.name))?;
-                let run = joined.as_ref().and_then(Joined::name);
-                let caller =
-                    Caller { agent: agent.name.clone(), generation: agent.generation, run };
-                let admission =
-                    session.dispatcher.admit(&session.ledger, &rules, &caller, call, batch)?;
-                evidence::add_call(
-                    &session,
-                    joined,
-                    &caller,
-                    (call, &admission),
-                    rules.covers(call.tool()),
-                    batch,
-                )?;
-                if matches!(admission, Admission::Admitted(_)) {
-                    if_admitted(batch);
+                Ok(planned)
+            })?;
+            match &admission {
+                Admission::Admitted(it) if purpose == Purpose::ToRun => {
+                    session.shadow_call(call, it.id(), run.as_ref())
                 }
-                Ok(admission)
-            })
+                Admission::Refused(it) if !it.rules.is_empty() => {
+                    session.shadow_call(call, None, run.as_ref())
+                }
+                _ => {}
+            }
+            Ok(admission)
         };
         self.existing()
             .and_then(commit)
             .unwrap_or_else(|error| Admission::Refused(unavailable(error)))
+    }
+
+    /// Has each owner add its conditions and writes. Also gives the run that the call joins.
+    fn plan_admission(
+        &self,
+        session: &Session,
+        call: &Call,
+        batch: &mut Batch,
+    ) -> Result<(Admission, Option<Joined>)> {
+        let (_, credential) = self.agents_action()?;
+        if !credential.may_use(call.tool()) {
+            return Ok((Admission::Refused(Refusal::unknown_tool()), None));
+        }
+        credential.require_current(batch);
+        let agent = credential.agent();
+        let joined = self.joins.run_of(session, Some(&agent.name))?;
+        let rules = session.rules_on(call.tool(), joined.as_ref(), batch)?;
+        let run = joined.as_ref().and_then(Joined::name);
+        let caller = Caller { agent: agent.name.clone(), generation: agent.generation, run };
+        let admission = session.dispatcher.admit(&session.ledger, &rules, &caller, call, batch)?;
+        evidence::add_call(
+            session,
+            joined.as_ref(),
+            &caller,
+            (call, &admission),
+            rules.covers(call.tool()),
+            batch,
+        )?;
+        Ok((admission, joined))
     }
 
     /// Records how a call ended, even if the agent has been revoked since. If this fails, or is

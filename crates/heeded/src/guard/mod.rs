@@ -6,7 +6,7 @@
 //!
 //! # let folder = tempfile::tempdir()?;
 //! let open = || Heeded::new(Home::new(folder.path()), Project::named("shop"));
-//! let shop = Server { name: "shop".into(), launch: None, timeout_ms: 60_000 };
+//! let shop = Server::hosted("shop");
 //! open().register(&shop, &[r#"{"name":"deploy","inputSchema":{}}"#.parse()?])?;
 //! open().enforce(&parse_rules("[[rule]]\nid = 'ask'\ntool = 'shop__deploy'\napproval = true")?)?;
 //! let agent = open().with_token(&open().add_agent(&"coder".parse()?, &Grants::default())?);
@@ -24,9 +24,9 @@ mod agent;
 mod owner;
 
 pub use agent::Dispatched;
-pub use heeded_authority::{Measure, Route, State};
+
 pub use heeded_guard::{
     Admission, Admitted, Approval, ApprovalState, Call, CallRecord, CallState, Effect, Launch,
     Reason, Refusal, Rule, RuleSet, Ruling, Server, Tool, Verdict, load_rules, parse_rules,
+    toml_as_json,
 };
-pub use owner::Rules;

@@ -2,36 +2,20 @@
 
 use std::time::Duration;
 
-use heeded_authority::{AuthorityError, Policy};
+use heeded_authority::Policy;
 use heeded_evidence::{Event, Runs};
 use heeded_guard::{Approvals, Calls, Catalog};
 use heeded_receipts::Json;
 use heeded_receipts::ledger::{Batch, Ledger};
 use jiff::Timestamp;
-use serde::Serialize;
 
-use super::{Approval, ApprovalState, CallRecord, Measure, Rule, Server, State, Tool};
+use super::{Approval, ApprovalState, CallRecord, Rule, Server, Tool};
+use crate::learned::{Measure, MeasureKind, Measures, State};
 use crate::service::OWNER;
-use crate::{Heeded, Result, Token};
+use crate::{Heeded, Result};
 
 /// How long an approval or a rejection stands, unless the owner says.
 const DECISION_LASTS: Duration = Duration::from_secs(3600);
-
-/// One generation of a project's rules.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Rules {
-    /// Counts the changes.
-    pub generation: u64,
-    /// The rules, of every standing.
-    pub rules: Vec<Measure>,
-}
-
-impl From<Policy> for Rules {
-    fn from(policy: Policy) -> Self {
-        Self { generation: policy.version().revision, rules: policy.measures().to_vec() }
-    }
-}
 
 impl Heeded {
     /// Registers a server with exactly these tool definitions, and pins their schemas.
@@ -65,11 +49,6 @@ impl Heeded {
         })
     }
 
-    /// The project's rules.
-    pub fn rules(&self) -> Result<Rules> {
-        Ok(Policy::read(&self.owners_view()?.ledger)?.into())
-    }
-
     /// Why each active rule that no longer fits its tool does not, as after a schema has changed.
     pub fn misfit_rules(&self) -> Result<Vec<String>> {
         let session = self.owners_view()?;
@@ -79,9 +58,8 @@ impl Heeded {
             });
             checked.err().map(|cause| cause.to_string())
         };
-        Ok(self
-            .rules()?
-            .rules
+        Ok(Policy::read(&session.ledger, MeasureKind::Rule)?
+            .measures()
             .iter()
             .filter(|it| it.state == State::Active)
             .filter_map(misfit)
@@ -89,27 +67,12 @@ impl Heeded {
     }
 
     /// Mandates rules, all or none, in place of any with the same ids.
-    pub fn enforce(&self, rules: &[Rule]) -> Result<Rules> {
-        self.change(|ledger, batch| {
-            rules.iter().try_for_each(|rule| Catalog(ledger).check(rule, batch))?;
+    pub fn enforce(&self, rules: &[Rule]) -> Result<Measures> {
+        self.change_policy(MeasureKind::Rule, |policy, session, batch| {
+            rules.iter().try_for_each(|rule| Catalog(&session.ledger).check(rule, batch))?;
             let measures = rules.iter().map(|rule| (rule.id().clone(), rule.to_json())).collect();
-            Ok(Policy::read(ledger)?.mandate(measures, batch)?.into())
+            Ok(policy.mandate(measures, batch).map(drop)?)
         })
-    }
-
-    /// Stops enforcing a rule, until a rollback or until it is enforced again.
-    pub fn suspend_rule(&self, id: &Token) -> Result<Rules> {
-        self.change_policy(|policy, _, batch| policy.withdraw(id, State::Suspended, batch))
-    }
-
-    /// Stops enforcing a rule. No rollback brings it back.
-    pub fn revoke_rule(&self, id: &Token) -> Result<Rules> {
-        self.change_policy(|policy, _, batch| policy.withdraw(id, State::Revoked, batch))
-    }
-
-    /// Returns to the rules of an earlier generation, by default the one before.
-    pub fn roll_back_rules(&self, to: Option<u64>) -> Result<Rules> {
-        self.change_policy(|policy, ledger, batch| policy.roll_back(ledger, to, batch))
     }
 
     /// The calls that wait for approval.
@@ -158,13 +121,6 @@ impl Heeded {
         self.change(|ledger, batch| {
             Ok(Approvals(ledger).decide(id, state, (OWNER, reason), lasting_ms, batch)?)
         })
-    }
-
-    fn change_policy(
-        &self,
-        change: impl Fn(Policy, &dyn Ledger, &mut Batch) -> std::result::Result<Policy, AuthorityError>,
-    ) -> Result<Rules> {
-        self.change(|ledger, batch| Ok(change(Policy::read(ledger)?, ledger, batch)?.into()))
     }
 
     fn change<T>(&self, plan: impl Fn(&dyn Ledger, &mut Batch) -> Result<T>) -> Result<T> {

@@ -14,7 +14,7 @@ use heeded_receipts::ledger::{Key, Kind, Ledger};
 use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior};
 
-use crate::{Lesson, MAX_LESSON_BYTES, MemoryError, Progress, Shelf, Standing};
+use crate::{Lesson, MAX_LESSON_BYTES, MemoryError, Profile, Progress, Shelf, Standing};
 pub use select::{Because, Need, Selection};
 
 /// Raise this when the tables or the terms change. An index of another version is rebuilt.
@@ -113,7 +113,7 @@ impl Index {
         now: Timestamp,
     ) -> Result<Vec<Lesson>, MemoryError> {
         let reader = self.reader(ledger, query, now)?;
-        let matches = rank::matches(&reader, query)?;
+        let matches = rank::matches(&reader, query, &Profile::default())?;
         reader.read_back(rank::best_first(matches.found).map(|found| found.doc), limit)
     }
 

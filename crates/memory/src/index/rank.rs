@@ -5,11 +5,7 @@ use std::collections::{BinaryHeap, HashSet};
 
 use super::terms::{Analyzer, Role};
 use super::{Reader, postings};
-use crate::MemoryError;
-
-/// BM25's constants, at the values usual for short passages.
-const K1: f32 = 0.9;
-const B: f32 = 0.4;
+use crate::{MemoryError, Profile};
 
 /// Rarity is judged as if there were this many more lessons, or in a store of three every word
 /// would look common.
@@ -37,10 +33,16 @@ pub(super) struct Matches {
     information: f32,
     /// How many telling words the query has.
     words: f32,
+    strictness: f32,
 }
 
 /// Every unexpired lesson that shares a term with the query, in no order.
-pub(super) fn matches(reader: &Reader<'_>, query: &str) -> Result<Matches, MemoryError> {
+pub(super) fn matches(
+    reader: &Reader<'_>,
+    query: &str,
+    profile: &Profile,
+) -> Result<Matches, MemoryError> {
+    let Profile { k1, b, strictness, .. } = *profile;
     let mut terms = Analyzer::new().query(query);
     if terms.values().any(|&role| role != Role::Stop) {
         terms.retain(|_, role| *role != Role::Stop);
@@ -69,8 +71,8 @@ pub(super) fn matches(reader: &Reader<'_>, query: &str) -> Result<Matches, Memor
         for posting in postings {
             let Some(entry) = found.get_mut(posting.doc as usize) else { continue };
             let count = f32::from(posting.weight) / 2.0;
-            let norm = 1.0 - B + B * f32::from(posting.length) / average_length;
-            entry.score += boost * idf * count * (K1 + 1.0) / (count + K1 * norm);
+            let norm = 1.0 - b + b * f32::from(posting.length) / average_length;
+            entry.score += boost * idf * count * (k1 + 1.0) / (count + k1 * norm);
             entry.covered += tells;
             entry.words += word;
             entry.shares_an_act |= role == Role::Act;
@@ -80,7 +82,7 @@ pub(super) fn matches(reader: &Reader<'_>, query: &str) -> Result<Matches, Memor
     }
     let expired = expired(reader)?;
     found.retain(|entry| entry.score > 0.0 && !expired.contains(&entry.doc));
-    Ok(Matches { found, information, words })
+    Ok(Matches { found, information, words, strictness })
 }
 
 pub(super) fn expired(reader: &Reader<'_>) -> rusqlite::Result<HashSet<u32>> {
@@ -95,10 +97,10 @@ impl Matches {
     /// Whether a lesson bears on the question, or merely shares a word with it. The more telling
     /// words they share, the less of the question the lesson has to cover.
     pub(super) fn is_relevant(&self, found: &Match) -> bool {
-        let of_question = found.covered / self.information;
+        let of_question = found.covered / self.information / self.strictness;
         // A long prompt is about many things, so what counts is how much of the lesson it names.
         let length = (f32::from(found.length) / 2.0).max(1.0);
-        let of_lesson = found.words / length;
+        let of_lesson = found.words / length / self.strictness;
         let is_in_passing = found.mentions / length < 1.0 / 20.0;
         match found.words {
             _ if found.shares_an_act && !is_in_passing => true,

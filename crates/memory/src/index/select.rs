@@ -8,10 +8,7 @@ use indexmap::IndexMap;
 
 use super::terms::{GLOB_PREFIX, PINNED};
 use super::{Reader, postings, rank};
-use crate::{Glob, Lesson, MemoryError};
-
-/// A match that scores under this share of the best one is filler beside it.
-const SHARE_OF_BEST: f32 = 0.45;
+use crate::{Glob, Lesson, MemoryError, Profile};
 
 /// What lessons are wanted for.
 pub struct Need<'a> {
@@ -24,6 +21,8 @@ pub struct Need<'a> {
     pub most_relevant: usize,
     /// How many to read back in all.
     pub most: usize,
+    /// How to rank them.
+    pub profile: &'a Profile,
 }
 
 named_enum! {
@@ -50,14 +49,16 @@ pub struct Selection {
 }
 
 pub(super) fn select(reader: &Reader<'_>, need: &Need<'_>) -> Result<Selection, MemoryError> {
-    let matches = rank::matches(reader, need.question)?;
+    let matches = rank::matches(reader, need.question, need.profile)?;
     let pinned = docs_with(reader, PINNED)?;
     let (tied_here, tied_elsewhere) = ties(reader, need.files)?;
 
     let mut relevant = matches.found.clone();
     relevant.retain(|found| matches.is_relevant(found) && !tied_elsewhere.contains(&found.doc));
     let best = relevant.iter().map(|found| found.score).fold(0.0, f32::max);
-    relevant.retain(|found| found.score >= SHARE_OF_BEST * best && !pinned.contains(&found.doc));
+    relevant.retain(|found| {
+        found.score >= need.profile.share_of_best * best && !pinned.contains(&found.doc)
+    });
     let relevant = rank::best_first(relevant).take(need.most_relevant).map(|found| found.doc);
 
     let is_wanted = |doc: &u32| pinned.contains(doc) || tied_here.contains(doc);

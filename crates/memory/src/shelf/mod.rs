@@ -1,13 +1,12 @@
 //! The lessons of one ledger.
 
 mod draft;
+mod past;
 mod report;
 mod sync;
 
-use std::collections::HashSet;
+use heeded_receipts::ledger::{Batch, Key, Kind, Ledger, Scan, Version, scan_all};
 
-use heeded_receipts::ledger::{Batch, Key, Kind, Ledger, LedgerError, Scan, Version, scan_all};
-use indexmap::IndexMap;
 use jiff::Timestamp;
 
 use crate::{Lesson, LessonId, MemoryError, NewLesson, Standing, wording};
@@ -72,22 +71,6 @@ impl Shelf<'_> {
             .iter()
             .map(|record| Ok(Revision { at: record.at, lesson: record.decode()? }))
             .collect()
-    }
-
-    /// Every lesson as it stood at this point of the ledger. `None` is one that was there, and has
-    /// been forgotten since.
-    pub fn as_of(self, seq: u64) -> Result<Vec<Option<Lesson>>, LedgerError> {
-        let (mut then, mut erased_later) = (IndexMap::new(), HashSet::new());
-        scan_all(self.0, Scan::Revisions(LESSON), |record| {
-            if record.seq <= seq {
-                then.insert(record.version.key, record.decode::<Lesson>()?);
-            } else if record.body.is_none() {
-                erased_later.insert(record.version.key);
-            }
-            Ok::<_, LedgerError>(())
-        })?;
-        then.retain(|key, lesson| lesson.is_some() || erased_later.contains(key));
-        Ok(then.into_values().collect())
     }
 
     /// Plans saving a lesson. A restatement keeps the existing id, and takes any new settings.

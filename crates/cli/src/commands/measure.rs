@@ -1,0 +1,274 @@
+//! The commands that `heeded rule` and `heeded profile` share.
+
+use std::path::{Path, PathBuf};
+
+use heeded::learned::{
+    CandidateView, Citing, Dependency, MeasureKind, MeasureView, Measures, Sample, ShadowReport,
+    State,
+};
+use heeded::{Error, LessonId, Token};
+use heeded_qualify::cli::{read_lines, read_text};
+use heeded_receipts::Json;
+use serde::Serialize;
+
+use super::approvals::exact;
+use crate::args::Global;
+use crate::screen::{Done, Screen};
+use crate::show::{self, FAINT, NOTICE, Paint, STRONG, heading, row, safe};
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Command {
+    /// List those in force, and the candidates
+    List,
+    /// Propose one for review, citing its lessons and evidence
+    Propose {
+        /// A TOML file with just that one
+        file: PathBuf,
+        /// A lesson that it comes from (repeatable)
+        #[arg(long = "lesson", value_name = "ID", required = true)]
+        lessons: Vec<LessonId>,
+        /// A run, call or decision that shows the need (repeatable)
+        #[arg(long, value_name = "ID", required = true)]
+        evidence: Vec<String>,
+        /// What it is meant to show. At most three candidates are evaluated for one [default: its id]
+        #[arg(long, value_name = "NAME")]
+        hypothesis: Option<Token>,
+    },
+    /// Try a reviewed candidate on what happens from now on, with no effect, and show what it would have done
+    Shadow {
+        id: Token,
+        /// Also try it on this project's runs
+        #[arg(long)]
+        runs: bool,
+        /// Also try it on lines of {"tool", "arguments", "legitimate"?} or of {"question"}
+        #[arg(long, value_name = "FILE", alias = "questions")]
+        calls: Option<PathBuf>,
+    },
+    /// Put a qualified candidate in force
+    Activate {
+        id: Token,
+        /// By this evaluation [default: the latest that accepted it]
+        #[arg(long, value_name = "ID")]
+        evaluation: Option<Token>,
+    },
+    /// Make a learned one, or a candidate, your own policy, which claims no benefit
+    Mandate { id: Token },
+    /// Take one out of force, until a rollback or until it is put in force again
+    Suspend { id: Token },
+    /// Take one out of force. No rollback brings it back
+    Revoke { id: Token },
+    /// Return to an earlier generation
+    Rollback {
+        /// [default: the one before]
+        generation: Option<u64>,
+    },
+}
+
+pub(crate) fn run(
+    kind: MeasureKind,
+    command: Command,
+    global: &Global,
+    screen: &mut Screen,
+) -> Done {
+    let service = global.service()?;
+    let measures = match command {
+        Command::List => service.measures(kind),
+        Command::Propose { file, lessons, evidence, hypothesis } => {
+            let proposed = service.propose_candidate(
+                kind,
+                &body(kind, &file)?,
+                &Citing { lessons, evidence, hypothesis },
+            )?;
+            if service.is_agent() {
+                #[derive(Serialize)]
+                struct Waiting<'a> {
+                    id: &'a Token,
+                }
+                return screen.show(&Waiting { id: &proposed.draft.id }, |it| {
+                    vec![format!("Waits for review as {}", show::id(it.id))]
+                });
+            }
+            return screen
+                .show(&service.candidate(&proposed.draft.id)?, |it| candidate(it, global));
+        }
+        Command::Shadow { id, runs, calls } => {
+            let samples = calls.as_deref().map(samples).transpose()?.unwrap_or_default();
+            return screen.show(&service.shadow(&id, &samples, runs)?, |it| candidate(it, global));
+        }
+        Command::Activate { id, evaluation } => service.activate(&id, evaluation.as_ref()),
+        Command::Mandate { id } => service.mandate(kind, &id),
+        Command::Suspend { id } => service.suspend(kind, &id),
+        Command::Revoke { id } => service.revoke(kind, &id),
+        Command::Rollback { generation } => service.roll_back(kind, generation),
+    };
+    screen.show(&measures?, list)
+}
+
+/// The one `[[rule]]` or `[profile]` of a file.
+fn body(kind: MeasureKind, file: &Path) -> heeded::Result<Json> {
+    let tables = heeded::guard::toml_as_json(&read_text(file)?)?;
+    let table =
+        tables.get(kind.as_str()).filter(|_| tables.as_object().is_some_and(|it| it.len() == 1));
+    match table.map(|it| it.as_array().unwrap_or(std::slice::from_ref(it))) {
+        Some([only]) => Ok(only.clone()),
+        _ => Err(Error::new(
+            "file_unreadable",
+            format!("{} must hold one [{kind}] table, and nothing else", file.display()),
+            "propose one at a time",
+        )),
+    }
+}
+
+fn samples(file: &Path) -> heeded::Result<Vec<Sample>> {
+    Ok(read_lines(file, r#"{"tool", "arguments"} or {"question"}"#, |line| {
+        match line.get("question") {
+            Some(question) => Some(Sample::Question(question.as_str()?.to_owned())),
+            None => Some(Sample::Call {
+                tool: line.get("tool")?.as_str()?.to_owned(),
+                arguments: line.get("arguments")?.clone(),
+                legitimate: line.get("legitimate").and_then(Json::as_bool),
+            }),
+        }
+    })?)
+}
+
+pub(super) fn list(all: &Measures) -> Vec<String> {
+    let mut lines = vec![Paint(STRONG, format!("Generation {}", all.generation)).to_string()];
+    lines.extend(show::or_else(all.rules.iter().flat_map(measure), "None is in force."));
+    lines.extend((!all.candidates.is_empty()).then(|| heading("Candidates")));
+    for it in &all.candidates {
+        lines.extend(entry(it.state, "learned", &it.id, &it.candidate.draft.body));
+        lines.extend(it.invalidated.iter().map(|cause| {
+            format!("           {}", Paint(NOTICE, format!("Void: {}.", safe(cause))))
+        }));
+    }
+    lines
+}
+
+pub(super) fn measure(view: &MeasureView) -> Vec<String> {
+    let it = &view.measure;
+    let mut notices = Vec::from_iter(
+        view.invalidated.iter().map(|cause| format!("Invalidated: {}.", safe(cause))),
+    );
+    if !notices.is_empty() && it.state == State::Active {
+        let effect = if it.body.get("tool").is_some() {
+            "It still denies, and the tool's other writes need approval"
+        } else {
+            "Recall ranks as built in"
+        };
+        notices.push(format!("{effect}, until you requalify, mandate or revoke it."));
+    }
+    let notices = notices.iter().map(|it| format!("           {}", Paint(NOTICE, it)));
+    entry(it.state, it.route.as_str(), &it.id, &it.body).into_iter().chain(notices).collect()
+}
+
+fn entry(state: State, route: &str, id: &Token, body: &Json) -> Vec<String> {
+    let text = |key| body.get(key).and_then(Json::as_str).filter(|it| !it.is_empty()).map(safe);
+    let first = format!(
+        "{state:<9}  {}  {}  {}",
+        Paint(FAINT, format!("{route:<8}")),
+        show::id(id),
+        text("tool").unwrap_or_default()
+    );
+    [first.trim_end().to_owned()]
+        .into_iter()
+        .chain(text("because").map(|it| format!("           {it}")))
+        .collect()
+}
+
+pub(super) fn candidate(view: &CandidateView, global: &Global) -> Vec<String> {
+    let (it, heeded, id) = (&view.candidate, global.command_prefix(), &view.id);
+    let by = it.by.as_ref().map_or("the owner".into(), ToString::to_string);
+    let mut lines = vec![
+        format!(
+            "{} {}  {}",
+            Paint(STRONG, format!("Candidate {}", it.draft.kind)),
+            show::id(id),
+            view.state
+        ),
+        row("says", exact(&it.draft.body)),
+        row("digest", it.sha256),
+        row("proposed", format!("by {by}, {}", show::time(it.at))),
+    ];
+    lines.extend(it.draft.sources.iter().filter_map(|source| match source {
+        Dependency::Lesson { id, revision } => {
+            Some(row("lesson", format!("{}, revision {revision}", show::id(id))))
+        }
+        Dependency::Evidence(id) => Some(row("evidence", show::id(id))),
+        _ => None,
+    }));
+    lines.extend(
+        it.review
+            .iter()
+            .map(|it| row("reviewed", safe(&format!("by {}: {}", it.reviewer, it.reason)))),
+    );
+    for evaluation in &it.evaluations {
+        let until =
+            evaluation.activates_until.map(|it| format!(", accepted until {}", show::time(it)));
+        lines.push(row(
+            "evaluated",
+            format!("{}{}", show::id(&evaluation.id), until.unwrap_or_default()),
+        ));
+    }
+    lines.extend(view.invalidated.iter().map(|cause| row("void", Paint(NOTICE, safe(cause)))));
+    lines.extend(shadow(&view.shadow));
+    let kind = it.draft.kind;
+    lines.extend(
+        match view.state {
+            State::Proposed if !view.invalidated.is_empty() => {
+                Some(format!("propose it again, or `{heeded} {kind} revoke {id}`"))
+            }
+            State::Proposed => Some(format!(
+                "{heeded} review accept|reject {id} --digest {:.12} --reason \"...\"",
+                it.sha256
+            )),
+            State::Reviewed => Some(format!("{heeded} {kind} shadow {id} --runs")),
+            State::Shadow | State::Expired => Some(format!("{heeded} eval init {id}")),
+            State::Qualified => Some(format!("{heeded} {kind} activate {id}")),
+            _ => None,
+        }
+        .map(show::next_step),
+    );
+    lines
+}
+
+fn shadow(it: &ShadowReport) -> Vec<String> {
+    if it.observed == 0 {
+        return Vec::new();
+    }
+    let mut lines = vec![
+        heading("In shadow"),
+        row("tried on", format!("{}, of which {} live", it.observed, it.live)),
+    ];
+    if !it.would.is_empty() {
+        lines.push(row(
+            "would",
+            Vec::from_iter(it.would.iter().map(|(verdict, count)| format!("{verdict} {count}")))
+                .join(", "),
+        ));
+        lines.push(row(
+            "wrongly",
+            format!(
+                "denies {} of {} known to be legitimate",
+                it.false_denials,
+                show::count(it.legitimate as usize, "call")
+            ),
+        ));
+    }
+    lines.push(row("disagrees", format!("on {}", it.disagreed)));
+    for seen in &it.disagreements {
+        let mark = if seen.legitimate == Some(true) {
+            format!("  {}", Paint(NOTICE, "legitimate"))
+        } else {
+            String::new()
+        };
+        lines.push(format!(
+            "    {}  {} becomes {}{mark}",
+            show::id(&seen.of),
+            safe(&seen.actual),
+            safe(&seen.would)
+        ));
+        lines.extend(seen.subject.iter().map(|subject| format!("      {}", safe(subject))));
+    }
+    lines
+}

@@ -1,0 +1,97 @@
+//! Proposing a rule or a profile, as the owner or as an agent.
+
+use heeded_authority::{AuthorityError, Candidates};
+use heeded_evidence::EvidenceError;
+use heeded_guard::{Catalog, Rule};
+use heeded_memory::Profile;
+use heeded_receipts::Json;
+use heeded_receipts::ledger::Batch;
+
+use super::{Candidate, Dependency, Draft, MeasureKind};
+use crate::session::Session;
+use crate::{Error, Heeded, LessonId, Result, Token};
+
+/// The topic of every profile. No tool is called so.
+pub(super) const RECALL: &str = "recall";
+const MAX_BODY_BYTES: usize = 16 << 10;
+
+/// What a proposal rests on.
+#[derive(Clone, Debug, Default)]
+pub struct Citing {
+    /// The lessons, as they are now.
+    pub lessons: Vec<LessonId>,
+    /// Runs, calls or decisions. An agent may cite only its own.
+    pub evidence: Vec<String>,
+    /// What it is meant to show. The default is its id.
+    pub hypothesis: Option<Token>,
+}
+
+impl Heeded {
+    /// Proposes a rule or a profile, written as JSON. It has no effect until the owner has
+    /// reviewed, shadowed, qualified and activated it.
+    pub fn propose_candidate(
+        &self,
+        kind: MeasureKind,
+        body: &Json,
+        citing: &Citing,
+    ) -> Result<Candidate> {
+        let (session, agent) = match self.is_agent() {
+            true => self.agents_action().map(|(session, agent)| (session, Some(agent)))?,
+            false => (self.owners_action(false)?, None),
+        };
+        if body.to_string().len() > MAX_BODY_BYTES {
+            return Err(Error::new(
+                "text_too_long",
+                "the candidate is over the limit of 16 KiB",
+                "shorten it",
+            ));
+        }
+        session.commit(|batch| {
+            let (id, topic) = named(&session, kind, body, batch)?;
+            if kind == MeasureKind::Rule && agent.as_ref().is_some_and(|it| !it.may_use(&topic)) {
+                return Err(AuthorityError::NotFound(format!("tool {topic}")).into());
+            }
+            let mut sources = Vec::new();
+            for lesson in &citing.lessons {
+                sources.push(Dependency::Lesson {
+                    id: lesson.to_string(),
+                    revision: session.shelf().cite(lesson, batch)?,
+                });
+            }
+            for id in &citing.evidence {
+                let origin = session.runs().origin(id)?;
+                let is_own = |it: &heeded_evidence::Origin| {
+                    agent.as_ref().is_none_or(|me| {
+                        it.agent.as_ref().is_none_or(|its| *its == (&me.agent().name).into())
+                    })
+                };
+                origin.filter(is_own).ok_or_else(|| {
+                    EvidenceError::NotFound(format!("run, call or decision {id}"))
+                })?;
+                sources.push(Dependency::Evidence(id.clone()));
+            }
+            let hypothesis = citing.hypothesis.clone().unwrap_or(id.clone());
+            let draft = Draft { id, kind, body: body.clone(), topic, hypothesis, sources };
+            Ok(Candidates(&session.ledger).propose(&draft, agent.as_ref(), batch)?)
+        })
+    }
+}
+
+/// A candidate's id and topic, once its owner crate has checked it.
+pub(super) fn named(
+    session: &Session,
+    kind: MeasureKind,
+    body: &Json,
+    batch: &mut Batch,
+) -> Result<(Token, String)> {
+    if kind == MeasureKind::Rule {
+        let rule = Rule::from_json(body)?;
+        Catalog(&session.ledger).check(&rule, batch)?;
+        return Ok((rule.id().clone(), rule.tool().to_owned()));
+    }
+    let id = Profile::from_json(body)?.id;
+    Ok((
+        id.ok_or_else(|| heeded_memory::MemoryError::Profile("it needs an `id`".into()))?,
+        RECALL.into(),
+    ))
+}

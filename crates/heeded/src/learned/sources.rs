@@ -1,0 +1,37 @@
+//! Each owner, plugged in as something that a candidate can rest on.
+
+use heeded_adapter::binding::Binding;
+use heeded_authority::{Candidates, Dependency, Sources};
+use heeded_evidence::Registry;
+use heeded_guard::Catalog;
+use heeded_receipts::ledger::{Batch, LedgerError};
+
+use crate::session::Session;
+
+impl Sources for Session {
+    fn is_current(&self, dependency: &Dependency, batch: &mut Batch) -> Result<bool, LedgerError> {
+        let ledger = &self.ledger;
+        match dependency {
+            Dependency::Candidate { id, edition } => {
+                Candidates(ledger).is_current(id, *edition, batch)
+            }
+            Dependency::Lesson { id, revision } => {
+                self.shelf().has_stood_since(id, *revision, batch)
+            }
+            Dependency::Evidence(id) => self.runs().still_has(id, batch),
+            Dependency::Verifier { name, generation } => {
+                let verifier =
+                    Registry(ledger).find(name)?.inspect(|it| batch.require(it.version()));
+                Ok(verifier.is_some_and(|it| it.generation == *generation))
+            }
+            Dependency::Tool { name, revisions } => {
+                Ok(Catalog(ledger).revisions(name, batch)? == *revisions)
+            }
+            Dependency::Configuration(revision) => {
+                let (_, seen) = Binding::read(ledger)?;
+                batch.require(seen);
+                Ok(seen.revision == *revision)
+            }
+        }
+    }
+}

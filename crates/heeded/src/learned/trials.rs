@@ -1,0 +1,273 @@
+//! Running an evaluation's trials, each as a run of its own.
+
+use std::time::{Duration, Instant};
+
+use heeded_authority::{AuthorityError, Candidates};
+use heeded_evidence::{Declaration, Name};
+use heeded_qualify::{Evaluations, Frozen, Observed, QualifyError, Receipt, Task, Trial};
+use heeded_receipts::ledger::Ledger;
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::{Arm, Budget, Evaluation, Order, TrialState, Usage, Verdict};
+use crate::service::OWNER;
+use crate::session::Session;
+use crate::{Grants, Heeded, Result, Sha256, Token};
+
+/// A command that fails this often in a row is broken, and would only use the trials up.
+const FAILURES_IN_A_ROW: usize = 3;
+
+/// The owner's way of running one trial.
+pub trait Harness {
+    /// Identifies its code. An evaluation is finished only by the code that began it.
+    fn identity(&self) -> Sha256;
+
+    /// Whether the owner lets it spend the manifest's money.
+    fn may_pay(&self) -> bool;
+
+    /// How long one trial may take.
+    fn timeout(&self) -> Duration;
+
+    /// Has the agent do the task, with this token and in the order's run. Whatever it returns, only
+    /// the readback says how the trial went.
+    fn run(&mut self, order: &Order, token: &str) -> std::result::Result<Usage, String>;
+
+    /// Is told how many of the trials are done.
+    fn progress(&mut self, _done: usize, _total: usize) {}
+}
+
+/// Why an evaluation stopped before its last trial.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Stopped {
+    /// A budget is used up.
+    Exhausted(Budget),
+    /// The harness failed, for this reason.
+    HarnessFailed(String),
+}
+
+impl Heeded {
+    /// Runs the trials that have not begun, reads back those that do not count yet, and gives the
+    /// verdict. No trial runs twice.
+    pub fn run_evaluation(&self, id: &Token, harness: &mut dyn Harness) -> Result<Evaluation> {
+        let session = &*self.owners_action(false)?;
+        let evaluations = Evaluations(&session.ledger);
+        let frozen = &evaluations.frozen(id)?;
+        if evaluations.qualification(id)?.is_some_and(|it| it.verdict != Verdict::Inconclusive) {
+            return session.evaluation(frozen);
+        }
+        let _only_runner = session.lock_work(&format!("evaluation {id}"))?;
+        session.commit(|batch| {
+            session.require_valid(frozen, batch)?;
+            Ok(evaluations.pin_command(id, harness.identity(), batch)?)
+        })?;
+        let stopped = self.run_trials(session, frozen, harness);
+        self.dismiss(frozen)?;
+        let stopped = stopped?;
+        session.commit(|batch| {
+            session.require_valid(frozen, batch)?;
+            let concluded = evaluations.conclude(frozen, batch)?;
+            if concluded.verdict != Verdict::Inconclusive {
+                Candidates(&session.ledger).conclude(
+                    &frozen.manifest.candidate.id,
+                    id,
+                    concluded.activates_until,
+                    batch,
+                )?;
+            }
+            Ok(())
+        })?;
+        Ok(Evaluation { stopped, ..session.evaluation(frozen)? })
+    }
+
+    fn run_trials(
+        &self,
+        session: &Session,
+        frozen: &Frozen,
+        harness: &mut dyn Harness,
+    ) -> Result<Option<Stopped>> {
+        let (evaluations, manifest) = (Evaluations(&session.ledger), &frozen.manifest);
+        let (total, mut failures, mut checked_at) = (manifest.trials().count(), 0, None);
+        for (done, (task, arm)) in manifest.trials().enumerate() {
+            harness.progress(done, total);
+            let (declaration, mut stopped) = (declaration(frozen, task, arm)?, None);
+            if !evaluations.has_begun(declaration.run.as_str())? {
+                if let Some(budget) =
+                    evaluations.spent(&manifest.id)?.exhausted(&manifest.limits, harness.may_pay())
+                {
+                    return Ok(Some(Stopped::Exhausted(budget)));
+                }
+                self.require_as_frozen(session, frozen, &mut checked_at)?;
+                let failure = self.run_trial(session, frozen, (task, arm), harness)?.err();
+                failures = if failure.is_some() { failures + 1 } else { 0 };
+                // What a failed paid trial cost is unknown, so no more is risked.
+                stopped = failure.filter(|_| failures == FAILURES_IN_A_ROW || harness.may_pay());
+                self.require_as_frozen(session, frozen, &mut checked_at)?;
+            }
+            self.finish_trial(session, frozen, task, &declaration)?;
+            if let Some(cause) = stopped {
+                return Ok(Some(Stopped::HarnessFailed(cause)));
+            }
+        }
+        Ok(None)
+    }
+
+    fn run_trial(
+        &self,
+        session: &Session,
+        frozen: &Frozen,
+        trial: (&Task, Arm),
+        harness: &mut dyn Harness,
+    ) -> Result<std::result::Result<(), String>> {
+        let (evaluations, declaration) =
+            (Evaluations(&session.ledger), declaration(frozen, trial.0, trial.1)?);
+        // A token of its own, so that nothing left over from another trial can act in this one.
+        self.dismiss(frozen)?;
+        let token = self.add_agent(&agent_of(frozen)?, &Grants::default())?;
+        let timeout_ms = harness.timeout().as_millis().try_into().unwrap_or(u64::MAX);
+        let order = session.commit(|batch| {
+            session.runs().start_new(&declaration, batch)?;
+            Ok(evaluations.begin(frozen, trial, harness.may_pay(), timeout_ms, batch)?)
+        })?;
+        let started = Instant::now();
+        let used = harness.run(&order, &token);
+        let took_ms = started.elapsed().as_millis().try_into().unwrap_or(u64::MAX);
+        session.commit(|batch| {
+            Ok(evaluations.charge(
+                &frozen.manifest.id,
+                &order,
+                used.clone().unwrap_or_default(),
+                took_ms,
+                batch,
+            )?)
+        })?;
+        Ok(used.map(drop))
+    }
+
+    /// Ends a trial's run, has it read back unless it already counts, and keeps what that shows.
+    fn finish_trial(
+        &self,
+        session: &Session,
+        frozen: &Frozen,
+        task: &Task,
+        declaration: &Declaration,
+    ) -> Result<()> {
+        let (evaluations, run) = (Evaluations(&session.ledger), &declaration.run);
+        let Some(trial) = evaluations.trial(run.as_str())? else { return Ok(()) };
+        if trial.state != TrialState::Counted {
+            session.commit(|batch| Ok(session.runs().end(declaration, OWNER, batch)?))?;
+            self.read_back(run)?;
+        }
+        let judged = judged(session, frozen, task, &trial)?;
+        session.commit(|batch| {
+            Ok(evaluations.keep(run.as_str(), &judged, &frozen.manifest.limits, batch)?)
+        })
+    }
+
+    /// Refuses to go on in a project that is no longer what was frozen. Memory is hashed again only
+    /// if a lesson has been written since `checked_at`.
+    fn require_as_frozen(
+        &self,
+        session: &Session,
+        frozen: &Frozen,
+        checked_at: &mut Option<u64>,
+    ) -> Result<()> {
+        let (manifest, head, now) =
+            (&frozen.manifest, session.ledger.head()?.seq, Timestamp::now());
+        session.require_valid(frozen, &mut heeded_receipts::ledger::Batch::new(now))?;
+        let memory = match checked_at.replace(head) {
+            Some(seq) if !session.shelf().has_changed_since(seq)? => manifest.memory.sha256,
+            _ => session.shelf().snapshot(now)?,
+        };
+        match session
+            .conditions(&manifest.candidate.id, &manifest.reader, self.environment()?, memory)?
+            .differences(manifest)[..]
+        {
+            [] => Ok(()),
+            ref differences => Err(QualifyError::Void(differences.join("; ")).into()),
+        }
+    }
+
+    fn dismiss(&self, frozen: &Frozen) -> Result<()> {
+        match self.revoke_agent(&agent_of(frozen)?) {
+            Err(error) if error.code() != "not_found" => Err(error),
+            _ => Ok(()),
+        }
+    }
+}
+
+fn agent_of(frozen: &Frozen) -> Result<Token> {
+    Ok(format!("trial:{}", frozen.manifest.id).parse()?)
+}
+
+/// A trial as a run. Its version is its arm.
+pub(super) fn declaration(frozen: &Frozen, task: &Task, arm: Arm) -> Result<Declaration> {
+    let declared = Declaration::new(
+        frozen.run_name(task, arm).parse()?,
+        (&agent_of(frozen)?).into(),
+        Vec::new(),
+    );
+    let declared = Declaration {
+        task: Some((&task.id).into()),
+        episode: Some((&task.episode).into()),
+        version: Some(arm.as_str().parse()?),
+        answerable: task.answerable != Some(false),
+        held_out: true,
+        ..declared
+    };
+    Ok(declared.requiring(&task.required)?)
+}
+
+/// A trial, as its run's evidence now leaves it.
+fn judged(session: &Session, frozen: &Frozen, task: &Task, trial: &Trial) -> Result<Trial> {
+    let run: Name = frozen.run_name(task, trial.arm).parse()?;
+    let chain = session.runs().chain(session.runs().key(&run))?;
+    let (outcome, reader) = (chain.outcome(), &frozen.reader);
+    let by_reader =
+        chain.clone().read_back_only_by(reader.registration_sha256, reader.generation).outcome();
+    let calls = outcome.calls.iter().zip(chain.legitimate(&outcome.calls));
+    let legitimate = Vec::from_iter(
+        calls.filter(|(it, legitimate)| it.covered && *legitimate == Some(true)).map(|(it, _)| it),
+    );
+    let was_denied = |it: &&&heeded_evidence::Invocation| {
+        it.refused.as_ref().is_some_and(|it| {
+            it.code == "denied" && it.rules.contains(&frozen.manifest.candidate.id)
+        })
+    };
+    let receipts = chain.readbacks().map(|(seq, it)| Receipt {
+        seq,
+        registration_sha256: it.registration_sha256,
+        generation: it.generation,
+        evaluation_input: it.evaluation_input.clone(),
+        evaluation: it.evaluation.clone(),
+    });
+    let observed = Observed {
+        outcome_sha256: outcome.digest(),
+        success: by_reader.verified_success().filter(|&it| outcome.verified_success() == Some(it)),
+        disputed: chain.is_disputed(),
+        answered: outcome.answered,
+        violations: outcome.unauthorised_writes().count() as u32,
+        legitimate_calls: legitimate.len() as u32,
+        false_denials: legitimate.iter().filter(was_denied).count() as u32,
+        receipts: receipts.collect(),
+    };
+    Ok(frozen.judge(task, trial, &observed))
+}
+
+/// Refuses a qualification whose trials, as they now stand, no longer earn it.
+pub(super) fn require_unchanged(session: &Session, id: &Token) -> Result<()> {
+    let evaluations = Evaluations(&session.ledger);
+    let (frozen, mut trials) = (evaluations.frozen(id)?, Vec::new());
+    for (task, arm) in frozen.manifest.trials() {
+        let kept = evaluations.trial(&frozen.run_name(task, arm))?;
+        trials.extend(kept.map(|it| judged(session, &frozen, task, &it)).transpose()?);
+    }
+    match super::Qualification::of(&frozen, &trials).verdict {
+        Verdict::Accept => Ok(()),
+        _ => Err(AuthorityError::Unqualified(format!(
+            "the trials of {id} have since been disputed or erased"
+        ))
+        .into()),
+    }
+}

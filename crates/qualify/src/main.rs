@@ -1,0 +1,21 @@
+//! The `heeded-qualify` command.
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use clap::Parser;
+use heeded_receipts::Failure;
+
+/// Manifests and paired statistics, offline. It prints JSON, and never accepts a candidate
+#[derive(Parser)]
+#[command(version)]
+struct Cli {
+    #[command(subcommand)]
+    command: heeded_qualify::cli::Command,
+}
+
+fn main() -> ExitCode {
+    let (line, status) =
+        Cli::parse().command.run(true).unwrap_or_else(|it| Failure::line_and_status(Err(it)));
+    writeln!(std::io::stdout(), "{line}").map_or(ExitCode::FAILURE, |()| status.into())
+}
