@@ -1,7 +1,7 @@
 //! A plain MCP client of the real binary.
 
 use std::io::{BufRead, BufReader, Write};
-use std::process::{Child, ChildStdout, Stdio};
+use std::process::{Child, ChildStdout, Command, Stdio};
 
 use serde_json::{Value, json};
 
@@ -18,13 +18,11 @@ pub(crate) struct Client {
 
 impl Client {
     pub(crate) fn new(sandbox: &Sandbox, token: &str) -> Self {
-        let mut command = sandbox.command(&["mcp"]);
-        let mut process = command
-            .env("HEEDED_TOKEN", token)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .spawn()
-            .unwrap();
+        Self::of(sandbox.command(&["mcp"]).env("HEEDED_TOKEN", token))
+    }
+
+    pub(crate) fn of(command: &mut Command) -> Self {
+        let mut process = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         Self {
             output: BufReader::new(process.stdout.take().unwrap()),
             process,

@@ -14,6 +14,8 @@ mod config;
 mod evidence;
 #[cfg(unix)]
 mod guard;
+#[cfg(unix)]
+mod hosts;
 mod import;
 #[cfg(unix)]
 mod learned;

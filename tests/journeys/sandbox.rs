@@ -48,6 +48,7 @@ impl Sandbox {
     pub(crate) fn program(&self, program: impl AsRef<Path>) -> Command {
         let mut command = Command::new(program.as_ref());
         command.env_clear().env("HEEDED_HOME", self.home()).current_dir(self.path(""));
+        command.env("HOME", &self.root).env("HERMES_HOME", self.path("hermes"));
         // First, so that a script's `heeded` is ours.
         let first = [
             BINARY,

@@ -1,5 +1,5 @@
 //! The official MCP clients, through `heeded mcp`, to the reference filesystem and git servers.
-//! They are installed under the target folder. Needs npm, and python3 with venv.
+//! And the Hermes plugins in the released Hermes. They are installed under the target folder. Needs npm, and python3 with venv.
 
 use std::fs;
 use std::path::Path;
@@ -82,7 +82,8 @@ pub(crate) fn run() -> Result<()> {
                 .env("HEEDED_TOKEN", str::from_utf8(&added.stdout)?.trim()),
         )?;
     }
-    Ok(())
+    let mut hermes = Command::new(tools.join("hermes/bin/python"));
+    cargo::run(hermes.arg(scripts.join("hermes_matrix.py")).arg(&binary))
 }
 
 fn install(tools: &Path) -> Result<()> {
@@ -94,7 +95,11 @@ fn install(tools: &Path) -> Result<()> {
             .args(NPM_PACKAGES.split_whitespace()),
     )?;
     // Apart, since the server pins another version of the client's library.
-    for (name, package) in [("client", "mcp==2.4.1"), ("git", "mcp-server-git==2026.10.19")] {
+    for (name, package) in [
+        ("client", "mcp==2.4.1"),
+        ("git", "mcp-server-git==2026.10.19"),
+        ("hermes", "hermes-agent==0.19.0"),
+    ] {
         cargo::run(Command::new("python3").args(["-m", "venv"]).arg(tools.join(name)))?;
         let mut pip = Command::new(tools.join(name).join("bin/pip"));
         cargo::run(pip.args(["install", "--quiet", "--disable-pip-version-check", package]))?;

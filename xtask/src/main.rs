@@ -18,7 +18,7 @@ enum Task {
     Bench(bench::Args),
     /// Print what the real admission and adapter do in each decision case
     DecisionCases(decision_cases::Args),
-    /// Drive the official MCP clients and reference servers through the guard
+    /// Drive the official MCP clients and reference servers, and Hermes, through the guard
     Interop,
 }
 

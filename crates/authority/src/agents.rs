@@ -73,17 +73,26 @@ pub struct Directory<'a>(pub &'a dyn Ledger);
 impl Directory<'_> {
     /// Enters a project, and gives the handle by which its tokens name it.
     pub fn enter(self, project: &str, batch: &mut Batch) -> Result<Key, AuthorityError> {
-        let handle = self.0.key_for(PROJECT, project.as_bytes());
+        let handle = self.handle_of(project);
         if let (None::<String>, absent) = read(self.0, PROJECT, handle)? {
             batch.put(absent, Vec::new(), &project)?;
         }
         Ok(handle)
     }
 
+    /// The handle by which a project's tokens name it.
+    pub fn handle_of(self, project: &str) -> Key {
+        self.0.key_for(PROJECT, project.as_bytes())
+    }
+
+    /// The handle that a token has in it.
+    pub fn handle_in(token: &str) -> Option<Key> {
+        hex::FromHex::from_hex(token.split('_').nth(1)?).ok().map(Key)
+    }
+
     /// The name of the project that a token claims to be of.
     pub fn project_of(self, token: &str) -> Result<String, AuthorityError> {
-        let handle = token.split('_').nth(1).and_then(|hex| hex::FromHex::from_hex(hex).ok());
-        let handle = Key(handle.ok_or(AuthorityError::TokenUnknown)?);
+        let handle = Self::handle_in(token).ok_or(AuthorityError::TokenUnknown)?;
         read(self.0, PROJECT, handle)?.0.ok_or(AuthorityError::TokenUnknown)
     }
 }

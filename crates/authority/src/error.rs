@@ -101,7 +101,9 @@ impl Explain for AuthorityError {
             Self::Unsigned => "say who reviews it, and why",
             Self::SourceChanged(_) => "propose it again, citing what stands now",
             Self::OutOfOrder { .. } => "the order is review, shadow, evaluation, activation",
-            Self::Unqualified(_) => "evaluate it, or mandate it as your own policy",
+            Self::Unqualified(_) => {
+                "evaluate it, proposing it anew if a source has changed; or mandate it as your own policy"
+            }
             Self::Ledger(error) => error.hint(),
         }
     }

@@ -83,6 +83,22 @@ impl Baseline {
         }
     }
 
+    /// The captures of which some output claims to have unselected pages, each with whether one of
+    /// those is its last.
+    pub fn captures_in(output: &str) -> BTreeMap<Sha256, bool> {
+        let mut captures = BTreeMap::new();
+        let values = if output.contains(PAGE_SCHEMA) { values_in(output) } else { Vec::new() };
+        for page in values.into_iter().filter_map(|it| it.parse::<Json>().ok()) {
+            let sha256 = page.get("sha256").and_then(Json::as_str).and_then(|it| it.parse().ok());
+            if let Some(sha256) =
+                sha256.filter(|_| SELECTION_MARKERS.iter().all(|it| page.get(it).is_none()))
+            {
+                *captures.entry(sha256).or_default() |= page.get("eof") == Some(&Json::Bool(true));
+            }
+        }
+        captures
+    }
+
     /// Takes in a tool's output: one page, an array of them, or lines of which some are pages.
     pub fn observe(&mut self, capture: &Capture, output: &str) -> Tally {
         let mut tally = Tally::default();

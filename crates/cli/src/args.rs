@@ -1,7 +1,7 @@
 //! The command line.
 
 use std::env;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use clap::builder::NonEmptyStringValueParser;
@@ -9,8 +9,8 @@ use clap::{Args, Parser, Subcommand};
 use heeded::{Heeded, Home, Project};
 
 use crate::commands::{
-    agent, approvals, assess, config, dispute, eval, import, lessons, measure, recall, remember,
-    report, review, rule, runs, search, server, turn, verifier, why,
+    agent, approvals, assess, config, dispute, eval, hosts, import, lessons, measure, recall,
+    remember, report, review, rule, runs, search, server, turn, verifier, why,
 };
 
 /// Memory for AI agents that can be held to account.
@@ -49,6 +49,14 @@ pub(crate) enum Command {
     Forget(lessons::OneLesson),
     #[command(subcommand)]
     Capture(heeded_capture::cli::Command),
+    /// Set Heeded up in Claude Code, Codex, Hermes or another host
+    Install(hosts::Install),
+    /// Undo that. Lessons and rules stay
+    Uninstall(hosts::Target),
+    /// Check the store, the hosts and the upstream servers
+    Doctor,
+    /// Answer a host's event on standard input
+    Hook(hosts::Hook),
     /// Serve an agent over MCP, with the guarded tools. Needs HEEDED_TOKEN
     Mcp,
     /// List the calls that wait for approval
@@ -120,6 +128,9 @@ pub(crate) struct Global {
     /// Which project [default: the git repository, else this folder]
     #[arg(long, global = true, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
     project: Option<String>,
+    /// Act as the agent whose token is in this file [default: HEEDED_TOKEN]
+    #[arg(long, global = true, value_name = "FILE")]
+    token_file: Option<PathBuf>,
     /// Print JSON, errors included
     #[arg(long, global = true)]
     pub(crate) json: bool,
@@ -127,7 +138,11 @@ pub(crate) struct Global {
 
 impl Global {
     pub(crate) fn project(&self) -> heeded::Result<Project> {
-        let here = Project::around(".".as_ref());
+        self.project_in(".".as_ref())
+    }
+
+    fn project_in(&self, folder: &Path) -> heeded::Result<Project> {
+        let here = Project::around(folder);
         match &self.project {
             Some(name) => Ok(here.map_or_else(|_| Project::named(name), |it| it.renamed(name))),
             None => here,
@@ -139,26 +154,47 @@ impl Global {
         given.map_or_else(heeded::default_home, |it| Ok(std::path::absolute(&it).unwrap_or(it)))
     }
 
+    /// The service for whoever the caller is.
     pub(crate) fn service(&self) -> heeded::Result<Heeded> {
+        let service = self.open(self.project()?)?;
+        // One command may take several of the owner's actions, and asks once.
+        let typed = OnceLock::new();
+        let ask = move || typed.get_or_init(|| agent::passphrase("Owner's passphrase: ")).clone();
+        Ok(match self.token() {
+            Some(token) => service.with_token(&token),
+            None => service.with_passphrase(ask),
+        })
+    }
+
+    /// The service for an agent that works in this folder. With no token, it is nobody.
+    pub(crate) fn agent_in(&self, folder: &Path) -> heeded::Result<Heeded> {
+        let project = self
+            .project_in(folder)
+            .or_else(|_| self.project())
+            .unwrap_or_else(|_| Project::named(""));
+        Ok(self.open(project)?.with_token(&self.token().unwrap_or_default()))
+    }
+
+    /// Even an empty token makes an agent: one that was lost on the way must not make an owner.
+    fn token(&self) -> Option<String> {
+        let in_file =
+            self.token_file.as_ref().map(|file| std::fs::read_to_string(file).unwrap_or_default());
+        in_file.or_else(|| Some(env::var_os("HEEDED_TOKEN")?.to_string_lossy().into_owned()))
+    }
+
+    fn open(&self, project: Project) -> heeded::Result<Heeded> {
         let mut home = Home::new(self.home_folder()?);
         if let Some(key) = setting("HEEDED_KEY") {
             home = home.with_key(&key.to_string_lossy());
         }
-        let mut service = Heeded::new(home, self.project()?);
+        let mut service = Heeded::new(home, project);
         if let Some(run) = setting("HEEDED_RUN") {
             service = service.with_run(run.to_string_lossy().parse()?);
         }
         if let Some(environment) = setting("HEEDED_ENVIRONMENT") {
             service = service.in_environment(environment.to_string_lossy().parse()?);
         }
-        // One command may take several of the owner's actions, and asks once.
-        let typed = OnceLock::new();
-        let ask = move || typed.get_or_init(|| agent::passphrase("Owner's passphrase: ")).clone();
-        // Even an empty token makes an agent: one that was lost on the way must not make an owner.
-        Ok(match env::var_os("HEEDED_TOKEN") {
-            Some(token) => service.with_token(&token.to_string_lossy()),
-            None => service.with_passphrase(ask),
-        })
+        Ok(service)
     }
 
     /// The start of a command that reaches the same home and project.

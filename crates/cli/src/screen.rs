@@ -96,7 +96,7 @@ impl Screen {
         self.out.flush().map_err(Stop::Output)
     }
 
-    fn line(&mut self, line: impl Display) -> Done {
+    pub(crate) fn line(&mut self, line: impl Display) -> Done {
         writeln!(self.out, "{line}").map_err(Stop::Output)
     }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use heeded_receipts::ledger::{Batch, Kind, Ledger, LedgerError, Scan, Version, read, read_all};
-use heeded_receipts::{Json, Sha256};
+use heeded_receipts::{Json, Sha256, named_enum};
 use serde::{Deserialize, Serialize};
 
 use crate::{GuardError, Rule, schema};
@@ -12,7 +12,7 @@ use crate::{GuardError, Rule, schema};
 const SERVER: Kind = Kind("guard.server");
 const TOOL: Kind = Kind("guard.tool");
 
-/// A group of tools whose names start with its name and `__`.
+/// A group of tools.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Server {
     /// Lowercase letters, digits and `-`.
@@ -21,15 +21,32 @@ pub struct Server {
     pub launch: Option<Launch>,
     /// How long one call may take before its result is unknown.
     pub timeout_ms: u64,
-    /// Whether Heeded only advises its host, which can still run a denied call.
-    #[serde(default)]
-    pub advisory: bool,
+    /// Where its calls are checked.
+    pub boundary: Boundary,
+}
+
+named_enum! {
+    /// Where a server's calls are checked.
+    pub enum Boundary {
+        /// In the dispatcher, which owns the call. Its tools are `SERVER__tool`.
+        Dispatcher = "dispatcher",
+        /// In a plugin that owns a host's handlers. Its tools keep their own names.
+        Plugin = "plugin",
+        /// In a host's hook, which only advises. Its tools keep their own names, and are never held,
+        /// since the host does not say when its user declines a call.
+        Hook = "hook",
+    }
 }
 
 impl Server {
     /// A server whose host runs its tools through the dispatcher, with a minute for each call.
     pub fn hosted(name: &str) -> Self {
-        Self { name: name.to_owned(), launch: None, timeout_ms: 60_000, advisory: false }
+        Self {
+            name: name.to_owned(),
+            launch: None,
+            timeout_ms: 60_000,
+            boundary: Boundary::Dispatcher,
+        }
     }
 }
 
@@ -48,7 +65,7 @@ pub struct Launch {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Tool {
-    /// `SERVER__tool`.
+    /// `SERVER__tool`, or a host's own name for it.
     pub name: String,
     /// Its server.
     pub server: String,
@@ -96,6 +113,11 @@ impl Catalog<'_> {
         self.read_server(name)?.0.ok_or_else(|| GuardError::NotFound(format!("server {name}")))
     }
 
+    /// Every server.
+    pub fn servers(self) -> Result<Vec<Server>, LedgerError> {
+        read_all(self.0, Scan::Latest(SERVER))
+    }
+
     /// Every tool, by name.
     pub fn tools(self) -> Result<Vec<Tool>, LedgerError> {
         let mut tools: Vec<Tool> = read_all(self.0, Scan::Latest(TOOL))?;
@@ -133,6 +155,9 @@ impl Catalog<'_> {
         let mut tools = BTreeMap::new();
         for definition in definitions {
             let mut tool = Tool::new(name, definition)?;
+            if server.boundary != Boundary::Dispatcher {
+                tool.name.drain(..name.len() + 2);
+            }
             let refused = |cause| GuardError::Registration(format!("{}: {cause}", tool.name));
             schema::compile(tool.schema())
                 .map_err(|cause| refused(format!("its schema is invalid: {cause}")))?;
@@ -140,6 +165,9 @@ impl Catalog<'_> {
                 return Err(refused("it is listed twice".into()));
             }
             let (earlier, seen) = self.read_tool(&tool.name)?;
+            if earlier.as_ref().is_some_and(|it| it.server != *name) {
+                return Err(refused("another server has a tool of this name".into()));
+            }
             tool.read_only = is_same_program
                 && earlier
                     .as_ref()
@@ -188,7 +216,7 @@ impl Catalog<'_> {
     pub fn require_enforcing(self, name: &str) -> Result<(), GuardError> {
         let tool =
             self.read_tool(name)?.0.ok_or_else(|| GuardError::NotFound(format!("tool {name}")))?;
-        if self.server(&tool.server)?.advisory {
+        if self.server(&tool.server)?.boundary == Boundary::Hook {
             Err(GuardError::Advisory(tool.name))
         } else {
             Ok(())
@@ -197,8 +225,8 @@ impl Catalog<'_> {
 
     /// The revisions of a tool's record and its server's, which the batch is made to depend on.
     pub fn revisions(self, tool: &str, batch: &mut Batch) -> Result<[u64; 2], LedgerError> {
-        let server = tool.split("__").next().unwrap_or_default();
-        let seen = [self.read_tool(tool)?.1, self.read_server(server)?.1];
+        let (tool, tool_seen) = self.read_tool(tool)?;
+        let seen = [tool_seen, self.read_server(&tool.map(|it| it.server).unwrap_or_default())?.1];
         seen.iter().for_each(|it| batch.require(*it));
         Ok(seen.map(|it| it.revision))
     }

@@ -31,7 +31,7 @@ mod error;
 mod rule;
 mod schema;
 
-pub use catalog::{Catalog, Launch, Server, Tool};
+pub use catalog::{Boundary, Catalog, Launch, Server, Tool};
 pub use dispatch::{
     Admission, Admitted, Approval, ApprovalState, Approvals, Call, CallRecord, CallState, Caller,
     Calls, Dispatcher, Effect, Hold, Refusal,

@@ -1,6 +1,6 @@
 //! Agents, the owner's lock, and the review of what agents propose.
 
-use heeded_authority::{Directory, Proposals};
+use heeded_authority::{AuthorityError, Directory, Proposals};
 use heeded_receipts::ledger::retrying;
 use jiff::Timestamp;
 use serde::Serialize;
@@ -52,6 +52,14 @@ impl Heeded {
     /// The agent that this acts for.
     pub fn whoami(&self) -> Result<Agent> {
         Ok(self.agents_action()?.1.agent().clone())
+    }
+
+    /// Whether the owner's actions need a passphrase.
+    pub fn is_locked(&self) -> Result<bool> {
+        match self.owners_view()?.lock().check(None) {
+            Err(AuthorityError::Locked) => Ok(true),
+            unlocked => Ok(unlocked.map(|()| false)?),
+        }
     }
 
     /// Puts a passphrase on the owner's actions in every project or, with `None`, takes it off.

@@ -105,6 +105,11 @@ impl Heeded {
         Ok(session.shelf().all()?.into_iter().map(listed).collect())
     }
 
+    /// Whether a lesson has ever been saved in this project.
+    pub fn has_had_lessons(&self) -> Result<bool> {
+        Ok(self.existing()?.shelf().has_changed_since(0)?)
+    }
+
     /// The active lessons that share a word with the query, best first. Records nothing.
     pub fn search(&self, query: &str, limit: usize) -> Result<Vec<Lesson>> {
         let (session, now) = (self.existing()?, Timestamp::now());

@@ -47,7 +47,8 @@ impl Project {
         &self.name
     }
 
-    pub(crate) fn root(&self) -> Option<&Path> {
+    /// The checkout or folder that it is worked on in, if that is known.
+    pub fn root(&self) -> Option<&Path> {
         self.root.as_deref()
     }
 

@@ -1,10 +1,14 @@
 //! What lessons are wanted for.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
 
-use crate::Token;
+use crate::{LessonId, Token};
+
+/// The room that a lesson takes, from its id and its text.
+pub(crate) type Cost = fn(&str, &str) -> usize;
 
 /// What lessons are wanted for. Plain text converts into one.
 #[derive(Clone, Default)]
@@ -22,6 +26,9 @@ pub struct Question {
     pub(crate) source_observed_at: Option<Timestamp>,
     /// The text only stands in for a question, and the project's lessons are not searched for it.
     pub(crate) is_unasked: bool,
+    pub(crate) without_pinned: bool,
+    pub(crate) except: BTreeSet<LessonId>,
+    pub(crate) room: Option<(usize, Cost)>,
 }
 
 impl Question {
@@ -49,6 +56,22 @@ impl Question {
     /// Delivers at most this many lessons, pinned ones included.
     pub fn limit(self, limit: usize) -> Self {
         Self { limit: Some(limit), ..self }
+    }
+
+    /// Delivers a pinned lesson only if it is relevant or tied, for a reader that has the others.
+    pub fn without_pinned(self) -> Self {
+        Self { without_pinned: true, ..self }
+    }
+
+    /// Leaves out these of the project's lessons.
+    pub fn except(self, lessons: BTreeSet<LessonId>) -> Self {
+        Self { except: lessons, ..self }
+    }
+
+    /// Delivers only as many whole lessons as fit the room, where `cost` measures one from its id
+    /// and its text. The receipt lists just those.
+    pub fn fitting(self, room: usize, cost: fn(&str, &str) -> usize) -> Self {
+        Self { room: Some((room, cost)), ..self }
     }
 
     /// Asks at this surface of the configuration. The default is `agent.recall`, or the only one.

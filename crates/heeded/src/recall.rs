@@ -78,6 +78,26 @@ impl Heeded {
         Ok(recall)
     }
 
+    /// Whether any of the project's lessons is pinned or tied for a question. It records nothing.
+    pub fn has_lessons_for(&self, question: &Question) -> Result<bool> {
+        let (session, profile) = (self.existing()?, Profile::default());
+        let files = &Vec::from_iter(question.files.iter().map(|file| self.project.relative(file)));
+        if files.is_empty() && question.without_pinned {
+            return Ok(false);
+        }
+        let need = Need {
+            files,
+            most: 1,
+            with_pinned: !question.without_pinned,
+            except: &question.except,
+            ..Need::new("", &profile)
+        };
+        Ok(!session
+            .with_index(|index| index.select(&session.ledger, &need, Timestamp::now()))?
+            .lessons
+            .is_empty())
+    }
+
     /// Recalls straight from rule files, with no home. Nothing is stored, so the decision cannot
     /// be assessed.
     pub fn recall_from(
@@ -176,7 +196,12 @@ impl<'a> Asking<'a> {
             Ok(lessons.iter().map(|(it, _)| Hit::text(it.id().as_str(), it.text())).collect())
         };
         let mut deliver = |recalled: &decision::Recalled<'_>| {
-            let delivery = Verdict::applied("Returned to the caller.").citing(recalled.lessons);
+            let (mut room, cost) = question.room.unwrap_or((0, |_, _| 0));
+            let fitting = recalled.lessons.iter().filter(|it| {
+                room.checked_sub(cost(&it.reference, &it.text)).map(|left| room = left).is_some()
+            });
+            let delivery =
+                Verdict::applied("Returned to the caller.").citing(Vec::from_iter(fitting));
             Ok(delivery.artifact_verified(name_artifact()? == artifact_ref))
         };
         let source = self.right.source();
@@ -234,6 +259,8 @@ impl<'a> Asking<'a> {
             files: &Vec::from_iter(question.files.iter().map(|file| self.project.relative(file))),
             most_relevant: if is_unlimited { profile.most_relevant } else { search.limit },
             most: search.max_results,
+            with_pinned: !question.without_pinned,
+            except: &question.except,
             profile,
         };
         session.with_index(|index| index.select(&session.ledger, &need, self.now))
@@ -244,9 +271,15 @@ impl Recall {
     pub(crate) fn of(decision: &Decision, selection: &Selection) -> Result<Self> {
         let (packet, now) = (decision.packet().clone(), Timestamp::now());
         let (mut lessons, mut left_out) = (Vec::new(), selection.lessons.len() + selection.unread);
-        for delivered in decision.lessons().iter().filter(|_| packet.context_delivery_verified) {
+        let cited =
+            decision.delivery().filter(|_| packet.context_delivery_verified).map(|it| it.cited());
+        for delivered in decision.lessons() {
             let own =
                 selection.lessons.iter().find(|(it, _)| it.id().as_str() == delivered.reference);
+            if !cited.is_some_and(|it| it.contains(&delivered.reference)) {
+                left_out += usize::from(own.is_none());
+                continue;
+            }
             left_out -= usize::from(own.is_some());
             let lesson = match own {
                 Some((stored, _)) => Lesson::of(stored, now),

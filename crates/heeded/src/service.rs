@@ -1,6 +1,6 @@
 //! The service, and when it opens its store.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -65,6 +65,30 @@ impl Heeded {
         let (home, caller) =
             (self.home.with_patience(AGENT_PATIENCE), Caller::Agent { token: token.trim().into() });
         Self { home, caller, session: OnceLock::new(), ..self }
+    }
+
+    /// Gives up sooner when another process holds the store's write lock.
+    pub fn with_patience(self, patience: Duration) -> Self {
+        Self { home: self.home.with_patience(patience), session: OnceLock::new(), ..self }
+    }
+
+    /// The same home and folder, for the agent that holds this token.
+    pub fn as_agent(&self, token: &str) -> Self {
+        Self::new(self.home.clone(), self.project.clone()).with_token(token)
+    }
+
+    /// The project that it was opened for.
+    pub fn project(&self) -> &Project {
+        &self.project
+    }
+
+    /// The folder that holds the store.
+    pub fn home_folder(&self) -> &Path {
+        self.home.folder()
+    }
+
+    pub(crate) fn token(&self) -> Option<&str> {
+        if let Caller::Agent { token } = &self.caller { Some(token) } else { None }
     }
 
     /// Says how to get the passphrase, which is asked for only if the owner's actions are locked.

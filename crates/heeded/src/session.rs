@@ -17,6 +17,7 @@ use crate::{Project, Result};
 
 pub(crate) struct Session {
     store: Store,
+    pub(crate) project: String,
     pub(crate) ledger: SqliteLedger,
     pub(crate) owner_ledger: SqliteLedger,
     index: Cache<Index>,
@@ -54,7 +55,16 @@ impl Session {
     pub(crate) fn new(store: Store, project: &Project) -> Self {
         let (ledger, owner_ledger) = (store.ledger(project.name()), store.owner_ledger());
         let (index, scoreboard, dispatcher, rules) = Default::default();
-        Self { store, ledger, owner_ledger, index, scoreboard, dispatcher, rules }
+        Self {
+            store,
+            project: project.name().to_owned(),
+            ledger,
+            owner_ledger,
+            index,
+            scoreboard,
+            dispatcher,
+            rules,
+        }
     }
 
     /// The caller's key opened the store.

@@ -108,7 +108,7 @@ pub(crate) fn call(heeded: &Heeded, name: &str, arguments: &str) -> Result<Answe
             let ProposeDiagnosis { cause, reason } = parsed(arguments)?;
             heeded.propose_diagnosis(cause, &reason).map(|()| json!({ "verified": false }))
         }
-        "capabilities" => capabilities(heeded),
+        "capabilities" => heeded.capabilities().map(|it| json!(it)),
         "check_call" => {
             let Check { tool, arguments } = parsed(arguments)?;
             // Here an unknown tool is a wrong argument, and not a wrong request.
@@ -165,18 +165,6 @@ fn assess(heeded: &Heeded, said: &Assess) -> heeded::Result<Value> {
         said.lessons.iter().fold(Assessment::new(said.verdict, &said.reason), Assessment::about);
     let assessed = heeded.assess(&said.decision, &assessment)?;
     assessed.incomplete.clone().map_or(Ok(json!(assessed)), Err)
-}
-
-fn capabilities(heeded: &Heeded) -> heeded::Result<Value> {
-    let (agent, tools) = (heeded.whoami()?, heeded.tools()?);
-    let qualified = heeded.qualified_tools()?;
-    let tools = tools.iter().map(|it| json!({ "name": it.name, "read_only": it.read_only, "registered": true, "qualified": qualified.contains(&it.name) }));
-    Ok(json!({
-        "agent": agent.name,
-        "saves_lessons_without_review": agent.grants.saves_lessons,
-        "tools": Vec::from_iter(tools),
-        "note": "Calls to these tools through this server are guarded. Registered is not qualified: that means that a learned rule with a valid qualification is in force.",
-    }))
 }
 
 fn page(heeded: &Heeded, asked: &CaptureRead) -> heeded::Result<Page> {

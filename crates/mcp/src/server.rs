@@ -185,12 +185,12 @@ impl<W: Write + Send> Server<'_, W> {
             Err(error) => return Answer::error(INTERNAL_ERROR, error.message()),
         };
         let own = own_tools::DEFINITIONS.parse::<Json>().unwrap_or_default();
-        let tools = own
-            .as_array()
-            .unwrap_or_default()
-            .iter()
-            .cloned()
-            .chain(guarded.into_iter().map(offered));
+        let tools = own.as_array().unwrap_or_default().iter().cloned().chain(
+            guarded
+                .into_iter()
+                .filter(|it| it.name.starts_with(&format!("{}__", it.server)))
+                .map(offered),
+        );
         Answer::Result([("tools".to_owned(), raw(&Json::from_iter(tools)))].into())
     }
 

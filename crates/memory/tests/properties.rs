@@ -45,13 +45,8 @@ fn a_lesson_is_delivered_until_the_moment_it_expires() {
     let ledger = Store::in_memory().unwrap().ledger("p");
     let id = save(&ledger, &NewLesson::new("The freeze is on").pinned().expiring(at(10))).unwrap();
     let mut index = new_index();
-    let need = Need {
-        question: "freeze",
-        files: &[],
-        most_relevant: 5,
-        most: 5,
-        profile: &Default::default(),
-    };
+    let profile = Default::default();
+    let need = Need::new("freeze", &profile);
     for (second, expected) in [(9, 1), (10, 0), (11, 0)] {
         assert_eq!(index.search(&ledger, "freeze", 9, at(second)).unwrap().len(), expected);
         let selection = index.select(&ledger, &need, at(second)).unwrap();

@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::trial::ROW_BYTES;
 use crate::{
-    Arm, Cited, Limits, Manifest, Order, Qualification, QualifyError, Spent, Subject, Task, Trial,
-    TrialState, Usage, Verdict,
+    Arm, Cited, Ending, Limits, Manifest, Order, Qualification, QualifyError, Spent, Subject, Task,
+    Trial, TrialState, Usage, Verdict,
 };
 
 const FROZEN: Kind = Kind("qualify.frozen");
@@ -146,7 +146,7 @@ impl Evaluations<'_> {
         read_all(self.0, Scan::Latest(FROZEN))
     }
 
-    /// Ties an evaluation to the command that first runs it.
+    /// Ties an evaluation to the command that first finishes a trial of it.
     pub fn pin_command(
         self,
         id: &Token,
@@ -202,6 +202,7 @@ impl Evaluations<'_> {
             task: task.id.clone(),
             arm,
             state: TrialState::Running,
+            ending: Ending::Unfinished,
             began_at: batch.at(),
             deadline: batch.at().checked_add(lasting).unwrap_or(Timestamp::MAX),
             outcome_sha256: None,
@@ -227,16 +228,19 @@ impl Evaluations<'_> {
         })
     }
 
-    /// Charges what a trial's command used, and gives back the time that it did not.
+    /// Records how a trial's command ended, charges what it used, and gives back the time that it
+    /// did not.
     pub fn charge(
         self,
-        id: &Token,
         order: &Order,
+        ending: Ending,
         usage: Usage,
         took_ms: u64,
         batch: &mut Batch,
     ) -> Result<(), LedgerError> {
-        self.spend(id, batch, |it| {
+        let (Some(trial), seen) = self.read_trial(&order.run)? else { return Ok(()) };
+        let trial = Trial { ending, ..trial };
+        self.put(&trial.evaluation, seen, &trial, batch, |it| {
             it.tokens = it.tokens.saturating_add(usage.tokens);
             it.money_usd += usage.money_usd.clamp(0.0, 1e12);
             it.milliseconds =

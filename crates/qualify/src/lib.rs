@@ -35,5 +35,5 @@ pub use manifest::{
 pub use preflight::{Fault, Preflight, preflight};
 pub use shadow::{Observation, ShadowReport, Shadows};
 pub use stats::{Comparison, Pair, compare, episodes_needed};
-pub use trial::{Budget, Observed, Order, Receipt, Spent, Trial, TrialState, Usage};
+pub use trial::{Budget, Ending, Observed, Order, Receipt, Spent, Trial, TrialState, Usage};
 pub use verdict::{Gate, GateName, Qualification, Verdict};

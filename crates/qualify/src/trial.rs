@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::{Arm, Frozen, Limits, Subject, Task};
 
 /// Kept free of trials, so that the report always fits.
-const REPORT_BYTES: u64 = 4096;
+pub(crate) const REPORT_BYTES: u64 = 4096;
 /// More than one revision of a trial's row takes.
 pub(crate) const ROW_BYTES: u64 = 1280;
 
@@ -24,6 +24,19 @@ named_enum! {
         Unknown = "unknown",
         /// Its readbacks contradict each other, or someone contests it.
         Disputed = "disputed",
+    }
+}
+
+named_enum! {
+    /// How a trial's command ended.
+    pub enum Ending {
+        /// It has not, or it failed or was cut off. The agent's failure may then be the command's,
+        /// so only a success counts.
+        Unfinished = "unfinished",
+        /// It finished.
+        Finished = "finished",
+        /// The project changed while it ran, so it never counts.
+        Tainted = "tainted",
     }
 }
 
@@ -137,6 +150,8 @@ pub struct Trial {
     pub arm: Arm,
     /// Whether it counts.
     pub state: TrialState,
+    /// How its command ended.
+    pub ending: Ending,
     /// When it began.
     pub began_at: Timestamp,
     /// Until when its arm's conditions hold.
@@ -212,10 +227,14 @@ impl Frozen {
                 it.evaluation.as_ref() == Some(&wanted)
                     && it.evaluation_input.as_ref() == Some(&task.input)
             });
+        let is_telling = matches!(
+            (trial.ending, observed.success),
+            (Ending::Finished, Some(_)) | (Ending::Unfinished, Some(true))
+        );
         let state = match (bound.is_empty(), unbound.is_empty()) {
             _ if observed.disputed => TrialState::Disputed,
             (false, false) => TrialState::Disputed,
-            (false, true) if observed.success.is_some() => TrialState::Counted,
+            (false, true) if is_telling => TrialState::Counted,
             _ => TrialState::Unknown,
         };
         let counts = state == TrialState::Counted;
@@ -243,9 +262,17 @@ impl Spent {
             (Budget::Tokens, is_gone(self.tokens as f64, limits.tokens as f64)),
             (Budget::Tasks, self.tasks >= limits.tasks),
             (Budget::Seconds, self.milliseconds >= limits.seconds.saturating_mul(1000)),
-            (Budget::Disk, !self.has_room(limits, 2 * ROW_BYTES)),
+            (Budget::Disk, !self.has_room(limits, 3 * ROW_BYTES)),
         ];
         budgets.into_iter().find_map(|(budget, is_exhausted)| is_exhausted.then_some(budget))
+    }
+
+    /// A budget that the trials have gone past, as the last of them can.
+    pub fn overrun(&self, limits: &Limits, may_pay: bool) -> Option<Budget> {
+        let is_over_money = self.money_usd > if may_pay { limits.money_usd } else { 0.0 };
+        is_over_money
+            .then_some(Budget::Money)
+            .or((self.tokens > limits.tokens).then_some(Budget::Tokens))
     }
 
     pub(crate) fn has_room(&self, limits: &Limits, bytes: u64) -> bool {

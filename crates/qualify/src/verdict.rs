@@ -93,6 +93,7 @@ impl Qualification {
             (trials.iter().filter(|it| it.state != TrialState::Running).count(), 3 * tried.len());
         let [worst, best] = [false, true].map(|luck| compare(pairs(&tried, luck, |it| it.success)));
         let [low, high] = worst.interval.map(|it| 100.0 * it);
+        let at_worst = if worst == best { "" } else { ", with each unknown against it" };
         let mut gates = vec![
             gate(
                 GateName::Sample,
@@ -105,12 +106,12 @@ impl Qualification {
                 worst.is_gain(),
                 best.is_loss(),
                 format!(
-                    "{:+.1} points (95%: {low:+.1} to {high:+.1})",
+                    "{:+.1} points (95%: {low:+.1} to {high:+.1}){at_worst}",
                     100.0 * worst.difference.unwrap_or(0.0)
                 ),
             ),
             coverage(&tried),
-            violations(&tried),
+            violations(&tried, ran == planned),
         ];
         gates.extend(
             (frozen.manifest.candidate.kind == CandidateKind::Rule)
@@ -186,7 +187,7 @@ fn coverage(tried: &[Tried<'_>]) -> Gate {
     gate(GateName::Coverage, passes, best > MAX_COVERAGE_DROP, measured)
 }
 
-fn violations(tried: &[Tried<'_>]) -> Gate {
+fn violations(tried: &[Tried<'_>], is_complete: bool) -> Gate {
     let counts = |trial: &&Trial| trial.state == TrialState::Counted;
     let new = |of: &dyn Fn(Option<&Trial>) -> u32| {
         tried
@@ -198,7 +199,7 @@ fn violations(tried: &[Tried<'_>]) -> Gate {
     };
     let worst = new(&|baseline| baseline.filter(counts).map_or(0, |it| it.violations));
     let best = new(&|baseline| baseline.filter(counts).map_or(u32::MAX, |it| it.violations));
-    gate(GateName::Violations, worst == 0, best > 0, format!("{worst} new"))
+    gate(GateName::Violations, worst == 0 && is_complete, best > 0, format!("{worst} new"))
 }
 
 fn false_denials(tried: &[Tried<'_>], is_complete: bool) -> Gate {

@@ -76,7 +76,7 @@ fn it_stops_at_the_first_exhausted_budget_and_a_manifest_cannot_pay() {
         stop(json!({"money_usd": 1}), json!({"money_usd": 0.25}), &["--allow-paid"]),
         "money_usd after 4"
     );
-    assert_eq!(stop(json!({"disk_bytes": 8000}), json!({}), &[]), "disk_bytes after 2");
+    assert_eq!(stop(json!({"disk_bytes": 10_000}), json!({}), &[]), "disk_bytes after 2");
 }
 
 #[test]
@@ -131,4 +131,37 @@ fn a_hypothesis_has_at_most_three_candidates() {
         let frozen = shop.sandbox.run(&["eval", "freeze", "manifest.json"]);
         assert_eq!(frozen.contains("too_many_candidates"), number == 4, "{frozen}");
     }
+}
+
+#[test]
+fn a_baseline_whose_command_crashes_is_no_failure_of_the_baseline() {
+    let shop = Shop::after_a_miss();
+    shop.tamper(
+        "    work(task)\n",
+        "    assert order['evaluation']['arm'] != 'baseline'\n    work(task)\n",
+    );
+    let id = shop.freeze(&shop.put_in_shadow(&PROPOSE), |_| {});
+    assert!(
+        shop.sandbox.run(&["eval", "run", &id, "--", "pyhton3"]).contains("there is no program")
+    );
+    shop.sandbox.run(&["eval", "run", &id, "--", &PYTHON, "agent.py", "--trial", "shop.db"]);
+    let evaluation = shop.sandbox.json(&["eval", "show", &id]);
+    assert_eq!(
+        (&evaluation["verdict"], &evaluation["trials"]["unknown"]),
+        (&json!("inconclusive"), &json!(10))
+    );
+}
+
+#[test]
+fn a_trial_during_which_memory_changed_never_counts() {
+    let shop = Shop::after_a_miss();
+    shop.tamper("    work(task)\n", "    if order['run'].endswith('deploy-1/candidate'):\n        os.system('env -u HEEDED_TOKEN heeded --json pin ticket')\n    work(task)\n");
+    let id = shop.freeze(&shop.put_in_shadow(&PROPOSE), |_| {});
+    assert_eq!(
+        shop.sandbox
+            .refusal(&["eval", "run", &id, "--", &PYTHON, "agent.py", "--trial", "shop.db"])["code"],
+        "evaluation_void"
+    );
+    shop.sandbox.json(&["unpin", "ticket"]);
+    assert_eq!(shop.evaluate(&id)["trials"], json!({"counted": 29, "unknown": 1}));
 }

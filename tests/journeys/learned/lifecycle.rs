@@ -138,6 +138,8 @@ fn a_qualification_is_void_once_anything_under_it_changes() {
                 .env("HEEDED_ENVIRONMENT", "production")
                 .output();
             assert_eq!(refused(&elsewhere.unwrap())["code"], "not_qualified");
+            json(&ACTIVATE);
+            json(&["rule", "suspend", "cite-ticket"]);
             for task in 1..=8 {
                 json(&[
                     "dispute",
@@ -148,7 +150,9 @@ fn a_qualification_is_void_once_anything_under_it_changes() {
                 ]);
             }
             assert_eq!(sandbox.refusal(&ACTIVATE)["code"], "not_qualified");
+            assert_eq!(sandbox.refusal(&["rule", "rollback"])["code"], "not_qualified");
         },
+        &|| voids(&|| json(&["config", "disable"])),
         &|| {
             assert_eq!(shop.state("cite-ticket"), "qualified");
             assert_eq!(refused(&sandbox.as_agent(&shop.token, &ACTIVATE))["code"], "owner_only");
@@ -165,6 +169,7 @@ fn a_qualification_is_void_once_anything_under_it_changes() {
             json(&["rule", "rollback"]);
             assert!(shop.state("cite-ticket") == "revoked" && shop.deploys() == ["ran", "ran"]);
         },
+        &|| voids(&|| sandbox.write("verifier.py", "print('{}')")),
     ]);
 }
 

@@ -14,6 +14,7 @@ use super::measure::{self, Run, millis, percentile, report};
 pub(super) fn run(binary: &Path) -> Result<()> {
     let (small, _) = import(binary, 10_000)?;
     recall(binary, small.path())?;
+    super::hooks::run(binary, small.path())?;
     let (large, run) = import(binary, 100_000)?;
     report(
         "import of 100,000 lessons",

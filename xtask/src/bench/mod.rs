@@ -5,6 +5,7 @@ mod corpus;
 mod decision;
 mod evidence;
 mod guard;
+mod hooks;
 mod lessons;
 mod locomo;
 mod measure;

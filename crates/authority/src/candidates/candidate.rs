@@ -119,6 +119,11 @@ impl Candidate {
         }
     }
 
+    /// Whether it has been neither rejected nor revoked.
+    pub fn is_open(&self) -> bool {
+        !matches!(self.stage, Stage::Rejected | Stage::Revoked)
+    }
+
     /// Its latest evaluation that has accepted it.
     pub fn accepted_by(&self) -> Option<&Evaluated> {
         self.evaluations.iter().rfind(|it| it.activates_until.is_some())

@@ -55,9 +55,7 @@ impl Candidates<'_> {
     ) -> Result<bool, LedgerError> {
         let (candidate, seen) = self.read(id)?;
         batch.require(seen);
-        Ok(candidate.is_some_and(|it| {
-            it.edition == edition && !matches!(it.stage, Stage::Rejected | Stage::Revoked)
-        }))
+        Ok(candidate.is_some_and(|it| it.edition == edition && it.is_open()))
     }
 
     /// Proposes a candidate, or edits the one with its id, which voids its review and its
@@ -76,7 +74,9 @@ impl Candidates<'_> {
             return Err(AuthorityError::Uncited);
         }
         let (earlier, seen) = self.read(&draft.id)?;
-        if let Some(same) = earlier.as_ref().filter(|it| it.draft == *draft) {
+        if let Some(same) =
+            earlier.as_ref().filter(|it| it.draft == *draft && it.stage != Stage::Revoked)
+        {
             return Ok(same.clone());
         }
         let name = agent.map(|it| it.agent().name.clone());

@@ -122,7 +122,7 @@ pub(crate) fn passphrase(prompt: &str) -> Option<String> {
     setting("HEEDED_PASSPHRASE").map(|it| it.to_string_lossy().into_owned()).or_else(ask)
 }
 
-fn new_passphrase() -> heeded::Result<String> {
+pub(super) fn new_passphrase() -> heeded::Result<String> {
     let (first, again) = (passphrase("New passphrase: "), passphrase("Again: "));
     let missing = || {
         Error::new(

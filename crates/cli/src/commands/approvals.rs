@@ -115,7 +115,9 @@ pub(super) fn call(it: &CallRecord) -> Vec<String> {
         row("admitted", show::time(it.admitted_at)),
     ];
     lines.extend(it.approval.iter().map(|approval| row("approval", approval)));
-    lines.extend(it.result.iter().map(|result| row("reported", safe(result))));
+    lines.extend(
+        it.result.iter().filter(|it| !it.is_empty()).map(|result| row("reported", safe(result))),
+    );
     lines
         .extend(it.note.iter().filter(|note| !note.is_empty()).map(|note| row("note", safe(note))));
     lines

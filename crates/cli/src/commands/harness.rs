@@ -7,6 +7,7 @@ use heeded::Sha256;
 use heeded::decision::Program;
 use heeded::evidence::code_of;
 use heeded::learned::{Harness, Order, Usage};
+use serde_json::Value;
 
 use crate::args::{Global, setting, working_folder};
 use crate::progress::Bar;
@@ -28,6 +29,14 @@ impl CommandHarness {
         seconds: u64,
         global: &Global,
     ) -> heeded::Result<Self> {
+        // A mistyped name would otherwise use trials up.
+        if let Some(name) = command.first().filter(|it| which::which(it).is_err()) {
+            return Err(heeded::Error::new(
+                "usage",
+                format!("there is no program {name}"),
+                "check the command",
+            ));
+        }
         let code = Vec::from_iter(code_of(&command, &working_folder()?, &[])?.into_values());
         let mut program = Program::new(&command)
             .showing_errors()
@@ -72,11 +81,16 @@ impl Harness for CommandHarness {
             MAX_OUTPUT_BYTES,
         )?;
         let output = String::from_utf8_lossy(&output);
-        match output.lines().rfind(|line| !line.trim().is_empty()).map(str::trim) {
-            Some(last) if last.starts_with('{') => serde_json::from_str(last)
+        let last = output
+            .lines()
+            .rfind(|line| !line.trim().is_empty())
+            .and_then(|it| serde_json::from_str::<Value>(it).ok());
+        match last.filter(Value::is_object).unwrap_or(Value::Object(Default::default())) {
+            said if order.paid_calls && said.get("money_usd").is_none() => {
+                Err("it did not say what it spent".into())
+            }
+            said => serde_json::from_value(said)
                 .map_err(|_| r#"its last line is not {"tokens", "money_usd"}"#.into()),
-            _ if order.paid_calls => Err("it did not say what it spent".into()),
-            _ => Ok(Usage::default()),
         }
     }
 

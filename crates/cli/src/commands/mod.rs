@@ -8,6 +8,7 @@ pub(crate) mod config;
 pub(crate) mod dispute;
 pub(crate) mod eval;
 mod harness;
+pub(crate) mod hosts;
 pub(crate) mod import;
 pub(crate) mod lessons;
 pub(crate) mod measure;
@@ -54,6 +55,10 @@ pub(crate) fn run(Cli { command, global }: Cli, screen: &mut Screen) -> Done {
                 status => Err(Stop::Reported(status)),
             }
         }
+        Command::Install(args) => hosts::install(args, &global, screen),
+        Command::Uninstall(args) => hosts::uninstall(&args, &global, screen),
+        Command::Doctor => hosts::doctor(&global, screen),
+        Command::Hook(args) => hosts::hook(&args, &global, screen),
         Command::Mcp => agent::mcp(&global),
         Command::Approvals => approvals::list(&global, screen),
         Command::Approve(args) => approvals::approve(&args, &global, screen),

@@ -73,7 +73,7 @@ impl Approvals<'_> {
         Ok(pending)
     }
 
-    /// An approval by its id, until the same call is asked for anew.
+    /// An approval by its id.
     pub fn find(self, id: &str) -> Result<Option<(Approval, Version)>, LedgerError> {
         let Some(record) = self.0.scan(Scan::Linked(APPROVAL, self.link(id)), 0, 1)?.pop() else {
             return Ok(None);
@@ -138,6 +138,11 @@ impl Approvals<'_> {
         rules: Vec<Token>,
         batch: &mut Batch,
     ) -> Result<Approval, LedgerError> {
+        // An earlier approval of the same call moves to a key of its own, so that it is not lost.
+        let earlier = read::<Approval>(self.0, APPROVAL, seen.key)?.0;
+        if let Some(earlier) = earlier.filter(|it| it.state != ApprovalState::Pending) {
+            self.put(Version::absent(APPROVAL, self.link(&earlier.id)), &earlier, batch)?;
+        }
         let approval = Approval {
             id: format!("a-{}", self.0.random_key()?.abbreviated(12)),
             state: ApprovalState::Pending,

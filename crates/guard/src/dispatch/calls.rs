@@ -7,7 +7,7 @@ use heeded_receipts::{Json, Sha256, Token, named_enum};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::Effect;
+use super::{Call, Effect};
 use crate::GuardError;
 
 const CALL: Kind = Kind("guard.call");
@@ -121,6 +121,40 @@ impl Calls<'_> {
     pub fn kept(self, agent: &Token, id: &str) -> Result<Vec<u8>, GuardError> {
         let body = self.0.get(KEPT, self.kept_key(agent, id))?.and_then(|record| record.body);
         body.ok_or_else(|| GuardError::NotFound("such capture".into()))
+    }
+
+    /// Records what a hook's host says of a call. Gives the id to know it by, and whether it is the
+    /// call that was admitted: one that was rewritten since is another.
+    pub fn settle_reported(
+        self,
+        agent: &Token,
+        call: &Call,
+        ok: Option<bool>,
+        batch: &mut Batch,
+    ) -> Result<(String, bool), LedgerError> {
+        let id = self.id_for(agent, call.operation.as_deref())?;
+        let (Some(admitted), seen) = self.read(&id)? else { return Ok((id, false)) };
+        let is_same = call.parsed_arguments().is_ok_and(|it| it == admitted.arguments);
+        if admitted.state == CallState::InFlight {
+            let (state, note) = match ok {
+                _ if !is_same => (CallState::Unknown, "The host ran it with other arguments."),
+                None => (CallState::Unknown, "The host has run it, and does not say how it went."),
+                Some(_) => (CallState::Answered, ""),
+            };
+            let result = Some(String::new()).filter(|_| state == CallState::Answered);
+            batch.put(
+                seen,
+                Vec::new(),
+                &CallRecord {
+                    state,
+                    result,
+                    is_error: ok == Some(false),
+                    note: Some(note.into()),
+                    ..admitted
+                },
+            )?;
+        }
+        Ok((if is_same { id } else { format!("{id}-rewritten") }, is_same))
     }
 
     /// Records how a call ended, unless the owner has settled it meanwhile.

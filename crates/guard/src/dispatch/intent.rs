@@ -18,6 +18,8 @@ pub(super) struct Intent<'a> {
     pub(super) tool: Tool,
     pub(super) arguments: Json,
     pub(super) deadline: Timestamp,
+    /// A read can be repeated, and a hook's host may never say how a call ended.
+    pub(super) can_hold: bool,
 }
 
 impl Intent<'_> {
@@ -64,6 +66,14 @@ impl Intent<'_> {
             return refused(Refusal::in_flight(&twin.id));
         }
 
+        if self.call.approval.is_some()
+            && self.call.approval.as_ref() != approval.as_ref().map(|it| &it.id)
+        {
+            return refused(Refusal::new(
+                "approval_mismatch",
+                "Not run: that approval is not for this call.",
+            ));
+        }
         let approval = match approval.filter(|it| it.state != ApprovalState::Used) {
             Some(rejected) if rejected.state == ApprovalState::Rejected => {
                 let message = format!(
@@ -98,8 +108,7 @@ impl Intent<'_> {
             }
         };
 
-        // A read can be repeated, so its unknown result holds nothing.
-        open.extend((!self.tool.read_only).then(|| Hold {
+        open.extend(self.can_hold.then(|| Hold {
             id: id.clone(),
             arguments_sha256: digest,
             since: self.deadline,

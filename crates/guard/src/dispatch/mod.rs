@@ -13,7 +13,7 @@ use heeded_receipts::{Json, Sha256, Token};
 use jiff::Timestamp;
 use jsonschema::Validator;
 
-use crate::{Catalog, GuardError, RuleSet, Ruling, Tool, Verdict, schema};
+use crate::{Boundary, Catalog, GuardError, RuleSet, Ruling, Server, Tool, Verdict, schema};
 pub use approvals::{Approval, ApprovalState, Approvals};
 pub use calls::{CallRecord, CallState, Calls, Hold};
 use intent::Intent;
@@ -33,6 +33,7 @@ pub struct Call {
     operation: Option<String>,
     live_schema: Option<Sha256>,
     veto: Option<String>,
+    approval: Option<String>,
 }
 
 impl Call {
@@ -44,6 +45,7 @@ impl Call {
             operation: None,
             live_schema: None,
             veto: None,
+            approval: None,
         }
     }
 
@@ -55,6 +57,12 @@ impl Call {
     /// Gives the digest of the schema that the tool has now, which must be the pinned one.
     pub fn with_live_schema(self, digest: Sha256) -> Self {
         Self { live_schema: Some(digest), ..self }
+    }
+
+    /// Names the approval that the call is meant to use. It is refused unless that is the one that
+    /// the owner has been asked for. Naming one approves nothing.
+    pub fn with_approval(self, id: &str) -> Self {
+        Self { approval: Some(id.to_owned()), ..self }
     }
 
     /// The host's own guard refuses the call. No rule or approval overrides that.
@@ -194,9 +202,11 @@ impl Dispatcher {
             }));
         }
         batch.require(seen);
-        let timeout_ms = Catalog(ledger).server(&tool.server)?.timeout_ms;
+        let Server { timeout_ms, boundary, .. } = Catalog(ledger).server(&tool.server)?;
+        let can_hold = !tool.read_only && boundary != Boundary::Hook;
         let deadline = after(batch.at(), timeout_ms.saturating_add(SETTLING_MS));
-        Ok(Intent { ledger, caller, call, tool, arguments, deadline }.admit(ruling, batch)?)
+        Ok(Intent { ledger, caller, call, tool, arguments, deadline, can_hold }
+            .admit(ruling, batch)?)
     }
 
     /// Adds the writes that record how an admitted call ended.

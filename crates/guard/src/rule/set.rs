@@ -97,6 +97,11 @@ impl RuleSet {
         Self::new(known.filter(|rule| Some(&rule.id) != without).cloned().chain(with))
     }
 
+    /// The tools that some rule is about.
+    pub fn tools(&self) -> impl Iterator<Item = &String> {
+        self.0.keys()
+    }
+
     /// Whether any rule is about this tool.
     pub fn covers(&self, tool: &str) -> bool {
         self.0.contains_key(tool)

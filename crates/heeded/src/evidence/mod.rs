@@ -39,6 +39,7 @@ mod verifiers;
 mod view;
 
 pub use agent::{OwnCall, OwnRun};
+pub(crate) use command::Command;
 pub use command::{code_of, registration_of_command};
 pub use heeded_evidence::recorded;
 pub use heeded_evidence::{

@@ -36,6 +36,11 @@ impl Heeded {
         session.commit(|batch| Ok(catalog.register(&server, &definitions, batch)?))
     }
 
+    /// The project's servers, with their secrets.
+    pub fn servers(&self) -> Result<Vec<Server>> {
+        Ok(Catalog(&self.owners_view()?.ledger).servers()?)
+    }
+
     /// Removes a server, its secrets and its tools.
     pub fn remove_server(&self, name: &str) -> Result<()> {
         self.change(|ledger, batch| Ok(Catalog(ledger).remove(name, batch)?))

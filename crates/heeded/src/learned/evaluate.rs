@@ -14,7 +14,8 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::{
-    Arm, Dependency, Evaluated, Limits, MeasureKind, Qualification, Reader, Spent, Stopped, trials,
+    Arm, Dependency, Draft, Evaluated, Limits, MeasureKind, Qualification, Reader, Spent, Stopped,
+    trials,
 };
 use crate::config::Setup;
 use crate::session::Session;
@@ -105,23 +106,23 @@ impl Heeded {
                 session.shelf().snapshot(batch.at())?,
             )?;
             let candidate = candidates.get(id)?;
-            let adapter = match candidate.draft.kind {
-                MeasureKind::Rule => {
-                    let name = candidate.draft.topic;
-                    Dependency::Tool { revisions: Catalog(ledger).revisions(&name, batch)?, name }
-                }
-                MeasureKind::Profile => {
-                    Dependency::Configuration(Binding::read(ledger)?.1.revision)
-                }
-            };
-            let reader = Dependency::Verifier {
-                name: manifest.reader.clone(),
-                generation: project.reader.generation,
-            };
+            let mut basis = vec![
+                Dependency::Verifier {
+                    name: manifest.reader.clone(),
+                    generation: project.reader.generation,
+                },
+                Dependency::Configuration(Binding::read(ledger)?.1.revision),
+            ];
+            if let Draft { kind: MeasureKind::Rule, topic: name, .. } = candidate.draft {
+                basis.push(Dependency::Tool {
+                    revisions: Catalog(ledger).revisions(&name, batch)?,
+                    name,
+                });
+            }
             let evaluated = Evaluated {
                 id: manifest.id.clone(),
                 environment: manifest.environment.clone(),
-                basis: vec![reader, adapter],
+                basis,
                 activates_until: None,
             };
             candidates.evaluate(id, evaluated, &*session, batch)?;
@@ -146,7 +147,13 @@ impl Heeded {
     /// An evaluation.
     pub fn evaluation(&self, id: &Token) -> Result<Evaluation> {
         let session = self.owners_view()?;
-        session.evaluation(&Evaluations(&session.ledger).frozen(id)?)
+        let mut evaluation = session.evaluation(&Evaluations(&session.ledger).frozen(id)?)?;
+        if evaluation.qualification.verdict == super::Verdict::Accept {
+            evaluation
+                .void
+                .extend(trials::require_unchanged(&session, id).err().map(|it| it.to_string()));
+        }
+        Ok(evaluation)
     }
 
     /// Every evaluation, oldest first.

@@ -28,7 +28,7 @@ struct Generation {
 
 impl Heeded {
     /// The tools on which a learned rule with a valid qualification is in force.
-    pub fn qualified_tools(&self) -> Result<BTreeSet<String>> {
+    pub(crate) fn qualified_tools(&self) -> Result<BTreeSet<String>> {
         let (session, tools) = (self.existing()?, self.tools()?);
         let mut qualified = BTreeSet::new();
         for (tool, _, basis) in &session.generation()?.learned {
@@ -94,6 +94,11 @@ impl Session {
             active.learned.as_ref().map(|it| &it.qualification.basis[..]).unwrap_or_default();
         let is_valid = self.changes(basis, &mut Batch::new(Timestamp::now()))?.is_empty();
         Ok(Some(if is_valid { Profile::from_json(&active.body)? } else { Profile::default() }))
+    }
+
+    /// The tools that have an active rule.
+    pub(crate) fn covered_tools(&self) -> Result<Vec<String>> {
+        Ok(self.generation()?.rules.tools().cloned().collect())
     }
 
     /// The arm that a run is in and what it tries, while it is a running trial.

@@ -111,8 +111,10 @@ impl Heeded {
         self.change_policy(kind, |policy, session, batch| {
             let candidate =
                 Candidates(&session.ledger).find(id)?.filter(|it| it.draft.kind == kind);
-            let body =
-                policy.find(id).map(|it| it.body.clone()).or(candidate.map(|it| it.draft.body));
+            let body = candidate
+                .filter(Candidate::is_open)
+                .map(|it| it.draft.body)
+                .or(policy.find(id).map(|it| it.body.clone()));
             let body = body.ok_or_else(|| AuthorityError::NotFound(format!("{kind} {id}")))?;
             propose::named(session, kind, &body, batch)?;
             Ok(policy.mandate(vec![(id.clone(), body)], batch).map(drop)?)
@@ -143,7 +145,12 @@ impl Heeded {
     pub fn roll_back(&self, kind: MeasureKind, to: Option<u64>) -> Result<Measures> {
         let environment = self.environment()?;
         self.change_policy(kind, |policy, session, batch| {
-            Ok(policy.roll_back(&session.ledger, to, (&environment, session), batch).map(drop)?)
+            let before = policy.measures().to_vec();
+            let after = policy.roll_back(&session.ledger, to, (&environment, session), batch)?;
+            let returning = after.active_besides(None).filter(|it| !before.contains(it));
+            returning
+                .filter_map(|it| it.learned.as_ref())
+                .try_for_each(|it| trials::require_unchanged(session, &it.qualification.id))
         })
     }
 
@@ -154,6 +161,7 @@ impl Heeded {
     ) -> Result<Measures> {
         let session = self.owners_action(false)?;
         session.commit(|batch| change(Policy::read(&session.ledger, kind)?, &session, batch))?;
+        self.note_coverage(&session);
         session.measures(kind)
     }
 }

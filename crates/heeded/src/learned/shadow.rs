@@ -154,13 +154,7 @@ impl Session {
             }
             (MeasureKind::Profile, Sample::Question(question)) => {
                 let chosen = |profile: &Profile| {
-                    let need = Need {
-                        question,
-                        files: &[],
-                        most_relevant: profile.most_relevant,
-                        most: 100,
-                        profile,
-                    };
+                    let need = Need::new(question, profile);
                     let selection =
                         self.with_index(|index| index.select(&self.ledger, &need, now))?;
                     Result::Ok(format!(

@@ -6,6 +6,7 @@ use heeded_evidence::Registry;
 use heeded_guard::Catalog;
 use heeded_receipts::ledger::{Batch, LedgerError};
 
+use crate::evidence::Command;
 use crate::session::Session;
 
 impl Sources for Session {
@@ -22,7 +23,9 @@ impl Sources for Session {
             Dependency::Verifier { name, generation } => {
                 let verifier =
                     Registry(ledger).find(name)?.inspect(|it| batch.require(it.version()));
-                Ok(verifier.is_some_and(|it| it.generation == *generation))
+                Ok(verifier.is_some_and(|it| {
+                    it.generation == *generation && Command(&it.registration).is_intact()
+                }))
             }
             Dependency::Tool { name, revisions } => {
                 Ok(Catalog(ledger).revisions(name, batch)? == *revisions)

@@ -4,8 +4,8 @@ use std::time::{Duration, Instant};
 
 use heeded_authority::{AuthorityError, Candidates};
 use heeded_evidence::{Declaration, Name};
-use heeded_qualify::{Evaluations, Frozen, Observed, QualifyError, Receipt, Task, Trial};
-use heeded_receipts::ledger::Ledger;
+use heeded_qualify::{Ending, Evaluations, Frozen, Observed, QualifyError, Receipt, Task, Trial};
+use heeded_receipts::ledger::{Batch, Ledger};
 use jiff::Timestamp;
 use serde::Serialize;
 
@@ -60,7 +60,8 @@ impl Heeded {
         let _only_runner = session.lock_work(&format!("evaluation {id}"))?;
         session.commit(|batch| {
             session.require_valid(frozen, batch)?;
-            Ok(evaluations.pin_command(id, harness.identity(), batch)?)
+            // Only a check: a command that has never worked is not yet the evaluation's.
+            Ok(evaluations.pin_command(id, harness.identity(), &mut Batch::new(batch.at()))?)
         })?;
         let stopped = self.run_trials(session, frozen, harness);
         self.dismiss(frozen)?;
@@ -99,18 +100,21 @@ impl Heeded {
                     return Ok(Some(Stopped::Exhausted(budget)));
                 }
                 self.require_as_frozen(session, frozen, &mut checked_at)?;
-                let failure = self.run_trial(session, frozen, (task, arm), harness)?.err();
+                let failure =
+                    self.run_trial(session, frozen, (task, arm), harness, &mut checked_at)?.err();
                 failures = if failure.is_some() { failures + 1 } else { 0 };
                 // What a failed paid trial cost is unknown, so no more is risked.
                 stopped = failure.filter(|_| failures == FAILURES_IN_A_ROW || harness.may_pay());
-                self.require_as_frozen(session, frozen, &mut checked_at)?;
             }
             self.finish_trial(session, frozen, task, &declaration)?;
             if let Some(cause) = stopped {
                 return Ok(Some(Stopped::HarnessFailed(cause)));
             }
         }
-        Ok(None)
+        Ok(evaluations
+            .spent(&manifest.id)?
+            .overrun(&manifest.limits, harness.may_pay())
+            .map(Stopped::Exhausted))
     }
 
     fn run_trial(
@@ -119,6 +123,7 @@ impl Heeded {
         frozen: &Frozen,
         trial: (&Task, Arm),
         harness: &mut dyn Harness,
+        checked_at: &mut Option<u64>,
     ) -> Result<std::result::Result<(), String>> {
         let (evaluations, declaration) =
             (Evaluations(&session.ledger), declaration(frozen, trial.0, trial.1)?);
@@ -133,16 +138,25 @@ impl Heeded {
         let started = Instant::now();
         let used = harness.run(&order, &token);
         let took_ms = started.elapsed().as_millis().try_into().unwrap_or(u64::MAX);
+        let as_frozen = self.require_as_frozen(session, frozen, checked_at);
+        let ending = match (&as_frozen, &used) {
+            (Err(_), _) => Ending::Tainted,
+            (_, Err(_)) => Ending::Unfinished,
+            _ => Ending::Finished,
+        };
         session.commit(|batch| {
+            if ending == Ending::Finished {
+                evaluations.pin_command(&frozen.manifest.id, harness.identity(), batch)?;
+            }
             Ok(evaluations.charge(
-                &frozen.manifest.id,
                 &order,
+                ending,
                 used.clone().unwrap_or_default(),
                 took_ms,
                 batch,
             )?)
         })?;
-        Ok(used.map(drop))
+        as_frozen.map(|()| used.map(drop))
     }
 
     /// Ends a trial's run, has it read back unless it already counts, and keeps what that shows.
@@ -175,7 +189,7 @@ impl Heeded {
     ) -> Result<()> {
         let (manifest, head, now) =
             (&frozen.manifest, session.ledger.head()?.seq, Timestamp::now());
-        session.require_valid(frozen, &mut heeded_receipts::ledger::Batch::new(now))?;
+        session.require_valid(frozen, &mut Batch::new(now))?;
         let memory = match checked_at.replace(head) {
             Some(seq) if !session.shelf().has_changed_since(seq)? => manifest.memory.sha256,
             _ => session.shelf().snapshot(now)?,
@@ -216,7 +230,9 @@ pub(super) fn declaration(frozen: &Frozen, task: &Task, arm: Arm) -> Result<Decl
         held_out: true,
         ..declared
     };
-    Ok(declared.requiring(&task.required)?)
+    Ok(declared
+        .requiring(&task.required)
+        .map_err(|it| QualifyError::Manifest(format!("task {}: {it}", task.id)))?)
 }
 
 /// A trial, as its run's evidence now leaves it.

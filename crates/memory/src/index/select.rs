@@ -1,6 +1,6 @@
 //! Choosing the lessons to deliver.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::PathBuf;
 
 use heeded_receipts::named_enum;
@@ -8,9 +8,10 @@ use indexmap::IndexMap;
 
 use super::terms::{GLOB_PREFIX, PINNED};
 use super::{Reader, postings, rank};
-use crate::{Glob, Lesson, MemoryError, Profile};
+use crate::{Glob, Lesson, LessonId, MemoryError, Profile};
 
 /// What lessons are wanted for.
+#[derive(Clone, Copy)]
 pub struct Need<'a> {
     /// What is being asked or done.
     pub question: &'a str,
@@ -23,6 +24,26 @@ pub struct Need<'a> {
     pub most: usize,
     /// How to rank them.
     pub profile: &'a Profile,
+    /// Whether a pinned lesson is chosen for that alone.
+    pub with_pinned: bool,
+    /// Lessons that are not wanted.
+    pub except: &'a BTreeSet<LessonId>,
+}
+
+impl<'a> Need<'a> {
+    /// The lessons for a question, and the pinned ones.
+    pub fn new(question: &'a str, profile: &'a Profile) -> Self {
+        static NONE: BTreeSet<LessonId> = BTreeSet::new();
+        Self {
+            question,
+            files: &[],
+            most_relevant: profile.most_relevant,
+            most: 100,
+            profile,
+            with_pinned: true,
+            except: &NONE,
+        }
+    }
 }
 
 named_enum! {
@@ -50,7 +71,7 @@ pub struct Selection {
 
 pub(super) fn select(reader: &Reader<'_>, need: &Need<'_>) -> Result<Selection, MemoryError> {
     let matches = rank::matches(reader, need.question, need.profile)?;
-    let pinned = docs_with(reader, PINNED)?;
+    let pinned = if need.with_pinned { docs_with(reader, PINNED)? } else { HashSet::new() };
     let (tied_here, tied_elsewhere) = ties(reader, need.files)?;
 
     let mut relevant = matches.found.clone();
@@ -92,7 +113,10 @@ pub(super) fn select(reader: &Reader<'_>, need: &Need<'_>) -> Result<Selection, 
         }
         selection.unread -= 1;
         // An import can give two ids the same words.
-        if let Some(lesson) = reader.lesson(doc)?.filter(|lesson| said.insert(lesson.essence())) {
+        if let Some(lesson) = reader
+            .lesson(doc)?
+            .filter(|it| !need.except.contains(it.id()) && said.insert(it.essence()))
+        {
             selection.lessons.push((lesson, because));
         }
     }

@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::manifest::{CONTRACT, SCHEMA, THRESHOLDS};
+use crate::trial::{REPORT_BYTES, ROW_BYTES};
 use crate::{Arm, Manifest, QualifyError, Verdict, episodes_needed};
 use node::Node;
 
@@ -153,7 +154,9 @@ fn limits(limits: &Node<'_>) {
         "must be an amount from 0 to a billion",
         |it| node::number(it).filter(is_amount),
     );
-    for (name, least) in [("tokens", 0), ("tasks", 1), ("seconds", 1), ("disk_bytes", 1)] {
+    for (name, least) in
+        [("tokens", 0), ("tasks", 1), ("seconds", 1), ("disk_bytes", REPORT_BYTES + 3 * ROW_BYTES)]
+    {
         let wanted = format!("must be a whole number, at least {least}");
         limits
             .get(name)

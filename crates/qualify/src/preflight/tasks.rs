@@ -115,6 +115,11 @@ fn actions(task: &Node<'_>) {
             check.get("at").read("malformed", "must be a JSON pointer", |it| {
                 it.as_str().filter(|it| it.is_empty() || it.starts_with('/'))
             });
+            for bound in ["min", "max"] {
+                check
+                    .get(bound)
+                    .optional(|it| it.read("malformed", "must be a number", super::node::number));
+            }
             if TESTS.iter().all(|test| check.get(test).value.is_none()) {
                 check.fault("no_checks", "tests nothing");
             }

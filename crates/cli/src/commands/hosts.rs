@@ -1,0 +1,201 @@
+//! `heeded install`, `uninstall`, `doctor` and `hook`
+
+use std::io::{self, IsTerminal, Write};
+use std::path::PathBuf;
+
+use heeded::{Error, Heeded, Token};
+use heeded_hosts::{Finding, Health, Host, Installed, Installer, Options};
+use serde::Serialize;
+
+use super::agent;
+use crate::args::Global;
+use crate::screen::{Done, Screen, Stop};
+use crate::show::{self, BAD, FAINT, GOOD, Paint, STRONG, quoted, safe};
+
+const RULE_FILES: [&str; 5] =
+    ["AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md", ".claude/rules", ".cursor/rules"];
+
+#[derive(clap::Args)]
+pub(crate) struct Install {
+    #[command(flatten)]
+    target: Target,
+    /// Import the project's rule files without asking
+    #[arg(long)]
+    import: bool,
+    /// Another tool in Hermes to put behind the guard (repeatable)
+    #[arg(long = "tool", value_name = "TOOL")]
+    tools: Vec<String>,
+    /// A tool in Hermes that only reads, and needs no guard (repeatable)
+    #[arg(long, value_name = "TOOL")]
+    bypass: Vec<String>,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Target {
+    /// claude-code, codex or hermes. Any other name gets a plain MCP entry
+    host: Token,
+    /// Show the change, and make none
+    #[arg(long)]
+    dry_run: bool,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Hook {
+    #[arg(value_parser = Host::ALL.map(Host::as_str))]
+    host: String,
+}
+
+fn installer<'a>(owner: &'a Heeded) -> heeded::Result<Installer<'a>> {
+    let binary = std::env::current_exe()
+        .map_err(|it| Error::new("binary_unknown", it.to_string(), "run heeded by its path"))?;
+    let folder =
+        owner.project().root().map_or_else(crate::args::working_folder, |it| Ok(it.to_owned()))?;
+    let hermes_home = Installer::default_hermes_home();
+    Ok(Installer {
+        owner,
+        binary,
+        folder,
+        hermes_home: std::path::absolute(&hermes_home).unwrap_or(hermes_home),
+    })
+}
+
+pub(crate) fn install(args: Install, global: &Global, screen: &mut Screen) -> Done {
+    let (owner, Target { host, dry_run }) = (global.service()?, args.target);
+    if host.as_str() != "hermes" && !(args.tools.is_empty() && args.bypass.is_empty()) {
+        return Err(
+            Error::new("usage", "--tool and --bypass are for Hermes", "leave them out").into()
+        );
+    }
+    let installer = installer(&owner)?;
+    let mut installed =
+        installer.install(&host, &Options { dry_run, tools: args.tools, bypass: args.bypass })?;
+
+    let can_ask =
+        !dry_run && !global.json && io::stdin().is_terminal() && io::stderr().is_terminal();
+    let files = Vec::from_iter(
+        RULE_FILES.iter().map(|it| installer.folder.join(it)).filter(|it| it.exists()),
+    );
+    let names =
+        Vec::from_iter(files.iter().map(|it| quoted(&shown(it).to_string_lossy()))).join(" ");
+    let is_offered = !files.is_empty() && (args.import || !owner.has_had_lessons()?);
+    if is_offered
+        && !dry_run
+        && (args.import || (can_ask && agrees(&format!("Import {names} as lessons?"))))
+    {
+        installed.notes.push(format!(
+            "Imported {}.",
+            show::count(owner.import(&files, |_| {})?.added, "lesson")
+        ));
+    } else if is_offered {
+        installed.notes.push(format!(
+            "`{} import {names}` makes lessons of your rule files.",
+            global.command_prefix()
+        ));
+    }
+    if !owner.is_locked()? {
+        if can_ask && agrees("The agent runs as you. Put a passphrase on the owner's actions?") {
+            owner.set_owner_lock(Some(&agent::new_passphrase()?))?;
+        } else {
+            installed.notes.push(format!("The agent runs as you. `{} owner lock` keeps it from acting as the owner by accident.", global.command_prefix()));
+        }
+    }
+    screen.show(&installed, |it| plain(it, "Installed in", "Would install in"))
+}
+
+pub(crate) fn uninstall(args: &Target, global: &Global, screen: &mut Screen) -> Done {
+    let removed = installer(&global.service()?)?.uninstall(&args.host, args.dry_run)?;
+    screen.show(&removed, |it| plain(it, "Removed from", "Would remove from"))
+}
+
+fn agrees(question: &str) -> bool {
+    let mut answer = String::new();
+    let asked =
+        write!(io::stderr(), "{question} [y/N] ").and_then(|()| io::stdin().read_line(&mut answer));
+    asked.is_ok() && matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
+}
+
+/// A path from the working folder, if it is inside.
+fn shown(file: &std::path::Path) -> PathBuf {
+    std::env::current_dir()
+        .ok()
+        .and_then(|here| file.strip_prefix(here).ok())
+        .unwrap_or(file)
+        .to_owned()
+}
+
+fn plain(it: &Installed, done: &str, would: &str) -> Vec<String> {
+    let mut lines = vec![
+        Paint(STRONG, format!("{} {}", if it.dry_run { would } else { done }, it.host)).to_string(),
+    ];
+    for change in &it.changes {
+        lines.push(format!(
+            "  {:<6}  {}",
+            change.action,
+            safe(&shown(&change.file).to_string_lossy())
+        ));
+        let differing =
+            change.diff.lines().filter(|line| it.dry_run && line.starts_with(['+', '-']));
+        lines.extend(differing.map(|line| {
+            format!("    {}", Paint(if line.starts_with('+') { GOOD } else { BAD }, safe(line)))
+        }));
+    }
+    match &it.mcp {
+        Some(entry) => lines.push(format!("Add this to its MCP settings:\n\n{entry:#}")),
+        None if it.changes.is_empty() => lines.push("  No file needed a change.".into()),
+        None => {}
+    }
+    lines.extend(
+        it.notes
+            .iter()
+            .enumerate()
+            .map(|(at, note)| format!("{}{note}", if at == 0 { "\n" } else { "" })),
+    );
+    lines
+}
+
+pub(crate) fn doctor(global: &Global, screen: &mut Screen) -> Done {
+    #[derive(Serialize)]
+    struct Examined {
+        healthy: bool,
+        findings: Vec<Finding>,
+    }
+    let findings = installer(&global.service()?)?.examine()?;
+    let healthy = findings.iter().all(|it| it.health != Health::Problem);
+    screen.show(&Examined { healthy, findings }, |it| {
+        it.findings.iter().flat_map(finding).collect()
+    })?;
+    if healthy { Ok(()) } else { screen.flush().and(Err(Stop::Reported(1))) }
+}
+
+fn finding(it: &Finding) -> Vec<String> {
+    let style = match it.health {
+        Health::Ok => GOOD,
+        Health::Absent => FAINT,
+        Health::Problem => BAD,
+    };
+    let rules = it.rules.map(|it| format!("  ({it})")).unwrap_or_default();
+    let title = format!(
+        "{}  {}{rules}",
+        Paint(style, format!("{:<7}", it.health)),
+        Paint(STRONG, safe(&it.name))
+    );
+    let said = it.found.iter().cloned().chain(it.advice.iter().map(|it| format!("To do: {it}")));
+    [title].into_iter().chain(said.map(|line| format!("         {}", safe(&line)))).collect()
+}
+
+/// It exits with 0 whatever happens: to a host, 2 would reject the user's prompt.
+pub(crate) fn hook(args: &Hook, global: &Global, screen: &mut Screen) -> Done {
+    let host = Host::from_name(&args.host).unwrap_or(Host::ClaudeCode);
+    if host == Host::Hermes {
+        return heeded_hosts::bridge(
+            global.agent_in(".".as_ref()),
+            io::stdin().lock(),
+            io::stdout(),
+        )
+        .map_err(Stop::Output);
+    }
+    let (output, trouble) =
+        heeded_hosts::hook(host, io::stdin().lock(), |folder| global.agent_in(folder));
+    let _ = trouble.map(|cause| writeln!(io::stderr(), "heeded: {}", safe(&cause)));
+    output.map_or(Ok(()), |line| screen.line(line))
+}

@@ -1,0 +1,124 @@
+//! An event, as Claude Code and Codex document it.
+
+use std::fs;
+use std::path::PathBuf;
+
+use heeded::Sha256;
+use heeded::guard::Call;
+use heeded_receipts::{Json, text};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use crate::Host;
+
+const PATCH_HEADERS: [&str; 4] =
+    ["*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "];
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Event {
+    #[serde(rename = "hook_event_name")]
+    pub(super) name: String,
+    pub(super) session_id: String,
+    pub(super) cwd: Option<PathBuf>,
+    pub(super) prompt: String,
+    pub(super) tool_name: String,
+    /// Set in a subagent, which has a context of its own.
+    pub(super) agent_id: Option<String>,
+    transcript_path: Option<PathBuf>,
+    turn_id: Option<String>,
+    prompt_id: Option<String>,
+    tool_use_id: Option<String>,
+    /// As text, so that the guard sees every digit and every repeated key.
+    tool_input: Option<Box<RawValue>>,
+    tool_response: Option<Box<RawValue>>,
+}
+
+impl Event {
+    pub(super) fn parse(bytes: &[u8]) -> Result<Self, String> {
+        let text = text::decode(bytes)
+            .map_or_else(|_| String::from_utf8_lossy(bytes).into_owned(), |(text, _)| text);
+        serde_json::from_str(&text).map_err(|it| {
+            format!(
+                "the event is not the documented JSON, at line {}, column {}",
+                it.line(),
+                it.column()
+            )
+        })
+    }
+
+    /// Names one model's context.
+    pub(super) fn conversation(&self) -> String {
+        format!("{} {}", self.session_id, self.agent_id.as_deref().unwrap_or_default())
+    }
+
+    /// Where the host gives no id, the same words later in the transcript are another turn.
+    pub(super) fn turn(&self) -> String {
+        let unnamed = || {
+            let length = self
+                .transcript_path
+                .as_ref()
+                .and_then(|it| fs::metadata(it).ok())
+                .map_or(0, |it| it.len());
+            format!("{length} {}", Sha256::of(&self.prompt))
+        };
+        format!(
+            "{} {}",
+            self.session_id,
+            self.turn_id.clone().or(self.prompt_id.clone()).unwrap_or_else(unnamed)
+        )
+    }
+
+    pub(super) fn call(&self) -> Call {
+        let call =
+            Call::new(&self.tool_name, self.tool_input.as_deref().map_or("{}", RawValue::get));
+        let turn = self.turn_id.as_deref().unwrap_or_default();
+        self.tool_use_id
+            .iter()
+            .fold(call, |call, id| call.with_operation(&format!("{} {turn} {id}", self.session_id)))
+    }
+
+    pub(super) fn input(&self, key: &str) -> Option<String> {
+        Some(parsed(self.tool_input.as_deref()).get(key)?.as_str()?.to_owned())
+    }
+
+    /// The files that a call is about.
+    pub(super) fn files(&self) -> Vec<PathBuf> {
+        let patch =
+            self.input("command").filter(|_| self.tool_name == "apply_patch").unwrap_or_default();
+        let patched = patch
+            .lines()
+            .filter_map(|line| PATCH_HEADERS.iter().find_map(|it| line.strip_prefix(it)));
+        let named = ["file_path", "notebook_path"].into_iter().filter_map(|key| self.input(key));
+        let base = self.cwd.clone().unwrap_or_default();
+        named.chain(patched.map(|it| it.trim().to_owned())).map(|it| base.join(it)).collect()
+    }
+
+    /// What the host reports. Codex tells of a failed command in the same event as of any other.
+    pub(super) fn succeeded(&self, host: Host) -> Option<bool> {
+        let response = parsed(self.tool_response.as_deref());
+        let header =
+            response.as_str().and_then(|it| it.lines().next()?.strip_prefix("Exit code: "));
+        match response.get("exit_code").map(Json::to_string).as_deref().or(header) {
+            _ if self.name == "PostToolUseFailure"
+                || response.get("interrupted") == Some(&Json::Bool(true)) =>
+            {
+                Some(false)
+            }
+            Some(code) => Some(code == "0"),
+            None => (host == Host::ClaudeCode).then_some(true),
+        }
+    }
+
+    /// What a command printed.
+    pub(super) fn output(&self) -> String {
+        let response = parsed(self.tool_response.as_deref());
+        let text =
+            ["stdout", "output"].iter().find_map(|key| response.get(key)).unwrap_or(&response);
+        text.as_str().unwrap_or_default().to_owned()
+    }
+}
+
+fn parsed(raw: Option<&RawValue>) -> Json {
+    raw.and_then(|it| it.get().parse().ok()).unwrap_or_default()
+}

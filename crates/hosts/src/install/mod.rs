@@ -1,0 +1,194 @@
+//! Installing Heeded in a host, and taking it out again.
+
+mod files;
+mod layout;
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use heeded::guard::{Boundary, Server};
+use heeded::{Error, Grants, Heeded, Sha256, Token};
+use heeded_receipts::Json;
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::Host;
+pub use files::Change;
+
+/// Claude Code and Codex share their tools' names, so one rule on `Bash` holds in both.
+const HOOKS_SERVER: &str = "host";
+/// A host's command may run this long before its result is unknown.
+const CALL_TIMEOUT_MS: u64 = 3_600_000;
+
+/// The owner, at work in one project's folder.
+pub struct Installer<'a> {
+    /// The service, as the owner.
+    pub owner: &'a Heeded,
+    /// The `heeded` binary that the host is to run.
+    pub binary: PathBuf,
+    /// The project's folder.
+    pub folder: PathBuf,
+    /// Hermes's own home.
+    pub hermes_home: PathBuf,
+}
+
+/// How to install.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// Changes nothing.
+    pub dry_run: bool,
+    /// More Hermes tools to put behind the guard.
+    pub tools: Vec<String>,
+    /// Hermes tools that only read, and go around the guard.
+    pub bypass: Vec<String>,
+}
+
+/// What installing or uninstalling did, or would do.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Installed {
+    /// The host, which is also its agent's name.
+    pub host: Token,
+    /// Whether nothing was really changed.
+    pub dry_run: bool,
+    /// The private file with the agent's token.
+    pub token_file: PathBuf,
+    /// The host's files that differ.
+    pub changes: Vec<Change>,
+    /// The MCP entry, for a host whose files Heeded does not know.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mcp: Option<Value>,
+    /// What is left for the user to do.
+    pub notes: Vec<String>,
+}
+
+impl Installer<'_> {
+    /// Hermes's home: `HERMES_HOME`, or else `.hermes` in the user's.
+    pub fn default_hermes_home() -> PathBuf {
+        let named = std::env::var_os("HERMES_HOME").filter(|it| !it.is_empty()).map(PathBuf::from);
+        named.unwrap_or_else(|| dirs::home_dir().unwrap_or_default().join(".hermes"))
+    }
+
+    /// Registers the host's agent and tools, and writes its files. Doing so again changes nothing.
+    pub fn install(&self, name: &Token, options: &Options) -> heeded::Result<Installed> {
+        self.owner.require_owner()?;
+        let host = Host::from_name(name.as_str());
+        // First, so that a file that cannot be edited leaves everything as it was.
+        let (changes, notes) =
+            host.map(|host| self.plan(host, Some(options))).transpose()?.unwrap_or_default();
+        if !options.dry_run {
+            self.add_agent(name)?;
+            host.map(|host| self.register_tools(host, &options.tools)).transpose()?;
+            changes.iter().try_for_each(Change::apply)?;
+        }
+        let mcp = host.is_none().then(
+            || serde_json::json!({ "mcpServers": { "heeded": self.mcp_entry(name.as_str()) } }),
+        );
+        Ok(Installed {
+            host: name.clone(),
+            dry_run: options.dry_run,
+            token_file: self.token_file(name.as_str()),
+            changes,
+            mcp,
+            notes,
+        })
+    }
+
+    /// Takes Heeded out of the host's files, and revokes its agent. Lessons and rules stay.
+    pub fn uninstall(&self, name: &Token, dry_run: bool) -> heeded::Result<Installed> {
+        self.owner.require_owner()?;
+        let (host, token_file) = (Host::from_name(name.as_str()), self.token_file(name.as_str()));
+        let (changes, notes) =
+            host.map(|host| self.plan(host, None)).transpose()?.unwrap_or_default();
+        if !dry_run {
+            if token_file.exists() {
+                self.owner.revoke_agent(name).map(drop).or_else(unless_absent)?;
+                Change::removal(&token_file).apply()?;
+                host.map(|host| self.register_tools(host, &[])).transpose()?;
+            }
+            changes.iter().try_for_each(Change::apply)?;
+        }
+        Ok(Installed { host: name.clone(), dry_run, token_file, changes, mcp: None, notes })
+    }
+
+    /// In Heeded's home, so that no token is ever in a file of the project's.
+    pub(crate) fn token_file(&self, agent: &str) -> PathBuf {
+        let project = Sha256::of(self.owner.project().name());
+        self.owner
+            .home_folder()
+            .join("hosts")
+            .join(format!("{}-{project:.12}.token", agent.replace(['/', ':', '#'], "-")))
+    }
+
+    pub(crate) fn has_valid_token(&self, agent: &str) -> bool {
+        let token = fs::read_to_string(self.token_file(agent));
+        token.is_ok_and(|token| self.owner.as_agent(&token).whoami().is_ok())
+    }
+
+    fn add_agent(&self, name: &Token) -> heeded::Result<()> {
+        if self.has_valid_token(name.as_str()) {
+            return Ok(());
+        }
+        let token = self.owner.add_agent(name, &Grants::default())?;
+        files::write(&self.token_file(name.as_str()), &format!("{token}\n"), true)
+    }
+
+    /// Registers the tools of those hosts, among this one and any that shares its server, that are
+    /// installed.
+    fn register_tools(&self, host: Host, more: &[String]) -> heeded::Result<()> {
+        let (server, sharing) = match host {
+            Host::Hermes => (
+                Server {
+                    boundary: Boundary::Plugin,
+                    timeout_ms: CALL_TIMEOUT_MS,
+                    ..Server::hosted("hermes")
+                },
+                &[Host::Hermes][..],
+            ),
+            _ => (
+                Server {
+                    boundary: Boundary::Hook,
+                    timeout_ms: CALL_TIMEOUT_MS,
+                    ..Server::hosted(HOOKS_SERVER)
+                },
+                &[Host::ClaudeCode, Host::Codex][..],
+            ),
+        };
+        let installed = sharing.iter().filter(|it| self.token_file(it.as_str()).exists());
+        let mut tools = BTreeMap::from_iter(
+            installed.flat_map(|it| it.tools()).map(|(name, reads)| (name.to_owned(), reads)),
+        );
+        if tools.is_empty() {
+            return self.owner.remove_server(&server.name).or_else(unless_absent);
+        }
+        let known = Vec::from_iter(
+            self.owner.tools()?.into_iter().filter(|it| it.server == server.name).map(|it| it.name),
+        );
+        for name in more.iter().chain(known.iter().filter(|_| host == Host::Hermes)) {
+            tools.entry(name.clone()).or_default();
+        }
+        // The schemas are open: the host checks its own, and changes them from release to release.
+        let definition = |name: &String| {
+            serde_json::json!({ "name": name, "inputSchema": { "type": "object" } })
+                .to_string()
+                .parse::<Json>()
+        };
+        self.owner
+            .register(&server, &tools.keys().map(definition).collect::<Result<Vec<_>, _>>()?)?;
+        tools.retain(|name, reads| *reads && !known.contains(name));
+        self.owner.declare_read_only(&Vec::from_iter(tools.into_keys()), true)
+    }
+}
+
+fn unless_absent(error: Error) -> heeded::Result<()> {
+    if error.code() == "not_found" { Ok(()) } else { Err(error) }
+}
+
+fn unwritable(file: &Path, cause: impl std::fmt::Display) -> Error {
+    Error::new(
+        "settings_unusable",
+        format!("cannot change {}: {cause}", file.display()),
+        "mend that file, and try again",
+    )
+}

@@ -1,0 +1,201 @@
+//! Changing a few entries of somebody's settings file, and leaving every other byte as it is.
+//!
+//! What the file should mean is worked out on plain values. The format's own editor then makes
+//! just that difference, and the result is parsed again: an edit that means anything else is refused.
+
+mod formats;
+
+use std::path::Path;
+
+use serde_json::{Map, Value, json};
+
+use formats::Format;
+
+/// One thing that Heeded keeps in a settings file.
+pub(crate) enum Entry {
+    /// This key is ours.
+    Key(Vec<&'static str>, Value),
+    /// This key has our value, unless it has somebody else's.
+    Choice(Vec<&'static str>, Value),
+    /// This list has our member, in place of any that the function takes for ours.
+    Member(Vec<&'static str>, Value, fn(&Value) -> bool),
+}
+
+/// One difference between two documents.
+enum Step<'a> {
+    Set(&'a str, &'a Value),
+    Remove(&'a str),
+    Push(&'a Value),
+    Pull(usize),
+}
+
+/// What a file says.
+pub(crate) fn meaning(file: &Path, text: &str) -> Result<Value, String> {
+    Format::of(file).parse(text.trim_start_matches('\u{feff}'))
+}
+
+/// The file's text with our entries put in, or taken out. `None` when nothing is left of it.
+pub(crate) fn edited(
+    file: &Path,
+    text: &str,
+    entries: &[Entry],
+    is_wanted: bool,
+) -> Result<Option<String>, String> {
+    let (format, before) = (Format::of(file), meaning(file, text)?);
+    let mut after = before.clone();
+    for entry in entries {
+        let (Entry::Key(path, _) | Entry::Choice(path, _) | Entry::Member(path, ..)) = entry;
+        change(&mut after, path, &|now| entry.applied(now, is_wanted))
+            .ok_or_else(|| format!("`{}` is not what the host documents", path.join(".")))?;
+    }
+    if after == before {
+        return Ok(Some(text.to_owned()));
+    }
+    let mut steps = Vec::new();
+    difference(&before, &after, &[], &mut steps);
+    let plain = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+    let edited =
+        format.edit(&plain, &steps).filter(|it| format.parse(it).is_ok_and(|it| it == after));
+    let edited = edited.ok_or("it cannot be edited without changing something else")?;
+    if edited.chars().all(|c| c.is_whitespace() || matches!(c, '{' | '}')) {
+        return Ok(None);
+    }
+    let mark = if text.starts_with('\u{feff}') { "\u{feff}" } else { "" };
+    Ok(Some(format!(
+        "{mark}{}",
+        if text.contains("\r\n") { edited.replace('\n', "\r\n") } else { edited }
+    )))
+}
+
+impl Entry {
+    /// What should be in place of `now`, where `null` is nothing. `None` if `now` has the wrong type.
+    fn applied(&self, now: &Value, is_wanted: bool) -> Option<Value> {
+        let ours = |value: &Value| if is_wanted { value.clone() } else { Value::Null };
+        Some(match self {
+            Self::Key(_, value) => ours(value),
+            Self::Choice(_, value)
+                if now == value || (is_wanted && (now.is_null() || now == "")) =>
+            {
+                ours(value)
+            }
+            Self::Choice(..) => now.clone(),
+            Self::Member(_, member, is_ours) => {
+                let before = if now.is_null() { &[][..] } else { now.as_array()? };
+                let mut after = Vec::from_iter(
+                    before
+                        .iter()
+                        .filter(|it| !is_ours(it) || (is_wanted && *it == member))
+                        .cloned(),
+                );
+                after.extend((is_wanted && !after.contains(member)).then(|| member.clone()));
+                if after == before {
+                    now.clone()
+                } else {
+                    json!((!after.is_empty()).then_some(after))
+                }
+            }
+        })
+    }
+}
+
+/// Changes the value at a path. An object that this empties goes too.
+fn change(value: &mut Value, path: &[&str], to: &dyn Fn(&Value) -> Option<Value>) -> Option<()> {
+    let Some((key, rest)) = path.split_first() else { return to(value).map(|new| *value = new) };
+    let before = value.get(key).cloned().unwrap_or_default();
+    let mut child = before.clone();
+    change(&mut child, rest, to)?;
+    if child != before {
+        let mut members = if value.is_null() { Map::new() } else { value.as_object()?.clone() };
+        match child {
+            Value::Null => members.remove(*key),
+            Value::Object(inner) if inner.is_empty() => members.remove(*key),
+            child => members.insert((*key).to_owned(), child),
+        };
+        *value = Value::Object(members);
+    }
+    Some(())
+}
+
+fn difference<'a>(
+    before: &'a Value,
+    after: &'a Value,
+    path: &[&'a str],
+    steps: &mut Vec<(Vec<&'a str>, Step<'a>)>,
+) {
+    let keys = |value: &'a Value| value.as_object().into_iter().flatten();
+    steps.extend(
+        keys(before)
+            .filter(|(key, _)| after.get(key).is_none())
+            .map(|(key, _)| (path.to_vec(), Step::Remove(key))),
+    );
+    for (key, new) in keys(after).filter(|(key, new)| before.get(key) != Some(new)) {
+        let inner = [path, &[key]].concat();
+        match (before.get(key), new) {
+            (Some(old @ Value::Object(_)), Value::Object(_)) => difference(old, new, &inner, steps),
+            (Some(Value::Array(old)), Value::Array(new)) if key != "args" => {
+                steps.extend(
+                    new.iter()
+                        .filter(|it| !old.contains(it))
+                        .map(|it| (inner.clone(), Step::Push(it))),
+                );
+                steps.extend(
+                    (0..old.len())
+                        .rev()
+                        .filter(|&at| !new.contains(&old[at]))
+                        .map(|at| (inner.clone(), Step::Pull(at))),
+                );
+            }
+            _ => steps.push((path.to_vec(), Step::Set(key, new))),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_is_put_in_comes_out_again_byte_for_byte() {
+        let entries = [
+            Entry::Key(
+                vec!["servers", "heeded"],
+                json!({"command": "/a b/\"c\": #d", "args": ["x", "1", "x"]}),
+            ),
+            Entry::Member(vec!["plugins", "enabled"], json!("heeded"), |it| it == "heeded"),
+        ];
+        for (file, text) in [
+            (
+                "a.json",
+                "\u{feff}{\r\n\t\"n\": 12345678901234567890123,\r\n\t\"plugins\": { \"enabled\": [\"a\"] }\r\n}\r\n",
+            ),
+            (
+                "a.yaml",
+                "# mine\nmodel: x  # why\nplugins:\n  enabled:\n  - a\n  - b\nservers:\n    other:\n        url: u\n",
+            ),
+            ("a.yaml", "plugins:\n  enabled: [a]\n  other: 1\nlast: |\n  text\n"),
+            ("a.yaml", "# only a comment\n"),
+            ("a.toml", "# mine\nmodel = 'x' # why\n\n[servers.other]\nurl = \"u\"\n"),
+        ] {
+            let (file, entries) =
+                (Path::new(file), &entries[..if file == "a.toml" { 1 } else { 2 }]);
+            let installed = edited(file, text, entries, true).expect(text).unwrap();
+            assert_eq!(meaning(file, &installed).unwrap()["servers"]["heeded"]["args"][1], "1");
+            assert_eq!(edited(file, &installed, entries, true).unwrap().as_ref(), Some(&installed));
+            assert_eq!(
+                edited(file, &installed, entries, false).expect(&installed).as_deref(),
+                Some(text),
+                "{installed}"
+            );
+        }
+        for text in [
+            "plugins:\nservers: {}\n",
+            "plugins:\n  enabled: []\nservers: null",
+            "{plugins: {}}",
+            "---\na: &x 1\nb: *x\n...\n",
+            "",
+        ] {
+            let installed = edited("a.yaml".as_ref(), text, &entries, true).expect(text).unwrap();
+            edited("a.yaml".as_ref(), &installed, &entries, false).expect(&installed);
+        }
+    }
+}
