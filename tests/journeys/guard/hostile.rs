@@ -66,7 +66,7 @@ fn approvals_are_separate_and_a_rejected_or_expired_one_runs_nothing() {
             && rejection["decided_at"].is_string()
     );
     let again = ids.map(|id| shop.sandbox.refusal(&["approve", &id])["code"].take());
-    assert_eq!(again, ["approval_not_pending", "approval_not_pending", "not_found"]);
+    assert_eq!(again, ["approval_not_pending"; 3]);
 }
 
 #[test]
