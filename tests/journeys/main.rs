@@ -23,6 +23,8 @@ mod lessons;
 mod projects;
 mod recall;
 mod recorded;
+#[cfg(unix)]
+mod recovery;
 mod sandbox;
 mod search;
 mod store;

@@ -6,6 +6,8 @@ mod decision_cases;
 mod interop;
 mod layers;
 mod release_check;
+#[cfg(unix)]
+mod torture;
 
 use clap::Parser;
 
@@ -20,6 +22,9 @@ enum Task {
     DecisionCases(decision_cases::Args),
     /// Drive the official MCP clients and reference servers, and Hermes, through the guard
     Interop,
+    /// Kill, starve and damage a store at random, and check that nothing is lost or revived
+    #[cfg(unix)]
+    Torture(torture::Args),
 }
 
 fn main() -> anyhow::Result<()> {
@@ -28,5 +33,7 @@ fn main() -> anyhow::Result<()> {
         Task::Bench(args) => bench::run(&args),
         Task::DecisionCases(args) => decision_cases::run(&args),
         Task::Interop => interop::run(),
+        #[cfg(unix)]
+        Task::Torture(args) => torture::run(&args),
     }
 }

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Config, ConfigError};
 
-const BINDING: Kind = Kind("config.binding");
+pub(crate) const BINDING: Kind = Kind("config.binding");
 const MAX_FILE_BYTES: u64 = 1 << 20;
 
 /// A project's choice of configuration. The default is the built-in one, for every agent.

@@ -7,7 +7,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use heeded_receipts::decision::{Outcome, Packet};
 use heeded_receipts::ledger::{
-    Batch, Key, Kind, Ledger, LedgerError, Record, Scan, Version, scan_all,
+    Batch, Key, Kind, Ledger, LedgerError, Record, Scan, Version, erase_where, scan_all,
 };
 use heeded_receipts::{Explain, Token};
 use jiff::Timestamp;
@@ -99,7 +99,7 @@ pub enum AssessError {
         lessons: String,
     },
     /// The private result was erased.
-    #[error("this decision's private result was erased when one of its lessons was forgotten")]
+    #[error("this decision's private result has been erased")]
     Erased,
     /// The reason is empty or too long.
     #[error(transparent)]
@@ -261,13 +261,18 @@ impl Journal<'_> {
     /// Adds the erasure of every private result that holds this lesson, and says how many there
     /// are. The question and the reason go too, since either may quote it.
     pub fn erase_copies_of(self, lesson: &str, batch: &mut Batch) -> Result<usize, LedgerError> {
-        let mut count = 0;
-        scan_all(self.0, Scan::Linked(SESSION, self.link(lesson)), |record| {
-            batch.erase(record.version);
-            count += 1;
-            Ok::<_, LedgerError>(())
-        })?;
-        Ok(count)
+        erase_where(self.0, Scan::Linked(SESSION, self.link(lesson)), |_, _| true, batch)
+    }
+
+    /// Adds the erasure of every private result that was last written before this time.
+    pub fn erase_before(self, time: Timestamp, batch: &mut Batch) -> Result<usize, LedgerError> {
+        erase_where(self.0, Scan::Latest(SESSION), |at, _| at < time, batch)
+    }
+
+    /// Adds the erasure of one decision's private result, and says whether it still had one.
+    pub fn erase(self, id: &str, batch: &mut Batch) -> Result<bool, LedgerError> {
+        let kept = self.0.get(SESSION, self.key(id))?.filter(|it| it.body.is_some());
+        Ok(kept.map(|it| batch.erase(it.version)).is_some())
     }
 
     fn key(self, id: &str) -> Key {

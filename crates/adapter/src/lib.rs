@@ -41,3 +41,6 @@ pub use recall::{Filter, Guard, Lesson, Why};
 pub use request::{Freshness, FromTheFuture, Request, RequestBuilder, RequestError, age_seconds};
 pub use seal::{RestoreError, SealKey};
 pub use text::{MAX_TEXT_BYTES, TextError};
+
+/// The kinds of record that a restore must not roll back: who may recall.
+pub const CARRIED_FORWARD: &[heeded_receipts::ledger::Kind] = &[binding::BINDING];

@@ -11,10 +11,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::AuthorityError;
 
-const AGENT: Kind = Kind("agent");
+pub(crate) const AGENT: Kind = Kind("agent");
 const TOKEN_LINK: Kind = Kind("agent.token");
 /// In the owner's ledger. Its body is a project's name.
-const PROJECT: Kind = Kind("project");
+pub(crate) const PROJECT: Kind = Kind("project");
 
 /// What an agent may do, besides recalling and assessing.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -78,6 +78,11 @@ impl Directory<'_> {
             batch.put(absent, Vec::new(), &project)?;
         }
         Ok(handle)
+    }
+
+    /// The projects that have had an agent.
+    pub fn projects(self) -> Result<Vec<String>, AuthorityError> {
+        Ok(read_all(self.0, Scan::Latest(PROJECT))?)
     }
 
     /// The handle by which a project's tokens name it.
@@ -150,6 +155,20 @@ impl Agents<'_> {
         change(&mut agent);
         batch.put(record.version, if agent.revoked { Vec::new() } else { record.links }, &agent)?;
         Ok(agent)
+    }
+
+    /// Takes every grant from every agent and, if told to, its token. Gives their names.
+    pub fn disable_all(
+        self,
+        revoking: bool,
+        batch: &mut Batch,
+    ) -> Result<Vec<Token>, AuthorityError> {
+        let disable = |agent: &mut Agent| {
+            agent.grants = Grants { tools: Some(BTreeSet::new()), ..Grants::default() };
+            agent.revoked = revoking;
+        };
+        let agents = self.all()?.into_iter().filter(|it| !it.revoked);
+        agents.map(|it| Ok(self.change(&it.name, disable, batch)?.name)).collect()
     }
 
     fn key(self, name: &Token) -> Key {

@@ -42,6 +42,8 @@ pub enum Dependency {
     },
     /// The revision of the configuration that recalls go through.
     Configuration(u64),
+    /// The evaluation itself, which erasing a trial or restoring the store makes void.
+    Evaluation(Token),
 }
 
 /// The things that a candidate can rest on.
@@ -72,6 +74,9 @@ impl fmt::Display for Dependency {
             Self::Evidence(id) => write!(f, "the evidence {id} was erased"),
             Self::Verifier { name, .. } => write!(f, "the verifier {name} was changed or revoked"),
             Self::Tool { name, .. } => write!(f, "the tool {name}, or its server, was changed"),
+            Self::Evaluation(id) => {
+                write!(f, "a trial of {id} was erased, or the store was restored")
+            }
             Self::Configuration(_) => f.write_str("the configuration of recall was changed"),
         }
     }

@@ -59,6 +59,15 @@ pub enum AuthorityError {
     /// No valid qualification stands behind a learned measure.
     #[error("it is not qualified: {0}")]
     Unqualified(String),
+    /// The records or their recipient are not those that were shown.
+    #[error("the examples or their recipient are not those of that digest")]
+    PreviewChanged,
+    /// A consent names no purpose.
+    #[error("a consent needs a purpose, of at most 1 KiB")]
+    NoPurpose,
+    /// A consent no longer stands.
+    #[error("that consent is {0}")]
+    ConsentEnded(crate::ConsentState),
     /// The ledger failed.
     #[error(transparent)]
     Ledger(#[from] LedgerError),
@@ -82,6 +91,9 @@ impl Explain for AuthorityError {
             Self::SourceChanged(_) => "source_changed",
             Self::OutOfOrder { .. } => "out_of_order",
             Self::Unqualified(_) => "not_qualified",
+            Self::PreviewChanged => "preview_changed",
+            Self::NoPurpose => "purpose_required",
+            Self::ConsentEnded(_) => "consent_ended",
             Self::Ledger(error) => error.code(),
         }
     }
@@ -104,6 +116,10 @@ impl Explain for AuthorityError {
             Self::Unqualified(_) => {
                 "evaluate it, proposing it anew if a source has changed; or mandate it as your own policy"
             }
+            Self::PreviewChanged | Self::ConsentEnded(_) => {
+                "preview it again, and consent to at least 12 digits of its digest"
+            }
+            Self::NoPurpose => "say what the examples are for",
             Self::Ledger(error) => error.hint(),
         }
     }

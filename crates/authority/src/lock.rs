@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::AuthorityError;
 
-const LOCK: Kind = Kind("owner.lock");
+pub(crate) const LOCK: Kind = Kind("owner.lock");
 
 /// The lock in the owner's ledger. It covers every project.
 #[derive(Clone, Copy)]
@@ -34,13 +34,12 @@ impl OwnerLock<'_> {
     pub fn set(self, passphrase: Option<&str>, batch: &mut Batch) -> Result<(), AuthorityError> {
         let (_, seen) = self.read()?;
         // The old hash goes, so that nobody can guess at an old passphrase.
-        batch.erase(seen);
+        let erased = batch.erase(seen);
         let Some(passphrase) = passphrase else { return Ok(()) };
         if passphrase.chars().count() < 8 {
             return Err(AuthorityError::WeakPassphrase);
         }
-        let (salt, erased) =
-            (self.0.random_key()?.0, Version { revision: seen.revision + 1, ..seen });
+        let salt = self.0.random_key()?.0;
         Ok(batch.put(erased, Vec::new(), &Hashed { salt, hash: hash(passphrase, &salt)? })?)
     }
 

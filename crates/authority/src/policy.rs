@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{AuthorityError, Candidate, Evaluated, Sources};
 
-const POLICY: Kind = Kind("policy");
+pub(crate) const POLICY: Kind = Kind("policy");
 
 named_enum! {
     /// What a measure or a candidate is.
@@ -47,6 +47,9 @@ named_enum! {
         Rejected = "rejected",
         /// It is enforced.
         Active = "active",
+        /// It was active when the store was restored. A rule denies its tool's writes, and a profile
+        /// is not used, until the owner decides.
+        Quarantined = "quarantined",
         /// It is not enforced, and a rollback can bring it back.
         Suspended = "suspended",
         /// It is not enforced, and no rollback brings it back.
@@ -199,6 +202,16 @@ impl Policy {
             measure.ok_or_else(|| AuthorityError::NotFound(format!("{} {id}", self.kind)))?;
         measure.state = if measure.state == State::Revoked { State::Revoked } else { state };
         self.replace(next, batch)
+    }
+
+    /// Quarantines every active measure, and gives their ids.
+    pub fn quarantine(self, batch: &mut Batch) -> Result<Vec<Token>, AuthorityError> {
+        let (mut next, mut ids) = (self.measures.clone(), Vec::new());
+        for measure in next.iter_mut().filter(|it| it.state == State::Active) {
+            measure.state = State::Quarantined;
+            ids.push(measure.id.clone());
+        }
+        self.replace(next, batch).map(|_| ids)
     }
 
     /// Makes a new generation like an earlier one, by default the one before. Whatever has been

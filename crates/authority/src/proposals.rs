@@ -1,7 +1,9 @@
 //! What agents have proposed and the owner has not yet reviewed.
 
 use heeded_receipts::Token;
-use heeded_receipts::ledger::{Batch, Kind, Ledger, Scan, read, read_all};
+use heeded_receipts::ledger::{
+    Batch, Kind, Ledger, LedgerError, Scan, erase_where, read, read_all,
+};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -59,6 +61,15 @@ impl Proposals<'_> {
     /// What waits, oldest first.
     pub fn waiting(self) -> Result<Vec<Proposal>, AuthorityError> {
         Ok(read_all(self.0, Scan::Latest(PROPOSAL))?)
+    }
+
+    /// Erases each proposal that is meant, by its time and its JSON.
+    pub fn erase(
+        self,
+        is_meant: impl Fn(Timestamp, &[u8]) -> bool,
+        batch: &mut Batch,
+    ) -> Result<usize, LedgerError> {
+        erase_where(self.0, Scan::Latest(PROPOSAL), is_meant, batch)
     }
 
     /// Takes a proposal off the queue and erases its text.

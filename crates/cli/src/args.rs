@@ -9,9 +9,11 @@ use clap::{Args, Parser, Subcommand};
 use heeded::{Heeded, Home, Project};
 
 use crate::commands::{
-    agent, approvals, assess, config, dispute, eval, hosts, import, lessons, measure, recall,
-    remember, report, review, rule, runs, search, server, turn, verifier, why,
+    agent, approvals, assess, config, dispute, eval, export, forget, hosts, import, lessons,
+    measure, recall, recovery, remember, report, review, rule, runs, search, server, turn,
+    verifier, why,
 };
+use crate::show::quoted;
 
 /// Memory for AI agents that can be held to account.
 #[derive(Parser)]
@@ -45,8 +47,8 @@ pub(crate) enum Command {
     Pin(lessons::OneLesson),
     /// Deliver a lesson only when it is relevant
     Unpin(lessons::OneLesson),
-    /// Erase a lesson for good
-    Forget(lessons::OneLesson),
+    /// Erase a lesson, a run, or all that is old, from the store and its copies
+    Forget(forget::Args),
     #[command(subcommand)]
     Capture(heeded_capture::cli::Command),
     /// Set Heeded up in Claude Code, Codex, Hermes or another host
@@ -115,8 +117,26 @@ pub(crate) enum Command {
     Adapter(heeded_adapter::cli::Command),
     #[command(subcommand)]
     Admission(heeded_admission::cli::Command),
-    /// Check the store and this project's hash chain
-    Verify,
+    /// Write all projects to a new encrypted file
+    Backup { file: PathBuf },
+    /// Put a backup in the store's place. What was revoked or forgotten stays so
+    Restore(recovery::Restore),
+    /// Unblock this project after a restore, with its old authority out of force
+    Reconcile,
+    /// Export or rotate the store's key
+    #[command(subcommand)]
+    Key(recovery::Key),
+    /// Check every page and hash chain of the store
+    Verify {
+        /// Also check that nothing was rolled back since `heeded anchor` wrote this
+        #[arg(long, value_name = "FILE")]
+        anchor: Option<PathBuf>,
+    },
+    /// Print where the chains stand, to keep somewhere else
+    Anchor,
+    /// Export lessons, or verified examples by preview and consent
+    #[command(subcommand)]
+    Export(export::Command),
 }
 
 #[derive(Args)]
@@ -199,12 +219,14 @@ impl Global {
 
     /// The start of a command that reaches the same home and project.
     pub(crate) fn command_prefix(&self) -> String {
-        let home = self.home.as_ref().map(|home| ("--home", home.to_string_lossy()));
-        let project = self.project.as_ref().map(|name| ("--project", name.into()));
-        let flag = |(flag, value): (&str, std::borrow::Cow<'_, str>)| {
-            format!(" {flag} {}", crate::show::quoted(&value))
-        };
-        format!("heeded{}", home.into_iter().chain(project).map(flag).collect::<String>())
+        let project = self.project.iter().map(|name| format!(" --project {}", quoted(name)));
+        self.home_prefix() + &String::from_iter(project)
+    }
+
+    /// The start of a command that reaches the same home.
+    pub(crate) fn home_prefix(&self) -> String {
+        let home = self.home.iter().map(|it| format!(" --home {}", quoted(&it.to_string_lossy())));
+        format!("heeded{}", String::from_iter(home))
     }
 }
 

@@ -34,6 +34,10 @@ pub(crate) fn quoted(word: &str) -> String {
     shlex::try_quote(&word).map_or_else(|_| "''".into(), Cow::into_owned)
 }
 
+pub(crate) fn path(path: &std::path::Path) -> String {
+    safe(&path.to_string_lossy()).into_owned()
+}
+
 pub(crate) fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }

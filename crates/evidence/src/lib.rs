@@ -29,8 +29,10 @@ mod check;
 pub mod cli;
 mod declaration;
 mod diagnosis;
+mod erasure;
 mod error;
 mod event;
+mod examples;
 mod mention;
 mod metrics;
 mod name;
@@ -48,6 +50,7 @@ pub use diagnosis::{
 };
 pub use error::EvidenceError;
 pub use event::{Called, Delivery, Event, Link, Opinion, Refused, Report, ReportedCall, Tier};
+pub use examples::{Example, ExampleCall, Excluded, Exclusion, Lineage};
 pub use metrics::{Dimension, Funnel, Group, Metric, Metrics, Rate, Score, Scoreboard};
 pub use name::Name;
 pub use outcome::{Action, FactUse, Invocation, Memory, Outcome, Standing, State};
@@ -56,3 +59,7 @@ pub use readback::{
 };
 pub use registry::{Registered, Registration, Registry, Role};
 pub use runs::{Origin, RunKey, Runs};
+
+/// The kinds of record that a restore must not roll back: verifiers, and the effects that are claimed.
+pub const CARRIED_FORWARD: &[heeded_receipts::ledger::Kind] =
+    &[readback::EFFECT, registry::VERIFIER];

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::EvidenceError;
 
-const VERIFIER: Kind = Kind("evidence.verifier");
+pub(crate) const VERIFIER: Kind = Kind("evidence.verifier");
 
 named_enum! {
     /// What a registered program is trusted with.

@@ -1,7 +1,7 @@
 //! Runs and their events in a ledger. No record is ever revised: what comes later is added.
 
 use heeded_receipts::ledger::{
-    Batch, Key, Kind, Ledger, LedgerError, Record, Scan, Version, read, scan_all,
+    Batch, Key, Kind, Ledger, LedgerError, Record, Scan, Version, erase_where, read, scan_all,
 };
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -230,10 +230,8 @@ impl Runs<'_> {
 
     /// Adds the erasure of every proof that quotes a lesson.
     pub fn erase_copies_of(self, lesson: &str, batch: &mut Batch) -> Result<(), LedgerError> {
-        scan_all(self.0, Scan::Linked(EVENT, self.lesson_link(lesson)), |record| {
-            batch.erase(record.version);
-            Ok(())
-        })
+        erase_where(self.0, Scan::Linked(EVENT, self.lesson_link(lesson)), |_, _| true, batch)
+            .map(drop)
     }
 
     fn evidence(self, id: &str) -> Result<Option<Record>, LedgerError> {

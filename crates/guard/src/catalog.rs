@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{GuardError, Rule, schema};
 
-const SERVER: Kind = Kind("guard.server");
-const TOOL: Kind = Kind("guard.tool");
+pub(crate) const SERVER: Kind = Kind("guard.server");
+pub(crate) const TOOL: Kind = Kind("guard.tool");
 
 /// A group of tools.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -148,8 +148,8 @@ impl Catalog<'_> {
         // What has not changed is not written, since qualifications rest on these revisions.
         if earlier.as_ref() != Some(server) {
             // Erased first, so that replaced secrets are gone.
-            batch.erase(seen);
-            batch.put(Version { revision: seen.revision + 1, ..seen }, Vec::new(), server)?;
+            let erased = batch.erase(seen);
+            batch.put(erased, Vec::new(), server)?;
         }
 
         let mut tools = BTreeMap::new();

@@ -38,3 +38,7 @@ pub use dispatch::{
 };
 pub use error::GuardError;
 pub use rule::{Reason, Rule, RuleSet, Ruling, Verdict, load_rules, parse_rules, toml_as_json};
+
+/// The kinds of record that a restore must not roll back: tools, approvals, intents and holds.
+pub const CARRIED_FORWARD: &[heeded_receipts::ledger::Kind] =
+    &[catalog::SERVER, catalog::TOOL, dispatch::APPROVAL, dispatch::CALL, dispatch::OPEN];

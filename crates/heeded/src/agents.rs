@@ -30,7 +30,7 @@ impl Heeded {
 
     /// The project's agents.
     pub fn agents(&self) -> Result<Vec<Agent>> {
-        Ok(self.owners_view()?.agents().all()?)
+        Ok(self.owners_memory()?.agents().all()?)
     }
 
     /// Changes an agent's grants, from its next call on.
@@ -43,7 +43,7 @@ impl Heeded {
 
     /// Revokes an agent's token, from its next call on.
     pub fn revoke_agent(&self, name: &Token) -> Result<Agent> {
-        let session = self.owners_action(false)?;
+        let session = self.owners_upkeep(false)?;
         session.commit(|batch| {
             Ok(session.agents().change(name, |agent| agent.revoked = true, batch)?)
         })
@@ -51,12 +51,12 @@ impl Heeded {
 
     /// The agent that this acts for.
     pub fn whoami(&self) -> Result<Agent> {
-        Ok(self.agents_action()?.1.agent().clone())
+        Ok(self.agents_memory()?.1.agent().clone())
     }
 
     /// Whether the owner's actions need a passphrase.
     pub fn is_locked(&self) -> Result<bool> {
-        match self.owners_view()?.lock().check(None) {
+        match self.owners_memory()?.lock().check(None) {
             Err(AuthorityError::Locked) => Ok(true),
             unlocked => Ok(unlocked.map(|()| false)?),
         }
@@ -64,7 +64,7 @@ impl Heeded {
 
     /// Puts a passphrase on the owner's actions in every project or, with `None`, takes it off.
     pub fn set_owner_lock(&self, passphrase: Option<&str>) -> Result<()> {
-        let session = self.owners_action(true)?;
+        let session = self.owners_upkeep(true)?;
         commit_to(&session.owner_ledger, |batch| Ok(session.lock().set(passphrase, batch)?))
     }
 
@@ -72,10 +72,10 @@ impl Heeded {
     pub fn propose(&self, text: &str) -> Result<Proposed> {
         let lesson = NewLesson::new(text);
         lesson.check(Timestamp::now())?;
-        let (session, _) = self.agents_action()?;
+        let (session, _) = self.agents_memory()?;
         retrying(&session.ledger, || {
-            let ((_, credential), now) = (self.agents_action()?, Timestamp::now());
-            if credential.agent().grants.saves_lessons {
+            let ((_, credential), now) = (self.agents_memory()?, Timestamp::now());
+            if credential.agent().grants.saves_lessons && session.is_clear()? {
                 let (saved, mut batch) = session.shelf().remember(&lesson, now)?;
                 credential.require_current(&mut batch);
                 return Ok((Proposed { id: saved.lesson.id().to_string(), saved: true }, batch));
@@ -89,12 +89,12 @@ impl Heeded {
 
     /// The lessons that wait for review.
     pub fn proposals(&self) -> Result<Vec<Proposal>> {
-        Ok(Proposals(&self.owners_view()?.ledger).waiting()?)
+        Ok(Proposals(&self.owners_memory()?.ledger).waiting()?)
     }
 
     /// Saves a proposed lesson, or discards it.
     pub fn review(&self, id: &str, accept: bool) -> Result<Option<Lesson>> {
-        let session = self.owners_action(false)?;
+        let session = self.owners_upkeep(false)?;
         session.commit(|batch| {
             let proposal = Proposals(&session.ledger).take(id, batch)?;
             if !accept {

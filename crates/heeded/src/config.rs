@@ -75,14 +75,14 @@ pub struct ConfigPreview {
 impl Heeded {
     /// The configuration in force.
     pub fn config(&self) -> Result<ConfigReport> {
-        Ok(ConfigReport::of(&Binding::read(&self.owners_view()?.ledger)?.0))
+        Ok(ConfigReport::of(&Binding::read(&self.owners_memory()?.ledger)?.0))
     }
 
     /// Checks a file, or the built-in configuration, for these agents or for all. Changes nothing,
     /// and starts no provider.
     pub fn preview_config(&self, file: Option<&Path>, agents: &[Token]) -> Result<ConfigPreview> {
         let (proposed, (current, _)) =
-            (bind(file, agents)?, Binding::read(&self.owners_view()?.ledger)?);
+            (bind(file, agents)?, Binding::read(&self.owners_memory()?.ledger)?);
         let changes = proposed != current;
         Ok(ConfigPreview {
             changes,
@@ -119,7 +119,7 @@ impl Heeded {
     }
 
     fn change_binding(&self, change: impl Fn(Binding) -> Binding) -> Result<ConfigReport> {
-        let session = self.owners_action(true)?;
+        let session = self.owners_upkeep(true)?;
         session.commit(|batch| Ok(Binding::change(&session.ledger, &change, batch)?))?;
         self.config()
     }

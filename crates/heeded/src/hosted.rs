@@ -50,7 +50,7 @@ pub struct Capability {
 impl Heeded {
     /// Who this agent is, and what it may use. Its token is checked afresh.
     pub fn capabilities(&self) -> Result<Capabilities> {
-        let ((session, credential), qualified) = (self.agents_action()?, self.qualified_tools()?);
+        let ((session, credential), qualified) = (self.agents_memory()?, self.qualified_tools()?);
         let capability = |tool: heeded_guard::Tool| {
             let enforced =
                 Catalog(&session.ledger).server(&tool.server)?.boundary != Boundary::Hook;
@@ -72,7 +72,7 @@ impl Heeded {
 
     /// Whether a call of this tool has anything to pass: a rule, or a grant that leaves it out.
     pub fn is_covered(&self, tool: &str) -> Result<bool> {
-        let (session, credential) = self.agents_action()?;
+        let (session, credential) = self.agents_memory()?;
         let joined = self.joins.run_of(&session, Some(&credential.agent().name))?;
         let rules = session.rules_on(tool, joined.as_ref(), &mut Batch::new(Timestamp::now()))?;
         let is_registered = Catalog(&session.ledger).read_tool(tool)?.0.is_some();
@@ -170,7 +170,7 @@ impl Heeded {
         &self,
         conversation: &str,
     ) -> Result<(T, Version)> {
-        let (session, credential) = self.agents_action()?;
+        let (session, credential) = self.agents_memory()?;
         let key = session
             .ledger
             .key_for(NOTES, format!("{} {conversation}", credential.agent().name).as_bytes());

@@ -1,4 +1,4 @@
-//! Saving, importing, listing, searching and forgetting lessons.
+//! Saving, importing, listing and searching lessons.
 
 use std::path::PathBuf;
 
@@ -7,9 +7,7 @@ use heeded_receipts::ledger::retrying;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use crate::{
-    Error, Heeded, ImportReport, Lesson, LessonId, NewLesson, Progress, Result, Standing, Usage,
-};
+use crate::{Heeded, ImportReport, Lesson, LessonId, NewLesson, Progress, Result, Standing, Usage};
 
 /// A saved lesson.
 #[derive(Clone, Debug, Serialize)]
@@ -36,22 +34,12 @@ pub struct Listed {
     pub usage: Usage,
 }
 
-/// A lesson that has been erased.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Forgotten {
-    /// Its id.
-    pub id: LessonId,
-    /// How many decisions held a copy, and have lost their private result.
-    pub decisions_erased: usize,
-}
-
 impl Heeded {
     /// Saves a lesson. Once this returns, the lesson survives a crash.
     pub fn remember(&self, lesson: impl Into<NewLesson>) -> Result<Remembered> {
         let (new, now) = (lesson.into(), Timestamp::now());
         new.check(now)?;
-        let session = self.owners_action(true)?;
+        let session = self.owners_upkeep(true)?;
         // Asked first, so that no failure can follow the commit and hide it.
         let similar =
             session.with_index(|index| index.similar(&session.ledger, new.text(), now))?;
@@ -73,7 +61,7 @@ impl Heeded {
         self.require_owner()?;
         progress(Progress::Reading);
         let files = import::read(paths, self.project.import_root())?;
-        let session = self.owners_action(true)?;
+        let session = self.owners_upkeep(true)?;
         let report = session.import(&files, &mut progress)?;
         drop(files);
         // This only spares the next search the wait. If it fails, that search says why.
@@ -84,7 +72,7 @@ impl Heeded {
     /// Retires the lessons that only these files or folders hold. They need not still exist.
     pub fn retire(&self, paths: &[PathBuf]) -> Result<ImportReport> {
         let files = import::unwanted(paths, self.project.import_root())?;
-        self.owners_action(false)?.import(&files, &mut |_| {})
+        self.owners_upkeep(false)?.import(&files, &mut |_| {})
     }
 
     /// The active lessons, oldest first.
@@ -119,25 +107,8 @@ impl Heeded {
 
     /// Makes every recall deliver a lesson, or stops that.
     pub fn pin(&self, id: &LessonId, pinned: bool) -> Result<Lesson> {
-        let (session, now) = (self.owners_action(false)?, Timestamp::now());
+        let (session, now) = (self.owners_upkeep(false)?, Timestamp::now());
         let stored = retrying(&session.ledger, || session.shelf().pin(id, pinned, now))?;
         Ok(Lesson::of(&stored, now))
-    }
-
-    /// Erases a lesson from the ledger, the index and the decisions that delivered it.
-    pub fn forget(&self, id: &LessonId) -> Result<Forgotten> {
-        let session = self.owners_action(false)?;
-        let erase = || {
-            retrying(&session.ledger, || {
-                let mut batch = session.shelf().forget(id, Timestamp::now())?;
-                let copies = session.journal().erase_copies_of(id.as_str(), &mut batch)?;
-                session.runs().erase_copies_of(id.as_str(), &mut batch)?;
-                Ok::<_, Error>((copies, batch))
-            })
-        };
-        // The second pass finds a recall that committed while the first was being planned.
-        let decisions_erased = erase()? + erase()?;
-        session.purge_index()?;
-        Ok(Forgotten { id: id.clone(), decisions_erased })
     }
 }

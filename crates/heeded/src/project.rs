@@ -37,9 +37,18 @@ impl Project {
         })
     }
 
-    /// The project of this name, worked on in this checkout.
+    /// The project of this name, worked on in this checkout, or in this subfolder of it.
     pub fn renamed(self, name: &str) -> Self {
-        if name == self.name { self } else { Self { root: self.root, ..Self::named(name) } }
+        let is_around = |root: &PathBuf| {
+            Path::new(name).is_absolute() && root.starts_with(name) && !root.join(".git").exists()
+        };
+        match self.root {
+            _ if name == self.name => self,
+            Some(root) if is_around(&root) => {
+                Self { root: Some(name.into()), is_named: false, ..Self::named(name) }
+            }
+            root => Self { root, ..Self::named(name) },
+        }
     }
 
     /// Its name. Unless one was given, that is its folder's path.

@@ -1,11 +1,11 @@
 //! The service, and when it opens its store.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use heeded_authority::{AuthorityError, Credential, Directory};
-use heeded_store::Store;
+use heeded_authority::{AuthorityError, Credential, Directory, OwnerLock};
+use heeded_store::{Recovery, Store};
 
 use crate::evidence::Joins;
 use crate::session::{ReadRight, Session};
@@ -20,12 +20,12 @@ pub(crate) const OWNER: &str = "owner";
 /// One project, for its owner or for one agent. Threads may share it, and processes may share its
 /// home.
 pub struct Heeded {
-    home: Home,
+    pub(crate) home: Home,
     pub(crate) project: Project,
     caller: Caller,
     pub(crate) joins: Joins,
     environment: Option<Token>,
-    session: OnceLock<Arc<Session>>,
+    session: Mutex<Option<Arc<Session>>>,
 }
 
 enum Caller {
@@ -55,7 +55,7 @@ impl Heeded {
             caller,
             joins: Joins::default(),
             environment: None,
-            session: OnceLock::new(),
+            session: Mutex::default(),
         }
     }
 
@@ -64,12 +64,12 @@ impl Heeded {
     pub fn with_token(self, token: &str) -> Self {
         let (home, caller) =
             (self.home.with_patience(AGENT_PATIENCE), Caller::Agent { token: token.trim().into() });
-        Self { home, caller, session: OnceLock::new(), ..self }
+        Self { home, caller, session: Mutex::default(), ..self }
     }
 
     /// Gives up sooner when another process holds the store's write lock.
     pub fn with_patience(self, patience: Duration) -> Self {
-        Self { home: self.home.with_patience(patience), session: OnceLock::new(), ..self }
+        Self { home: self.home.with_patience(patience), session: Mutex::default(), ..self }
     }
 
     /// The same home and folder, for the agent that holds this token.
@@ -85,6 +85,11 @@ impl Heeded {
     /// The folder that holds the store.
     pub fn home_folder(&self) -> &Path {
         self.home.folder()
+    }
+
+    /// Whether the key was given, and so is in no file of the home.
+    pub fn has_given_key(&self) -> bool {
+        self.home.has_given_key()
     }
 
     pub(crate) fn token(&self) -> Option<&str> {
@@ -122,13 +127,6 @@ impl Heeded {
         if self.is_agent() { Err(AuthorityError::OwnerOnly.into()) } else { Ok(()) }
     }
 
-    /// Checks the store's structure and this project's hash chain. Gives the number of records.
-    pub fn verify(&self) -> Result<u64> {
-        let session = self.owners_view()?;
-        session.owner_ledger.verify()?;
-        Ok(session.ledger.verify()?)
-    }
-
     /// For a call that adds nothing. A home with no store reads as an empty one.
     pub(crate) fn existing(&self) -> Result<Arc<Session>> {
         self.authenticated(false).map(|(session, _)| session)
@@ -139,20 +137,58 @@ impl Heeded {
         self.authenticated(true).map(|(session, _)| session)
     }
 
-    /// For what only the owner may see.
+    /// For what only the owner may see of the guard, evidence and qualification.
     pub(crate) fn owners_view(&self) -> Result<Arc<Session>> {
+        self.reconciled(self.owners_memory()?)
+    }
+
+    /// For what only the owner may do there, and only past the lock.
+    pub(crate) fn owners_action(&self, creates: bool) -> Result<Arc<Session>> {
+        self.reconciled(self.owners_upkeep(creates)?)
+    }
+
+    /// For what only the owner may see, and no restore blocks.
+    pub(crate) fn owners_memory(&self) -> Result<Arc<Session>> {
         self.require_owner().and_then(|()| self.existing())
     }
 
-    /// For what only the owner may do, and only past the lock.
-    pub(crate) fn owners_action(&self, creates: bool) -> Result<Arc<Session>> {
-        let Caller::Owner(ask) = &self.caller else { return Err(AuthorityError::OwnerOnly.into()) };
+    /// For what only the owner may do, past the lock, and no restore blocks.
+    pub(crate) fn owners_upkeep(&self, creates: bool) -> Result<Arc<Session>> {
+        self.require_owner()?;
         let (session, _) = self.authenticated(creates)?;
-        match session.lock().check(None) {
-            Err(AuthorityError::Locked) => session.lock().check(ask().as_deref()),
-            unlocked => unlocked,
-        }?;
-        Ok(session)
+        self.pass(session.lock()).map(|()| session)
+    }
+
+    pub(crate) fn pass(&self, lock: OwnerLock<'_>) -> Result<()> {
+        let Caller::Owner(ask) = &self.caller else { return Err(AuthorityError::OwnerOnly.into()) };
+        match lock.check(None) {
+            Err(AuthorityError::Locked) => Ok(lock.check(ask().as_deref())?),
+            unlocked => Ok(unlocked?),
+        }
+    }
+
+    /// Refuses while a restore is pending, or waits to be reconciled.
+    pub(crate) fn reconciled(&self, session: Arc<Session>) -> Result<Arc<Session>> {
+        match session.recovery()? {
+            Recovery::Clear => Ok(session),
+            recovery => Err(self.blocked(recovery)),
+        }
+    }
+
+    pub(crate) fn blocked(&self, recovery: Recovery) -> Error {
+        let (code, message, hint) = match recovery {
+            Recovery::Pending => (
+                "restore_pending",
+                "a restore of the store began and did not finish",
+                "run `heeded restore FILE` again",
+            ),
+            _ => (
+                "reconcile_required",
+                "the store was restored, and its owner has not yet reconciled this project",
+                "run `heeded reconcile`",
+            ),
+        };
+        Error::new(code, message, if self.is_agent() { "ask the owner" } else { hint })
     }
 
     /// For what the owner does, or a host that the owner trusts with tasks. Gives the caller's name.
@@ -170,11 +206,17 @@ impl Heeded {
 
     /// For what the owner may see, or a host that the owner trusts with tasks.
     pub(crate) fn hosts_view(&self) -> Result<Arc<Session>> {
-        if self.is_agent() { Ok(self.hosts_action(false)?.0) } else { self.existing() }
+        if self.is_agent() { Ok(self.hosts_action(false)?.0) } else { self.owners_view() }
     }
 
     /// For what only an agent does.
     pub(crate) fn agents_action(&self) -> Result<(Arc<Session>, Credential)> {
+        let (session, credential) = self.agents_memory()?;
+        Ok((self.reconciled(session)?, credential))
+    }
+
+    /// The same, where no restore blocks it.
+    pub(crate) fn agents_memory(&self) -> Result<(Arc<Session>, Credential)> {
         let (session, credential) = self.authenticated(false)?;
         let needed = || {
             Error::new(
@@ -212,12 +254,18 @@ impl Heeded {
     fn authenticated(&self, creates: bool) -> Result<(Arc<Session>, Option<Credential>)> {
         let session = self.open(creates)?;
         let Caller::Agent { token } = &self.caller else { return Ok((session, None)) };
+        if !session.is_clear()? && session.ledger.has_lost_history()? {
+            // Nobody knows which tokens were revoked since the backup.
+            return Err(AuthorityError::TokenUnknown.into());
+        }
         let credential = session.agents().authenticate(token)?;
         Ok((session, Some(credential)))
     }
 
     fn open(&self, creates: bool) -> Result<Arc<Session>> {
-        if let Some(session) = self.session.get() {
+        let mut kept = self.kept();
+        kept.take_if(|session| session.store.is_stale());
+        if let Some(session) = &*kept {
             return Ok(session.clone());
         }
         let (store, project) = match (&self.caller, Store::open(&self.home)?) {
@@ -234,6 +282,19 @@ impl Heeded {
                 return Ok(Arc::new(Session::new(Store::in_memory()?, &self.project)));
             }
         };
-        Ok(self.session.get_or_init(|| Arc::new(Session::new(store, &project))).clone())
+        Ok(kept.insert(Arc::new(Session::new(store, &project))).clone())
+    }
+
+    /// Whether the last call found a store.
+    pub(crate) fn is_open(&self) -> bool {
+        self.kept().is_some()
+    }
+
+    pub(crate) fn close(&self) {
+        self.kept().take();
+    }
+
+    fn kept(&self) -> MutexGuard<'_, Option<Arc<Session>>> {
+        self.session.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -1,5 +1,7 @@
 //! An open store, with each owner plugged into one project's ledger.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use heeded_adapter::journal::Journal;
 use heeded_authority::{Agents, Credential, OwnerLock};
 use heeded_evidence::{EvidenceError, Runs, Scoreboard};
@@ -8,7 +10,7 @@ use heeded_memory::import::SourceFile;
 use heeded_memory::{ImportReport, Index, MemoryError, Progress, Shelf};
 use heeded_receipts::Sha256;
 use heeded_receipts::ledger::{Batch, Kind, Ledger, retrying};
-use heeded_store::{SqliteLedger, Store};
+use heeded_store::{Recovery, SqliteLedger, Store};
 use jiff::Timestamp;
 
 use crate::cache::{Cache, Cached};
@@ -16,7 +18,7 @@ use crate::learned::ParsedRules;
 use crate::{Project, Result};
 
 pub(crate) struct Session {
-    store: Store,
+    pub(crate) store: Store,
     pub(crate) project: String,
     pub(crate) ledger: SqliteLedger,
     pub(crate) owner_ledger: SqliteLedger,
@@ -24,6 +26,8 @@ pub(crate) struct Session {
     scoreboard: Cache<Scoreboard>,
     pub(crate) dispatcher: Dispatcher,
     pub(crate) rules: ParsedRules,
+    /// Once it is, it stays so until the next restore, which makes the session stale.
+    is_clear: AtomicBool,
 }
 
 /// Proof that the caller may read. Only what has just been opened can give one.
@@ -54,7 +58,7 @@ impl ReadRight {
 impl Session {
     pub(crate) fn new(store: Store, project: &Project) -> Self {
         let (ledger, owner_ledger) = (store.ledger(project.name()), store.owner_ledger());
-        let (index, scoreboard, dispatcher, rules) = Default::default();
+        let (index, scoreboard, dispatcher, rules, is_clear) = Default::default();
         Self {
             store,
             project: project.name().to_owned(),
@@ -64,12 +68,27 @@ impl Session {
             scoreboard,
             dispatcher,
             rules,
+            is_clear,
         }
+    }
+
+    pub(crate) fn recovery(&self) -> Result<Recovery> {
+        if self.is_clear.load(Ordering::Relaxed) {
+            return Ok(Recovery::Clear);
+        }
+        let recovery = self.ledger.recovery()?;
+        self.is_clear.store(recovery == Recovery::Clear, Ordering::Relaxed);
+        Ok(recovery)
+    }
+
+    /// Whether no restore is pending or waits to be reconciled.
+    pub(crate) fn is_clear(&self) -> Result<bool> {
+        Ok(self.recovery()? == Recovery::Clear)
     }
 
     /// The caller's key opened the store.
     pub(crate) fn owner_right(&self) -> ReadRight {
-        ReadRight { source: format!("owner-key:{}", self.store.key_fingerprint()) }
+        ReadRight { source: format!("owner-key:{}", self.store.key().fingerprint()) }
     }
 
     pub(crate) fn shelf(&self) -> Shelf<'_> {
@@ -132,9 +151,11 @@ impl Session {
         self.with_index(|index| index.catch_up(&self.ledger, progress))
     }
 
-    /// Takes erased lessons' terms out of the index, or failing that the index off the disk.
-    pub(crate) fn purge_index(&self) -> Result<()> {
-        self.catch_up(&mut |_| {}).or_else(|_| Ok(self.store.delete_cache(Index::FILE)?))
+    /// Takes what was erased out of each cache, or failing that the cache off the disk.
+    pub(crate) fn purge_caches(&self) -> Result<()> {
+        self.catch_up(&mut |_| {}).or_else(|_| self.store.delete_cache(Index::FILE))?;
+        let rescored = self.with_scoreboard(|board| board.catch_up(&self.ledger).map(drop));
+        Ok(rescored.or_else(|_| self.store.delete_cache(Scoreboard::FILE))?)
     }
 }
 

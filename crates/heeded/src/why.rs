@@ -161,6 +161,7 @@ impl Heeded {
         if let Some(story) =
             (!self.is_agent()).then(|| owners_story(&session, id)).transpose()?.flatten()
         {
+            self.reconciled(session)?;
             return Ok(story);
         }
         let id: LessonId = id.parse()?;

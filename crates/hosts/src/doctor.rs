@@ -71,6 +71,12 @@ impl Installer<'_> {
             Ok(_) => vec![store],
             Err(error) => return Ok(vec![store.problem(error.message(), error.hint())]),
         };
+        if let Err(blocked) = self.owner.holds() {
+            return Ok(findings
+                .into_iter()
+                .map(|it| it.problem(blocked.message(), blocked.hint()))
+                .collect());
+        }
         let is_locked = self.owner.is_locked()?;
         findings.extend(Host::ALL.map(|host| self.examine_host(host, is_locked)));
         findings.extend(self.examine_upstreams()?);
@@ -85,7 +91,18 @@ impl Installer<'_> {
     fn examine_host(&self, host: Host, is_locked: bool) -> Finding {
         let (name, install) = (host.as_str(), format!("run `heeded install {host}`"));
         if !self.token_file(name).exists() {
-            return Finding::new("host", name, Health::Absent, "Not installed.");
+            let absent =
+                Finding::new("host", name, Health::Absent, "Not installed for this project.");
+            let orphaned =
+                "Its hooks are here, and are another project's or have lost their token.";
+            return if self.has_hooks(host) {
+                absent.problem(
+                    orphaned,
+                    format!("{install}, with --project and its old path if this folder was moved"),
+                )
+            } else {
+                absent
+            };
         }
         let mut it = match host {
             Host::Hermes => self.examine_guard_plugin(),

@@ -9,6 +9,7 @@
 //! This crate never knows who may read.
 
 mod error;
+pub mod export;
 mod globs;
 pub mod import;
 mod index;
@@ -23,6 +24,7 @@ pub use globs::Glob;
 pub use index::{Because, Index, Need, Selection};
 pub use lesson::{Lesson, LessonId, NewLesson, Origin, Standing};
 pub use profile::Profile;
+pub use secrets::has_credential;
 pub use shelf::{FileReport, ImportReport, Revision, Saved, Shelf};
 pub use wording::MAX_LESSON_BYTES;
 

@@ -12,13 +12,19 @@ const KEY_SHAPES: &str = r"(?x)
     | \b(?<prefixed>
           gh[pousr]_[A-Za-z0-9]{20,} | github_pat_\w{20,} | (?:AKIA|ASIA)[A-Z0-9]{16}
         | xox[abeprs]-[\w-]{10,} | AIza[\w-]{30,} | [sr]k_(?:live|test)_\w{16,}
-        | npm_[A-Za-z0-9]{30,} | pypi-[\w-]{40,} | sk-[\w-]{20,})
+        | npm_[A-Za-z0-9]{30,} | pypi-[\w-]{40,} | sk-[\w-]{20,}
+        | heeded_[0-9a-f]{32}_[0-9a-f]{64} | AGE-SECRET-KEY-1[0-9A-Z]{58})
     | (?i:(?:api|access|secret)[\ _-]?key | token | passw(?:or)?d | secret)
       ['\x22]?\ *(?:(?<colon>:\ +)|[=:]\ *['\x22]?)(?<assigned>[^\s'\x22`,;]{12,})
     | ://[^\s:/@]+:(?<url>[^\s:/@]{8,})@(?<local>localhost|127\.0\.0\.1)?";
 
 static SHAPES: LazyLock<Option<Regex>> =
     LazyLock::new(|| RegexBuilder::new(KEY_SHAPES).unicode(false).build().ok());
+
+/// Whether JSON text holds what looks like a credential, in a string or as a member.
+pub fn has_credential(json: &str) -> bool {
+    find(&json.replace("\\n", " ").replace("\\t", " ").replace('\\', "")).is_some()
+}
 
 /// What sort of credential the text holds, if any.
 pub(crate) fn find(text: &str) -> Option<&'static str> {

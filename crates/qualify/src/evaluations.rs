@@ -22,6 +22,12 @@ const COMMAND: Kind = Kind("qualify.command");
 const REPORT: Kind = Kind("qualify.report");
 /// The digest of each candidate that was frozen for a hypothesis, once for each evaluation.
 const HYPOTHESIS: Kind = Kind("qualify.hypothesis");
+/// It is there once an evaluation can no longer count.
+const VOID: Kind = Kind("qualify.void");
+
+/// The kinds of record that a restore must not roll back: what has been tried, and what it cost.
+pub const CARRIED_FORWARD: &[Kind] = &[FROZEN, TRIAL, BUDGET, COMMAND, HYPOTHESIS, VOID];
+
 const MAX_CANDIDATES: usize = 3;
 
 /// The project as it is, for a manifest to be held against.
@@ -288,6 +294,34 @@ impl Evaluations<'_> {
                 Ok(kept)
             }
             _ => self.put(id, seen, &now, batch, |_| {}).map(|()| now),
+        }
+    }
+
+    /// Whether an evaluation has been made void. The batch is made to depend on that.
+    pub fn is_void(self, id: &Token, batch: &mut Batch) -> Result<bool, LedgerError> {
+        let (void, seen) = read::<bool>(self.0, VOID, self.key(id))?;
+        batch.require(seen);
+        Ok(void.is_some())
+    }
+
+    /// Makes every evaluation void.
+    pub fn void_all(self, batch: &mut Batch) -> Result<(), LedgerError> {
+        self.all()?.iter().try_for_each(|it| self.void(&it.manifest.id, batch))
+    }
+
+    /// Makes void each evaluation that has one of these runs as a trial. Its budget stays spent.
+    pub fn void_those_of(self, runs: &[String], batch: &mut Batch) -> Result<(), LedgerError> {
+        let mut ids = BTreeSet::new();
+        for run in runs {
+            ids.extend(self.trial(run)?.map(|it| it.evaluation));
+        }
+        ids.iter().try_for_each(|id| self.void(id, batch))
+    }
+
+    fn void(self, id: &Token, batch: &mut Batch) -> Result<(), LedgerError> {
+        match read::<bool>(self.0, VOID, self.key(id))? {
+            (None, absent) => batch.put(absent, Vec::new(), &true),
+            _ => Ok(()),
         }
     }
 

@@ -27,7 +27,7 @@ mod trial;
 mod verdict;
 
 pub use error::QualifyError;
-pub use evaluations::{Conditions, Evaluations, Frozen, Reader};
+pub use evaluations::{CARRIED_FORWARD, Conditions, Evaluations, Frozen, Reader};
 pub use manifest::{
     Arm, ArmIdentity, CandidateKind, Cited, Limits, Manifest, Partition, Plan, Snapshot, Subject,
     Task,

@@ -3,7 +3,10 @@
 use std::collections::BTreeMap;
 
 use heeded_receipts::Sha256;
-use heeded_receipts::ledger::{Batch, Key, Kind, Ledger, LedgerError, Scan, Version, scan_all};
+use heeded_receipts::ledger::{
+    Batch, Key, Kind, Ledger, LedgerError, Scan, Version, erase_where, scan_all,
+};
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 /// Its first link is its candidate.
@@ -81,6 +84,25 @@ impl Shadows<'_> {
             record.decode().map(|seen| seen.into_iter().for_each(|it| report.add(it)))
         })?;
         Ok(report)
+    }
+
+    /// Erases each observation that is meant, by its time and its JSON.
+    pub fn erase(
+        self,
+        is_meant: impl Fn(Timestamp, &[u8]) -> bool,
+        batch: &mut Batch,
+    ) -> Result<usize, LedgerError> {
+        erase_where(self.0, Scan::Latest(SHADOW), is_meant, batch)
+    }
+
+    /// Erases the observations that come from a run.
+    pub fn erase_of_run(self, run: &str, batch: &mut Batch) -> Result<usize, LedgerError> {
+        erase_where(
+            self.0,
+            Scan::Linked(SHADOW, self.link(&format!("run {run}"))),
+            |_, _| true,
+            batch,
+        )
     }
 
     fn link(self, name: &str) -> Key {

@@ -1,8 +1,8 @@
 //! Reading the times that other programs write.
 
-use jiff::Timestamp;
 use jiff::civil::{Date, DateTime};
 use jiff::tz::TimeZone;
+use jiff::{Span, Timestamp};
 
 /// An ISO 8601 time with `Z` or an offset. The last days of 9999, which people write for "never",
 /// are beyond a [`Timestamp`] and give the greatest one.
@@ -23,6 +23,12 @@ pub fn expiry(text: &str) -> Option<Timestamp> {
         Ok(date) if !text.contains(':') => Some(in_utc(date.tomorrow().unwrap_or(date).into())),
         _ => instant(text).or_else(|| text.parse().ok().map(in_utc)),
     }
+}
+
+/// The time that is this long before `now`, unless the age is negative or out of range.
+pub fn ago(now: Timestamp, age: Span) -> Option<Timestamp> {
+    let then = now.to_zoned_datetime(TimeZone::UTC).checked_sub(age).ok();
+    Some(then.filter(|_| !age.is_negative())?.timestamp())
 }
 
 #[cfg(test)]

@@ -1,6 +1,6 @@
 //! Committing a batch.
 
-use heeded_receipts::ledger::{Batch, Change, Key, LedgerError, Version};
+use heeded_receipts::ledger::{Batch, Change, Key, LedgerError};
 use rusqlite::{Connection, TransactionBehavior};
 
 use crate::chain::{self, Entry};
@@ -25,13 +25,17 @@ pub(crate) fn apply(
 
     let mut tail = Tail::find(&tx, ledger_name, batch.at().as_millisecond()).or_ledger_error()?;
     for (seen, change) in batch.steps() {
-        if tail.latest_revision(seen).or_ledger_error()? != seen.revision {
+        let latest = tail.latest(seen.kind.0, seen.key).or_ledger_error()?;
+        if latest.revision != seen.revision {
             return Err(LedgerError::Conflict);
         }
         match change {
             Change::Keep => Ok(()),
-            Change::Put { links, body } => tail.append(seen, links, Some((random()?, body))),
-            Change::Erase => tail.erase(seen),
+            Change::Put { links, body } => {
+                let links = Vec::from_iter(links.iter().flat_map(|link| link.0));
+                tail.append(&latest, &links, Some((random()?, body)))
+            }
+            Change::Erase => tail.erase(&latest),
         }
         .or_ledger_error()?;
     }
@@ -49,8 +53,15 @@ pub(crate) fn apply(
     Ok(())
 }
 
+/// A record's latest revision, which is 0 if it has none.
+pub(crate) struct Latest<'a> {
+    kind: &'a str,
+    key: Key,
+    revision: u64,
+}
+
 /// The growing end of a ledger, inside a write transaction.
-struct Tail<'a> {
+pub(crate) struct Tail<'a> {
     db: &'a Connection,
     ledger: i64,
     seq: u64,
@@ -59,7 +70,7 @@ struct Tail<'a> {
 }
 
 impl<'a> Tail<'a> {
-    fn find(db: &'a Connection, name: &[u8; 16], at_ms: i64) -> rusqlite::Result<Self> {
+    pub(crate) fn find(db: &'a Connection, name: &[u8; 16], at_ms: i64) -> rusqlite::Result<Self> {
         db.prepare_cached("INSERT OR IGNORE INTO ledgers (name, seq, chain) VALUES (?, 0, ?)")?
             .execute((name, chain::start(name)))?;
         let (ledger, seq, chain) = db
@@ -68,30 +79,27 @@ impl<'a> Tail<'a> {
         Ok(Self { db, ledger, seq, chain, at_ms })
     }
 
-    fn latest_revision(&self, of: &Version) -> rusqlite::Result<u64> {
+    pub(crate) fn latest<'k>(&self, kind: &'k str, key: Key) -> rusqlite::Result<Latest<'k>> {
         let sql = "SELECT max(revision) FROM records WHERE ledger = ? AND kind = ? AND key = ?";
-        let latest: Option<u64> = self
-            .db
-            .prepare_cached(sql)?
-            .query_row((self.ledger, of.kind.0, of.key.0), |row| row.get(0))?;
-        Ok(latest.unwrap_or(0))
+        let latest: Option<u64> =
+            self.db.prepare_cached(sql)?.query_row((self.ledger, kind, key.0), |row| row.get(0))?;
+        Ok(Latest { kind, key, revision: latest.unwrap_or(0) })
     }
 
     /// Adds the revision after `seen`: a salted body, or else a tombstone.
-    fn append(
+    pub(crate) fn append(
         &mut self,
-        seen: &Version,
-        links: &[Key],
+        seen: &Latest<'_>,
+        links: &[u8],
         content: Option<([u8; 16], &[u8])>,
     ) -> rusqlite::Result<()> {
-        let link_bytes: Vec<u8> = links.iter().flat_map(|link| link.0).collect();
         let entry = Entry {
             seq: self.seq + 1,
-            kind: seen.kind.0,
+            kind: seen.kind,
             key: seen.key.0,
             revision: seen.revision + 1,
             at_ms: self.at_ms,
-            links: &link_bytes,
+            links,
             commitment: content
                 .map_or(chain::TOMBSTONE, |(salt, body)| chain::commitment(&salt, body)),
         };
@@ -117,20 +125,20 @@ impl<'a> Tail<'a> {
         ))?;
         let mut insert =
             self.db.prepare_cached("INSERT OR IGNORE INTO links VALUES (?, ?, ?, ?)")?;
-        for link in links {
-            insert.execute((self.ledger, entry.kind, link.0, entry.seq))?;
+        for link in links.as_chunks::<16>().0 {
+            insert.execute((self.ledger, entry.kind, link, entry.seq))?;
         }
         Ok(())
     }
 
-    fn erase(&mut self, seen: &Version) -> rusqlite::Result<()> {
+    pub(crate) fn erase(&mut self, seen: &Latest<'_>) -> rusqlite::Result<()> {
         let sql = "UPDATE records INDEXED BY records_by_key SET salt = NULL, body = NULL
             WHERE ledger = ? AND kind = ? AND key = ?";
-        self.db.prepare_cached(sql)?.execute((self.ledger, seen.kind.0, seen.key.0))?;
+        self.db.prepare_cached(sql)?.execute((self.ledger, seen.kind, seen.key.0))?;
         self.append(seen, &[], None)
     }
 
-    fn save(self) -> rusqlite::Result<()> {
+    pub(crate) fn save(self) -> rusqlite::Result<()> {
         let sql = "UPDATE ledgers SET seq = ?, chain = ? WHERE id = ?";
         self.db.prepare_cached(sql)?.execute((self.seq, self.chain, self.ledger)).map(drop)
     }

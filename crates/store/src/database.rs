@@ -4,6 +4,7 @@
 //! locks, and another process could then remove the write-ahead log from under it.
 
 use std::path::Path;
+use std::time::Duration;
 
 use heeded_receipts::ledger::LedgerError;
 use rusqlite::config::DbConfig;
@@ -11,23 +12,39 @@ use rusqlite::{Connection, OpenFlags};
 use secrecy::zeroize::Zeroizing;
 
 use crate::error::OrLedgerError;
-use crate::home::StoreKey;
-use crate::{Home, StoreError};
+use crate::{Home, StoreError, StoreKey};
 
 /// Opens an existing file. The key is not tried until the first read.
-pub(crate) fn open(home: &Home, file: &Path, key: &StoreKey) -> Result<Connection, LedgerError> {
+pub(crate) fn open(
+    file: &Path,
+    key: &StoreKey,
+    patience: Duration,
+) -> Result<Connection, LedgerError> {
     // An absolute path cannot be mistaken for a `file:` URI.
     let file = std::path::absolute(file).map_err(|e| LedgerError::Unavailable(e.to_string()))?;
     let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
     let db = Connection::open_with_flags(file, flags).or_ledger_error()?;
-    // A raw key skips the passphrase derivation, which would cost 200 ms a process.
     let unlock = Zeroizing::new(format!(
-        "PRAGMA key = \"x'{}'\"; PRAGMA cipher_log_level = NONE;",
-        key.hex().as_str()
+        "PRAGMA key = \"{}\"; PRAGMA cipher_log_level = NONE;",
+        key.for_sqlcipher().as_str()
     ));
     db.execute_batch(&unlock).or_ledger_error()?;
-    db.busy_timeout(home.patience).or_ledger_error()?;
+    db.busy_timeout(patience).or_ledger_error()?;
     Ok(db)
+}
+
+/// Works with a second file attached as `other`.
+pub(crate) fn with_attached<T>(
+    db: &mut Connection,
+    file: &Path,
+    key: &StoreKey,
+    work: impl FnOnce(&mut Connection) -> rusqlite::Result<T>,
+) -> rusqlite::Result<T> {
+    let names = (file.as_os_str().as_encoded_bytes(), key.for_sqlcipher());
+    db.execute("ATTACH CAST(? AS TEXT) AS other KEY ?", (names.0, names.1.as_str()))?;
+    let outcome = work(db);
+    let detached = db.execute_batch("DETACH other");
+    outcome.and_then(|it| detached.map(|()| it))
 }
 
 /// Settings that every connection needs once its key has been accepted.
@@ -51,7 +68,7 @@ pub(crate) fn create(
     set_up: impl FnOnce(&Connection) -> Result<(), LedgerError>,
 ) -> Result<bool, StoreError> {
     let draft = home.draft(&[])?;
-    let db = open(home, &draft, key)?;
+    let db = open(&draft, key, home.patience)?;
     set_up(&db)?;
     db.close().map_err(|(_, error)| error).or_ledger_error()?;
     home.publish(draft, file)

@@ -7,7 +7,7 @@ use heeded_receipts::Explain;
 use heeded_receipts::ledger::LedgerError;
 use rusqlite::{ErrorCode, ffi};
 
-/// Why a store cannot be opened. The store is left as it was.
+/// Why a store cannot be opened, copied or restored.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum StoreError {
@@ -28,6 +28,40 @@ pub enum StoreError {
         /// The newest format that this release reads.
         supported: u32,
     },
+    /// The file that would be written is there already.
+    #[error("{0} already exists")]
+    Exists(PathBuf),
+    /// A snapshot is an unencrypted database.
+    #[error("{0} is an unencrypted SQLite database, and no backup of a store")]
+    Plaintext(PathBuf),
+    /// No known key opens a snapshot.
+    #[error("{0} was encrypted with another key, or its first page is damaged")]
+    ForeignKey(PathBuf),
+    /// A snapshot is of another store.
+    #[error("{0} is a backup of another store")]
+    Foreign(PathBuf),
+    /// A snapshot fails a check.
+    #[error("{0} cannot be used: {1}")]
+    BadSnapshot(PathBuf, String),
+    /// A restore was cut short before the store was in place.
+    #[error("a restore of this store began and did not finish")]
+    RestorePending,
+    /// A ledger does not pass through an anchor.
+    #[error(
+        "the store is older than the anchor, or is another: ledger {ledger} lacks the anchored record {seq}"
+    )]
+    RolledBack {
+        /// The start of the ledger's name.
+        ledger: String,
+        /// The anchored record.
+        seq: u64,
+    },
+    /// The key cannot be rotated while the store is open.
+    #[error("another process has the store open")]
+    InUse,
+    /// The key is in no file, so a random new one would be lost.
+    #[error("the key is in HEEDED_KEY, so its successor must be given too")]
+    NewKeyNeeded,
     /// A file of the home cannot be read or written.
     #[error("cannot use {path}: {source}")]
     File {
@@ -58,6 +92,15 @@ impl Explain for StoreError {
             Self::KeyMalformed(_) => "key_malformed",
             Self::WrongKey(_) => "key_wrong",
             Self::TooNew { .. } => "store_too_new",
+            Self::Exists(_) => "file_exists",
+            Self::Plaintext(_) => "snapshot_plaintext",
+            Self::ForeignKey(_) => "snapshot_foreign_key",
+            Self::Foreign(_) => "snapshot_foreign",
+            Self::BadSnapshot(..) => "snapshot_damaged",
+            Self::RestorePending => "restore_pending",
+            Self::RolledBack { .. } => "rolled_back",
+            Self::InUse => "store_in_use",
+            Self::NewKeyNeeded => "new_key_needed",
             Self::File { .. } => "store_unavailable",
             Self::Ledger(error) => error.code(),
         }
@@ -69,7 +112,23 @@ impl Explain for StoreError {
                 "nothing was changed; put the store's key in HEEDED_KEY or in the home's `key` file"
             }
             Self::TooNew { .. } => "nothing was changed; upgrade heeded",
-            Self::File { .. } => "check that the home is a folder that you can read and write",
+            Self::Exists(_) => "choose another name, or delete that file",
+            Self::Plaintext(_) | Self::BadSnapshot(..) => {
+                "nothing was changed; use a file that `heeded backup` wrote"
+            }
+            Self::ForeignKey(_) => "nothing was changed; give its key with --key-file",
+            Self::Foreign(_) => "nothing was changed; restore it into an empty home",
+            Self::RestorePending => "the owner must restore it again",
+            Self::RolledBack { .. } => {
+                "unless you restored it yourself, what was revoked or forgotten since may be back"
+            }
+            Self::InUse => {
+                "nothing was changed; stop the agents' servers and the dashboard, and try again"
+            }
+            Self::NewKeyNeeded => {
+                "put 64 random hex digits in HEEDED_NEW_KEY, as from `openssl rand -hex 32`"
+            }
+            Self::File { .. } => "check the path, and that you can read and write there",
             Self::Ledger(error) => error.hint(),
         }
     }

@@ -1,19 +1,30 @@
 //! The folder that holds a store, and the key that opens it.
 
-use std::fs;
+use std::fs::{self, File, TryLockError};
 use std::io::{self, Write as _};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use heeded_receipts::ledger::LedgerError;
-use secrecy::zeroize::Zeroizing;
-use secrecy::{ExposeSecret, SecretBox, SecretString};
+use secrecy::{ExposeSecret, SecretString};
 use tempfile::TempPath;
 
-use crate::StoreError;
+use crate::{StoreError, StoreKey, files};
+
+/// Long enough for a command to end, and a server never does.
+const ROTATION_PATIENCE: Duration = Duration::from_secs(5);
 
 /// Long enough to outlast the commit of the largest import.
 const LOCK_PATIENCE: Duration = Duration::from_secs(120);
+
+/// The files that a new key or a new ledger file makes useless.
+const CACHES: [&str; 2] = ["index", "scores"];
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Sharing {
+    WithOthers,
+    Alone,
+}
 
 /// Where a store lives. Naming a home touches nothing on disk.
 #[derive(Clone, Debug)]
@@ -52,12 +63,12 @@ impl Home {
         self.folder.join(format!("{name}.db"))
     }
 
-    fn key_file(&self) -> PathBuf {
+    pub(crate) fn key_file(&self) -> PathBuf {
         self.folder.join("key")
     }
 
     /// SQLCipher fails alike on a wrong key and a damaged first page. This file tells them apart.
-    fn fingerprint_file(&self) -> PathBuf {
+    pub(crate) fn fingerprint_file(&self) -> PathBuf {
         self.folder.join("key.fingerprint")
     }
 
@@ -77,24 +88,60 @@ impl Home {
         }
     }
 
+    /// Whether its key was given, and so is in no file.
+    pub fn has_given_key(&self) -> bool {
+        self.given_key.is_some()
+    }
+
     pub(crate) fn key(&self) -> Result<StoreKey, StoreError> {
-        if let Some(hex) = &self.given_key {
-            return StoreKey::parse(hex.expose_secret().as_bytes())
-                .ok_or_else(|| StoreError::KeyMalformed("HEEDED_KEY".into()));
-        }
-        let file = self.key_file();
-        match fs::read(&file).map(Zeroizing::new) {
-            Ok(hex) => StoreKey::parse(&hex)
-                .ok_or_else(|| StoreError::KeyMalformed(file.display().to_string())),
-            Err(error) if error.kind() == io::ErrorKind::NotFound => {
-                Err(StoreError::KeyMissing(file))
-            }
-            Err(error) => Err(StoreError::file(&file)(error)),
+        match &self.given_key {
+            Some(hex) => StoreKey::parse(hex.expose_secret().as_bytes(), "HEEDED_KEY"),
+            None => StoreKey::read(&self.key_file()),
         }
     }
 
-    /// Makes the folder and, unless there is one, a key.
-    pub(crate) fn prepare(&self) -> Result<StoreKey, StoreError> {
+    /// Every open store shares this lock, so that a rotation can have the file to itself.
+    pub(crate) fn enter(&self, sharing: Sharing) -> Result<File, StoreError> {
+        match sharing {
+            Sharing::WithOthers => self.lock(".in-use", File::try_lock_shared, self.patience),
+            Sharing::Alone => match self.lock(".in-use", File::try_lock, ROTATION_PATIENCE) {
+                Err(StoreError::Ledger(LedgerError::Busy)) => Err(StoreError::InUse),
+                locked => locked,
+            },
+        }
+    }
+
+    pub(crate) fn lock_copies(&self) -> Result<File, StoreError> {
+        self.lock(".copying", File::try_lock, self.patience)
+    }
+
+    /// The lock lasts until the result is dropped or the process ends.
+    pub(crate) fn lock(
+        &self,
+        name: &str,
+        take: fn(&File) -> Result<(), TryLockError>,
+        patience: Duration,
+    ) -> Result<File, StoreError> {
+        let (path, began) = (self.folder.join(name), Instant::now());
+        let file = File::open(&path)
+            .or_else(|_| files::private().create(true).open(&path))
+            .map_err(StoreError::file(&path))?;
+        loop {
+            match take(&file) {
+                Ok(()) => return Ok(file),
+                Err(TryLockError::Error(error)) => return Err(StoreError::file(&path)(error)),
+                Err(_) if began.elapsed() >= patience => return Err(LedgerError::Busy.into()),
+                Err(_) => std::thread::sleep(Duration::from_millis(2)),
+            }
+        }
+    }
+
+    pub(crate) fn delete_caches(&self) -> Result<(), StoreError> {
+        CACHES.iter().try_for_each(|name| files::remove(&self.cache_file(name)))
+    }
+
+    /// Makes the folder and, unless there is one, a key: this one, or a random one.
+    pub(crate) fn prepare(&self, key: Option<&StoreKey>) -> Result<StoreKey, StoreError> {
         let mut builder = fs::DirBuilder::new();
         #[cfg(unix)]
         std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
@@ -102,7 +149,8 @@ impl Home {
 
         match self.key() {
             Err(StoreError::KeyMissing(file)) => {
-                let draft = self.draft(StoreKey::random()?.hex().as_bytes())?;
+                let draft =
+                    self.draft(key.cloned().map_or_else(StoreKey::random, Ok)?.hex().as_bytes())?;
                 self.publish(draft, &file)?;
                 // Whichever process published first, its key is the key.
                 self.key()
@@ -112,9 +160,13 @@ impl Home {
     }
 
     pub(crate) fn note_key(&self, key: &StoreKey) -> Result<(), StoreError> {
-        let file = self.fingerprint_file();
-        let draft = self.draft(key.fingerprint().as_bytes())?;
-        draft.persist(&file).map_err(|failed| StoreError::file(&file)(failed.error))
+        self.write(&self.fingerprint_file(), key.fingerprint().as_bytes())
+    }
+
+    /// Replaces a small file, durably. Processes may race here.
+    pub(crate) fn write(&self, file: &Path, content: &[u8]) -> Result<(), StoreError> {
+        let renamed = self.draft(content)?.persist(file).map_err(|failed| failed.error);
+        renamed.and_then(|()| files::sync_folder_of(file)).map_err(StoreError::file(&self.folder))
     }
 
     /// Whether this key is known to be the store's.
@@ -141,34 +193,8 @@ impl Home {
             Err(failed) if failed.error.kind() == io::ErrorKind::AlreadyExists => false,
             Err(failed) => return Err(StoreError::file(file)(failed.error)),
         };
-        #[cfg(unix)]
-        fs::File::open(&self.folder)
-            .and_then(|folder| folder.sync_all())
-            .map_err(StoreError::file(&self.folder))?;
+        files::sync_folder_of(file).map_err(StoreError::file(&self.folder))?;
         Ok(won)
-    }
-}
-
-/// The 256 random bits that encrypt a store.
-pub(crate) struct StoreKey(SecretBox<[u8; 32]>);
-
-impl StoreKey {
-    pub(crate) fn random() -> Result<Self, LedgerError> {
-        Ok(Self(SecretBox::new(Box::new(random()?))))
-    }
-
-    fn parse(hex: &[u8]) -> Option<Self> {
-        let hex = hex.strip_prefix("\u{feff}".as_bytes()).unwrap_or(hex).trim_ascii();
-        hex::FromHex::from_hex(hex).ok().map(|bytes| Self(SecretBox::new(Box::new(bytes))))
-    }
-
-    pub(crate) fn hex(&self) -> Zeroizing<String> {
-        Zeroizing::new(hex::encode(self.0.expose_secret()))
-    }
-
-    /// A public name for the key.
-    pub(crate) fn fingerprint(&self) -> String {
-        hex::encode(&blake3::derive_key("heeded key fingerprint v1", self.0.expose_secret())[..8])
     }
 }
 

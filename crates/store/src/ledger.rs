@@ -7,7 +7,7 @@ use secrecy::{ExposeSecret, SecretBox};
 
 use crate::error::OrLedgerError;
 use crate::home::random;
-use crate::{Store, chain, commit, verify};
+use crate::{Store, chain, commit};
 
 const COLUMNS: &str = "r.key, r.revision, r.seq, r.at_ms, r.links, r.body, r.chain";
 const THIS_LEDGER: &str = "(SELECT id FROM ledgers WHERE name = ?1)";
@@ -29,9 +29,8 @@ impl SqliteLedger {
         Self { store, digest_key: SecretBox::new(Box::new(digest_key)), name }
     }
 
-    /// Checks the file's structure and this ledger's whole chain. Gives the number of revisions.
-    pub fn verify(&self) -> Result<u64, LedgerError> {
-        verify::ledger(&mut self.store.db(), &self.name)
+    pub(crate) fn store(&self) -> &Store {
+        &self.store
     }
 
     /// Runs a query whose first two parameters are the ledger's name and the kind.
@@ -103,6 +102,12 @@ impl Ledger for SqliteLedger {
     }
 
     fn commit(&self, batch: &Batch) -> Result<(), LedgerError> {
+        // A damaged file is set aside and not rewritten, so its epoch never changes.
+        if self.store.witness().is_some_and(|it| {
+            it.history_lost && (it.is_pending() || Some(it) != self.store.witness_at_opening())
+        }) {
+            return Err(LedgerError::Restored);
+        }
         commit::apply(&mut self.store.db(), self.store.epoch(), &self.name, batch)
     }
 

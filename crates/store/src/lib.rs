@@ -19,18 +19,31 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod backup;
 mod chain;
 mod commit;
+mod copies;
 mod database;
 mod error;
+mod files;
 mod home;
+mod key;
 mod ledger;
+mod restore;
 mod schema;
 mod store;
 mod verify;
+mod witness;
 
+pub use backup::{Backup, Snapshot};
+pub use copies::{Copies, CopyKind, RegisteredCopy};
 pub use error::StoreError;
+pub use files::Draft;
 pub use home::Home;
+pub use key::{Rotated, StoreKey};
 pub use ledger::SqliteLedger;
+pub use restore::Restored;
 pub use rusqlite::Connection;
 pub use store::Store;
+pub use verify::Anchor;
+pub use witness::Recovery;

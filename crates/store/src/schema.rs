@@ -1,13 +1,16 @@
 //! The tables of the ledger file, and their format version.
 
 use heeded_receipts::ledger::LedgerError;
-use rusqlite::Connection;
+use rusqlite::{Connection, TransactionBehavior};
 
 use crate::error::OrLedgerError;
 use crate::home::random;
 
+/// The statements that lead from each format to the next, starting at 1.
+const MIGRATIONS: &[&str] = &[];
+
 /// The format that this release writes.
-pub(crate) const FORMAT: u32 = 1;
+pub(crate) const FORMAT: u32 = 1 + MIGRATIONS.len() as u32;
 
 const TABLES: &str = "
     CREATE TABLE store (
@@ -56,4 +59,42 @@ pub(crate) fn set_up(db: &Connection) -> Result<(), LedgerError> {
         db.execute_batch("COMMIT; PRAGMA journal_mode = WAL;")
     };
     write().or_ledger_error()
+}
+
+/// Brings a store to today's format, in one transaction.
+pub(crate) fn migrate(db: &mut Connection) -> Result<(), LedgerError> {
+    apply(db, MIGRATIONS).or_ledger_error()
+}
+
+pub(crate) fn format_of(db: &Connection) -> rusqlite::Result<u32> {
+    db.pragma_query_value(None, "user_version", |row| row.get(0))
+}
+
+fn apply(db: &mut Connection, migrations: &[&str]) -> rusqlite::Result<()> {
+    if format_of(db)? as usize > migrations.len() {
+        return Ok(());
+    }
+    // Another process may have done the work while this one waited for the lock.
+    let tx = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    for (format, statements) in (2..).zip(migrations) {
+        if format_of(&tx)? < format {
+            tx.execute_batch(&format!("{statements}; PRAGMA user_version = {format}"))?;
+        }
+    }
+    tx.commit()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_migration_that_fails_leaves_the_format_that_it_found() {
+        let mut db = Connection::open_in_memory().unwrap();
+        db.execute_batch("PRAGMA user_version = 1").unwrap();
+        assert!(apply(&mut db, &["CREATE TABLE a (x)", "not SQL"]).is_err());
+        assert_eq!(format_of(&db), Ok(1));
+        apply(&mut db, &["CREATE TABLE a (x)", "CREATE TABLE b (x)"]).unwrap();
+        assert_eq!(format_of(&db), Ok(3));
+    }
 }

@@ -1,34 +1,56 @@
 //! An open store.
 
-use std::fs;
-use std::io;
+use std::fs::File;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use heeded_receipts::ledger::{Key, LedgerError};
-use rusqlite::Connection;
+use rusqlite::{Connection, ErrorCode};
 use secrecy::{ExposeSecret, SecretBox};
 
 use crate::error::OrLedgerError;
-use crate::home::StoreKey;
-use crate::{Home, SqliteLedger, StoreError, database, schema};
+use crate::home::Sharing;
+use crate::witness::Witness;
+use crate::{Draft, Home, SqliteLedger, StoreError, StoreKey, database, files, schema};
+
+/// A backup is only ever locked by an erasure.
+const BACKUP_PATIENCE: Duration = Duration::from_secs(30);
 
 /// The ledgers of every project in one home. Clones share one connection.
 #[derive(Clone)]
-pub struct Store(Arc<Open>);
+pub struct Store {
+    open: Arc<Open>,
+    epoch: Key,
+    witness_at_opening: Option<Witness>,
+}
 
 struct Open {
     db: Mutex<Connection>,
-    /// `None` for a store in memory.
-    home: Option<Home>,
     key: StoreKey,
     digest_key: SecretBox<[u8; 32]>,
-    epoch: Key,
+    place: Place,
+}
+
+enum Place {
+    Home {
+        home: Home,
+        _in_use: Option<File>,
+    },
+    /// In memory, or a backup. It keeps its own witness.
+    Elsewhere(Mutex<Option<Witness>>),
 }
 
 impl Store {
     /// Opens the home's store. Gives `None`, and creates nothing, if there is none.
     pub fn open(home: &Home) -> Result<Option<Self>, StoreError> {
-        if home.has_store()? { Self::unlock(home, home.key()?).map(Some) } else { Ok(None) }
+        match home.has_store()? {
+            true => Self::unlock(home, Some(home.enter(Sharing::WithOthers)?)).map(Some),
+            false if home.witness().is_some_and(Witness::is_pending) => {
+                Err(StoreError::RestorePending)
+            }
+            false => Ok(None),
+        }
     }
 
     /// Opens the home's store, making folder, key and store if needed. Processes may race here.
@@ -36,49 +58,94 @@ impl Store {
         if let Some(store) = Self::open(home)? {
             return Ok(store);
         }
-        let key = home.prepare()?;
+        let key = home.prepare(None)?;
         if database::create(home, &home.ledger_file(), &key, schema::set_up)? {
             home.note_key(&key)?;
         }
-        Self::unlock(home, key)
+        Self::unlock(home, Some(home.enter(Sharing::WithOthers)?))
     }
 
     /// A store that never touches the disk.
     pub fn in_memory() -> Result<Self, StoreError> {
         let db = Connection::open_in_memory().or_ledger_error()?;
         schema::set_up(&db)?;
-        Self::over(db, None, StoreKey::random()?)
+        Self::over(db, StoreKey::random()?, Place::Elsewhere(Mutex::default()), None)
     }
 
-    fn unlock(home: &Home, key: StoreKey) -> Result<Self, StoreError> {
-        let file = home.ledger_file();
-        let db = database::open(home, &file, &key)?;
-        match db.pragma_query_value(None, "user_version", |row| row.get(0)).or_ledger_error() {
-            Ok(found) if found > schema::FORMAT => {
-                Err(StoreError::TooNew { found, supported: schema::FORMAT })
+    /// The same store as a restore has left it.
+    pub fn reopened(&self) -> Result<Self, StoreError> {
+        match self.home() {
+            Some(home) => Self::open_or_create(home),
+            None => {
+                let epoch = self
+                    .db()
+                    .query_row("SELECT epoch FROM store", [], |row| row.get(0))
+                    .or_ledger_error()?;
+                Ok(Self {
+                    open: self.open.clone(),
+                    epoch: Key(epoch),
+                    witness_at_opening: self.witness(),
+                })
             }
-            Ok(_) => Self::over(db, Some(home.clone()), key),
-            Err(LedgerError::Damaged(_)) if !home.recognises(&key) => {
-                Err(StoreError::WrongKey(file))
-            }
-            Err(error) => Err(error.into()),
         }
     }
 
-    fn over(db: Connection, home: Option<Home>, key: StoreKey) -> Result<Self, StoreError> {
+    pub(crate) fn unlock(home: &Home, in_use: Option<File>) -> Result<Self, StoreError> {
+        // Read first, so that a restore or a rotation that ends meanwhile is still noticed.
+        let (witness, next) = (home.witness(), home.next_key());
+        let connect =
+            |key: StoreKey| connect(&home.ledger_file(), &key, home.patience).map(|db| (db, key));
+        let (mut db, key) = match (connect(home.key()?), next) {
+            (Err(StoreError::WrongKey(_)), Some(next)) => {
+                connect(next).and_then(|(db, key)| home.adopt_key(&key).map(|()| (db, key)))
+            }
+            (connected, _) => connected,
+        }
+        .map_err(|error| match error {
+            StoreError::WrongKey(_) if home.key().is_ok_and(|key| home.recognises(&key)) => {
+                LedgerError::Damaged("the first page of the file fails its integrity check".into())
+                    .into()
+            }
+            other => other,
+        })?;
+        schema::migrate(&mut db)?;
+        Self::over(db, key, Place::Home { home: home.clone(), _in_use: in_use }, witness)
+    }
+
+    /// A store in a file of its own, in whichever format it has.
+    pub(crate) fn of_file(file: &Path, key: &StoreKey) -> Result<Self, StoreError> {
+        Self::over(
+            connect(file, key, BACKUP_PATIENCE)?,
+            key.clone(),
+            Place::Elsewhere(Mutex::default()),
+            None,
+        )
+    }
+
+    fn over(
+        db: Connection,
+        key: StoreKey,
+        place: Place,
+        witness_at_opening: Option<Witness>,
+    ) -> Result<Self, StoreError> {
         database::tune(&db)?;
         // `fullfsync` is what makes a commit durable on macOS.
         db.execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;").or_ledger_error()?;
         let (epoch, digest_key) = db
             .query_row("SELECT epoch, digest_key FROM store", [], |row| row.try_into())
             .or_ledger_error()?;
-        let digest_key = SecretBox::new(Box::new(digest_key));
-        Ok(Self(Arc::new(Open { db: Mutex::new(db), home, key, digest_key, epoch: Key(epoch) })))
+        let open = Open {
+            db: Mutex::new(db),
+            key,
+            digest_key: SecretBox::new(Box::new(digest_key)),
+            place,
+        };
+        Ok(Self { open: open.into(), epoch: Key(epoch), witness_at_opening })
     }
 
     /// A project's ledger. It exists once something is committed to it.
     pub fn ledger(&self, project: &str) -> SqliteLedger {
-        let mut hasher = blake3::Hasher::new_keyed(self.0.digest_key.expose_secret());
+        let mut hasher = blake3::Hasher::new_keyed(self.open.digest_key.expose_secret());
         let ledger_key = hasher.update(b"project\0").update(project.as_bytes()).finalize();
         SqliteLedger::new(self.clone(), ledger_key.into())
     }
@@ -87,13 +154,13 @@ impl Store {
     pub fn owner_ledger(&self) -> SqliteLedger {
         SqliteLedger::new(
             self.clone(),
-            blake3::keyed_hash(self.0.digest_key.expose_secret(), b"owner").into(),
+            blake3::keyed_hash(self.open.digest_key.expose_secret(), b"owner").into(),
         )
     }
 
-    /// A public name for the key that opened this store.
-    pub fn key_fingerprint(&self) -> String {
-        self.0.key.fingerprint()
+    /// The key that opened it.
+    pub fn key(&self) -> &StoreKey {
+        &self.open.key
     }
 
     /// Opens another encrypted database, `NAME.db`, for whatever can be rebuilt from the ledger.
@@ -101,16 +168,16 @@ impl Store {
     /// It has a rollback journal and no write-ahead log, so that it is one file, which can be
     /// deleted while it is open.
     pub fn open_cache(&self, name: &str) -> Result<Connection, StoreError> {
-        let db = match &self.0.home {
+        let db = match self.home() {
             None => Connection::open_in_memory().or_ledger_error()?,
             Some(home) => {
                 let file = home.cache_file(name);
                 if !file.exists() {
                     // Any write fixes the file's cipher salt.
                     let set_up = |db: &Connection| db.execute_batch("VACUUM").or_ledger_error();
-                    database::create(home, &file, &self.0.key, set_up)?;
+                    database::create(home, &file, self.key(), set_up)?;
                 }
-                database::open(home, &file, &self.0.key)?
+                database::open(&file, self.key(), home.patience)?
             }
         };
         database::tune(&db)?;
@@ -119,34 +186,98 @@ impl Store {
 
     /// Deletes the file behind [`open_cache`](Self::open_cache).
     pub fn delete_cache(&self, name: &str) -> Result<(), StoreError> {
-        let Some(file) = self.0.home.as_ref().map(|home| home.cache_file(name)) else {
-            return Ok(());
-        };
-        match fs::remove_file(&file) {
-            Err(error) if error.kind() != io::ErrorKind::NotFound => {
-                Err(StoreError::file(&file)(error))
-            }
-            _ => Ok(()),
-        }
+        self.home().map_or(Ok(()), |home| files::remove(&home.cache_file(name)))
     }
 
     /// Makes this process the only one at some piece of work, until the result is dropped or the
     /// process ends. `Busy` if another is at it.
-    pub fn lock_work(&self, work: Key) -> Result<Option<fs::File>, StoreError> {
-        let Some(home) = &self.0.home else { return Ok(None) };
-        let path = home.folder().join(format!(".lock-{work}"));
-        let file = fs::File::create(&path).map_err(StoreError::file(&path))?;
-        file.try_lock().map_err(|_| LedgerError::Busy)?;
-        Ok(Some(file))
+    pub fn lock_work(&self, work: Key) -> Result<Option<File>, StoreError> {
+        self.home()
+            .map(|home| home.lock(&format!(".lock-{work}"), File::try_lock, Duration::ZERO))
+            .transpose()
+    }
+
+    /// Waits until nobody else makes a copy of the store's content or erases from one, and keeps
+    /// it so until the result is dropped. Otherwise a copy could miss an erasure.
+    pub fn lock_copies(&self) -> Result<Option<File>, StoreError> {
+        self.home().map(Home::lock_copies).transpose()
+    }
+
+    /// Empties the write-ahead log, which holds earlier versions of pages. `Busy` while a reader still needs the log.
+    pub fn empty_log(&self) -> Result<(), LedgerError> {
+        match self
+            .db()
+            .query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))
+            .or_ledger_error()?
+        {
+            true => Err(LedgerError::Busy),
+            false => Ok(()),
+        }
+    }
+
+    /// Removes the copy of the store that a killed restore or rotation left. Lock the copies first.
+    pub fn remove_leftovers(&self) -> Result<(), StoreError> {
+        self.home().map_or(Ok(()), |home| Draft::remove_leftover(&home.ledger_file()))
+    }
+
+    pub(crate) fn home(&self) -> Option<&Home> {
+        if let Place::Home { home, .. } = &self.open.place { Some(home) } else { None }
+    }
+
+    pub(crate) fn file(&self) -> PathBuf {
+        self.db().path().unwrap_or_default().into()
+    }
+
+    /// Whether both were made as one store. No restore or rotation changes that.
+    pub(crate) fn is_same_as(&self, other: &Self) -> bool {
+        self.open.digest_key.expose_secret() == other.open.digest_key.expose_secret()
+    }
+
+    pub(crate) fn witness(&self) -> Option<Witness> {
+        match &self.open.place {
+            Place::Home { home, .. } => home.witness(),
+            Place::Elsewhere(kept) => *kept.lock().unwrap_or_else(PoisonError::into_inner),
+        }
+    }
+
+    pub(crate) fn testify(&self, witness: Witness) -> Result<(), StoreError> {
+        match &self.open.place {
+            Place::Home { home, .. } => home.testify(witness)?,
+            Place::Elsewhere(kept) => {
+                *kept.lock().unwrap_or_else(PoisonError::into_inner) = Some(witness)
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn witness_at_opening(&self) -> Option<Witness> {
+        self.witness_at_opening
     }
 
     pub(crate) fn db(&self) -> MutexGuard<'_, Connection> {
         // A panic rolls back its transaction as it unwinds, so the connection is still sound.
-        self.0.db.lock().unwrap_or_else(PoisonError::into_inner)
+        self.open.db.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// The epoch at which the store was opened.
     pub(crate) fn epoch(&self) -> Key {
-        self.0.epoch
+        self.epoch
+    }
+}
+
+/// Opens a file, and tries the key on it.
+fn connect(file: &Path, key: &StoreKey, patience: Duration) -> Result<Connection, StoreError> {
+    let db = database::open(file, key, patience)?;
+    match schema::format_of(&db) {
+        Err(error) if error.sqlite_error_code() == Some(ErrorCode::NotADatabase) => {
+            Err(StoreError::WrongKey(file.to_owned()))
+        }
+        format => match format.or_ledger_error()? {
+            0 => Err(LedgerError::Damaged("the file holds no ledger".into()).into()),
+            found if found > schema::FORMAT => {
+                Err(StoreError::TooNew { found, supported: schema::FORMAT })
+            }
+            _ => Ok(db),
+        },
     }
 }

@@ -6,7 +6,7 @@ use std::fs;
 
 use heeded_receipts::Explain;
 use heeded_receipts::ledger::{Batch, Key, Kind, Ledger, LedgerError, Scan, Version};
-use heeded_store::{Home, Store};
+use heeded_store::{Home, Recovery, Store};
 use jiff::Timestamp;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -74,17 +74,43 @@ fn projects_share_neither_records_nor_keys() {
 #[test]
 fn verification_names_the_first_changed_record() {
     for (sql, expected) in [
-        ("UPDATE records SET body = x'00' WHERE seq = 2", "record 2 does not match"),
-        ("UPDATE records SET body = NULL, salt = NULL WHERE seq = 1", "record 1 does not match"),
-        ("UPDATE records SET at_ms = 5 WHERE seq = 3", "record 3 does not match"),
-        ("DELETE FROM records WHERE seq = 2", "record 2 does not match"),
-        ("DELETE FROM records WHERE seq = 3", "the records after 2 are missing"),
+        ("UPDATE records SET body = x'00' WHERE seq = 2", "record 2 (note)"),
+        ("UPDATE records SET body = NULL, salt = NULL WHERE seq = 1", "record 1 (note)"),
+        ("UPDATE records SET at_ms = 5 WHERE seq = 3", "record 3 (note)"),
+        ("DELETE FROM records WHERE seq = 2", "record 2 (note)"),
+        ("DELETE FROM records WHERE seq = 3", "the records after 2 of ledger"),
     ] {
         let (_folder, home) = saved_home();
         tamper(&home, sql);
-        let error = Store::open(&home).unwrap().unwrap().ledger("p").verify().unwrap_err();
+        let error = Store::open(&home).unwrap().unwrap().verify(None).unwrap_err();
         assert!(error.to_string().contains(expected), "{sql}: {error}");
     }
+}
+
+#[test]
+fn a_store_in_memory_is_restored_with_its_witness_in_memory() {
+    const RIGHT: Kind = Kind("right");
+    let (folder, store) = (TempDir::new().unwrap(), Store::in_memory().unwrap());
+    let (file, old) = (folder.path().join("backup"), store.ledger("p"));
+    put(&old, version(1, 0), &[], "before").unwrap();
+    store.back_up(&file).unwrap();
+    put(&old, version(2, 0), &[], "after").unwrap();
+    put(&old, Version { kind: RIGHT, ..version(1, 0) }, &[], "revoked").unwrap();
+
+    for carried in [1, 2] {
+        let current = store.reopened().unwrap();
+        let restored = current.restore(&store.snapshot(&file).unwrap(), &[RIGHT]).unwrap();
+        assert!(restored.carried >= Some(carried) && current.is_stale());
+    }
+    assert_eq!(put(&old, version(3, 0), &[], "late"), Err(LedgerError::Restored));
+    let new = store.reopened().unwrap().ledger("p");
+    assert_eq!(
+        [NOTE, RIGHT].map(|it| bodies(&new, Scan::Revisions(it))),
+        [["before"], ["revoked"]]
+    );
+    assert_eq!(new.recovery(), Ok(Recovery::Restored));
+    store.verify(None).unwrap();
+    assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
 }
 
 #[test]
@@ -130,7 +156,8 @@ proptest! {
     /// The model is each key's list of bodies.
     #[test]
     fn a_batch_applies_whole_or_not_at_all(batches in prop::collection::vec(steps(), 0..12)) {
-        let ledger = Store::in_memory().unwrap().ledger("p");
+        let store = Store::in_memory().unwrap();
+        let ledger = store.ledger("p");
         let mut model: BTreeMap<u8, Vec<Option<Vec<u8>>>> = (0..4).map(|k| (k, vec![])).collect();
         for steps in batches {
             let mut batch = Batch::new(Timestamp::UNIX_EPOCH);
@@ -161,6 +188,6 @@ proptest! {
             let history = ledger.history(NOTE, Key([*key; 16])).unwrap();
             prop_assert_eq!(&history.into_iter().map(|r| r.body).collect::<Vec<_>>(), expected);
         }
-        prop_assert_eq!(ledger.verify(), Ok(model.values().map(|h| h.len() as u64).sum()));
+        prop_assert_eq!(store.verify(None).unwrap(), model.values().map(|h| h.len() as u64).sum::<u64>());
     }
 }

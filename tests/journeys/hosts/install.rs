@@ -124,3 +124,58 @@ fn the_doctor_says_what_is_enforced_and_what_to_do() {
     );
     assert_eq!(output.status.code(), Some(1));
 }
+
+#[test]
+fn what_the_user_adds_to_our_entries_stays_and_no_secret_is_shown() {
+    let Installed { sandbox, .. } = Installed::new("claude-code");
+    let edit = |file: &str, change: &dyn Fn(&mut Value)| {
+        let mut settings = serde_json::from_slice(&fs::read(sandbox.path(file)).unwrap()).unwrap();
+        change(&mut settings);
+        sandbox.write(file, settings.to_string());
+    };
+    edit(".mcp.json", &|it| it["mcpServers"]["heeded"]["env"] = json!({"A": "b"}));
+    edit(".mcp.json", &|it| it["mcpServers"]["other"] = json!({"env": {"KEY": "hunter2"}}));
+    edit(".claude/settings.local.json", &|it| {
+        let hooks = &mut it["hooks"]["PreToolUse"][0]["hooks"];
+        hooks[0]["onFailure"] = json!("block");
+        hooks.as_array_mut().unwrap().push(json!({"command": "mine"}));
+    });
+    assert_eq!(sandbox.json(&["install", "Claude"])["changes"], json!([]));
+    assert!(!sandbox.run(&["uninstall", "claude-code", "--dry-run"]).contains("hunter2"));
+    sandbox.json(&["uninstall", "claude-code"]);
+    assert!(files(&sandbox).contains("mine") && !files(&sandbox).contains("--token-file"));
+    assert_eq!(sandbox.refusal(&["uninstall", "cursr"])["code"], "not_found");
+}
+
+#[test]
+fn a_disabled_guard_is_enabled_again_and_a_broken_binding_is_not_overwritten() {
+    let sandbox = Sandbox::new();
+    sandbox.write("hermes/config.yaml", "plugins:\n  disabled: [theirs, heeded-guard]\n");
+    sandbox.json(&["install", "hermes"]);
+    assert!(files(&sandbox).contains("disabled: [theirs]"));
+    sandbox.write("hermes/plugins/heeded-guard/binding.json", "{\"session_resolver\": ");
+    assert_eq!(sandbox.refusal(&["install", "hermes"])["code"], "settings_unusable");
+}
+
+#[test]
+fn a_hook_outlives_another_checkouts_uninstall_and_its_own_token() {
+    let installed = Installed::new("claude-code");
+    let (sandbox, project) =
+        (&installed.sandbox, installed.sandbox.path("").canonicalize().unwrap());
+    installed.enforce("[[rule]]\nid = 'no'\ntool = 'Bash'\nwhen = [{ at = '/command', equals = 'rm' }]\ndeny = true");
+    sandbox.write("worktree/.git", "");
+    for verb in ["install", "uninstall"] {
+        let mut command =
+            sandbox.command(&[verb, "claude-code", "--project", project.to_str().unwrap()]);
+        assert!(command.current_dir(sandbox.path("worktree")).output().unwrap().status.success());
+    }
+    assert_eq!(
+        [installed.bash("1", "ls").is_some(), installed.bash("2", "rm").is_some()],
+        [false, true]
+    );
+
+    fs::remove_dir_all(sandbox.home().join("hosts")).unwrap();
+    let from_below = json!({"hook_event_name": "PreToolUse", "cwd": sandbox.path("worktree"), "tool_name": "Bash", "tool_input": {"command": "rm"}});
+    assert!(installed.raw(&from_below.to_string()).contains("deny"));
+    assert!(sandbox.run(&["doctor"]).contains("Its hooks are here"));
+}

@@ -15,11 +15,9 @@ use crate::{
 use candidate::Stage;
 pub use candidate::{Candidate, Draft, Evaluated, Review};
 
-const CANDIDATE: Kind = Kind("candidate");
+pub(crate) const CANDIDATE: Kind = Kind("candidate");
 const MAX_WAITING: usize = 100;
 const MAX_SOURCES: usize = 32;
-/// Enough of a digest that it cannot have been guessed, or have survived an edit.
-const SHORTEST_DIGEST: usize = 12;
 
 /// One project's candidates.
 #[derive(Clone, Copy)]
@@ -118,9 +116,7 @@ impl Candidates<'_> {
         batch: &mut Batch,
     ) -> Result<Candidate, AuthorityError> {
         self.change(id, batch, |candidate, batch| {
-            if shown.len() < SHORTEST_DIGEST
-                || !candidate.sha256.to_string().starts_with(&shown.to_lowercase())
-            {
+            if !crate::is_shown(candidate.sha256, shown) {
                 return Err(AuthorityError::CandidateChanged(id.to_string()));
             } else if review.reason.trim().is_empty() || review.reviewer.trim().is_empty() {
                 return Err(AuthorityError::Unsigned);

@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use heeded_receipts::{Failure, visible};
-use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp};
 use serde_json::json;
 
@@ -112,11 +111,9 @@ impl Prune {
 }
 
 fn ago(now: Timestamp, age: Span) -> Result<Timestamp, Failure> {
-    let then =
-        now.to_zoned_datetime(TimeZone::UTC).checked_sub(age).ok().filter(|_| !age.is_negative());
     let out_of_range =
         || Failure::new("usage", "--older-than is out of range", "give an age such as 7d or 12h");
-    Ok(then.ok_or_else(out_of_range)?.timestamp())
+    heeded_receipts::time::ago(now, age).ok_or_else(out_of_range)
 }
 
 fn table(captures: &[Saved]) -> Vec<String> {

@@ -33,6 +33,7 @@ pub(crate) struct Install {
 #[derive(clap::Args)]
 pub(crate) struct Target {
     /// claude-code, codex or hermes. Any other name gets a plain MCP entry
+    #[arg(value_parser = host)]
     host: Token,
     /// Show the change, and make none
     #[arg(long)]
@@ -43,6 +44,16 @@ pub(crate) struct Target {
 pub(crate) struct Hook {
     #[arg(value_parser = Host::ALL.map(Host::as_str))]
     host: String,
+}
+
+fn host(name: &str) -> heeded::Result<Token> {
+    let name = name.to_lowercase();
+    Ok(if matches!(&*name, "claude" | "claudecode" | "claude_code") {
+        "claude-code"
+    } else {
+        &name
+    }
+    .parse()?)
 }
 
 fn installer<'a>(owner: &'a Heeded) -> heeded::Result<Installer<'a>> {
@@ -94,7 +105,13 @@ pub(crate) fn install(args: Install, global: &Global, screen: &mut Screen) -> Do
     }
     if !owner.is_locked()? {
         if can_ask && agrees("The agent runs as you. Put a passphrase on the owner's actions?") {
-            owner.set_owner_lock(Some(&agent::new_passphrase()?))?;
+            let locked = agent::new_passphrase().and_then(|it| owner.set_owner_lock(Some(&it)));
+            installed.notes.extend(locked.err().map(|it| {
+                format!(
+                    "No lock was set: {it}. `{} owner lock` tries again.",
+                    global.command_prefix()
+                )
+            }));
         } else {
             installed.notes.push(format!("The agent runs as you. `{} owner lock` keeps it from acting as the owner by accident.", global.command_prefix()));
         }

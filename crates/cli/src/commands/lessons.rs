@@ -1,4 +1,4 @@
-//! `heeded lessons`, `pin`, `unpin` and `forget`
+//! `heeded lessons`, `pin` and `unpin`
 
 use heeded::{LessonId, Listed, Usage};
 use serde::Serialize;
@@ -62,19 +62,5 @@ pub(crate) fn pin(args: OneLesson, pinned: bool, global: &Global, screen: &mut S
     screen.show(&global.service()?.pin(&args.id, pinned)?, |lesson| {
         let verb = if pinned { "Pinned" } else { "Unpinned" };
         vec![format!("{verb} {}  {}", show::id(&lesson.id), show::lesson_text(lesson, 4))]
-    })
-}
-
-pub(crate) fn forget(args: OneLesson, global: &Global, screen: &mut Screen) -> Done {
-    screen.show(&global.service()?.forget(&args.id)?, |forgotten| {
-        let mut lines = vec![format!(
-            "Forgot {}. Importing it again will not bring it back.",
-            show::id(&forgotten.id)
-        )];
-        if forgotten.decisions_erased > 0 {
-            let decisions = show::count(forgotten.decisions_erased, "decision");
-            lines.push(format!("Also erased the private result of {decisions} that held a copy."));
-        }
-        lines
     })
 }

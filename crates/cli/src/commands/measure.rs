@@ -139,7 +139,7 @@ pub(super) fn list(all: &Measures) -> Vec<String> {
     for it in &all.candidates {
         lines.extend(entry(it.state, "learned", &it.id, &it.candidate.draft.body));
         lines.extend(it.invalidated.iter().map(|cause| {
-            format!("           {}", Paint(NOTICE, format!("Void: {}.", safe(cause))))
+            format!("             {}", Paint(NOTICE, format!("Void: {}.", safe(cause))))
         }));
     }
     lines
@@ -158,21 +158,31 @@ pub(super) fn measure(view: &MeasureView) -> Vec<String> {
         };
         notices.push(format!("{effect}, until you requalify, mandate or revoke it."));
     }
-    let notices = notices.iter().map(|it| format!("           {}", Paint(NOTICE, it)));
+    if it.state == State::Quarantined {
+        let effect = if it.body.get("tool").is_some() {
+            "Its tool's writes are denied"
+        } else {
+            "Recall ranks as built in"
+        };
+        notices.push(format!(
+            "The store was restored. {effect}, until you mandate, requalify, suspend or revoke it."
+        ));
+    }
+    let notices = notices.iter().map(|it| format!("             {}", Paint(NOTICE, it)));
     entry(it.state, it.route.as_str(), &it.id, &it.body).into_iter().chain(notices).collect()
 }
 
 fn entry(state: State, route: &str, id: &Token, body: &Json) -> Vec<String> {
     let text = |key| body.get(key).and_then(Json::as_str).filter(|it| !it.is_empty()).map(safe);
     let first = format!(
-        "{state:<9}  {}  {}  {}",
+        "{state:<11}  {}  {}  {}",
         Paint(FAINT, format!("{route:<8}")),
         show::id(id),
         text("tool").unwrap_or_default()
     );
     [first.trim_end().to_owned()]
         .into_iter()
-        .chain(text("because").map(|it| format!("           {it}")))
+        .chain(text("because").map(|it| format!("             {it}")))
         .collect()
 }
 

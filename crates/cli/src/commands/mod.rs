@@ -7,12 +7,15 @@ mod chain;
 pub(crate) mod config;
 pub(crate) mod dispute;
 pub(crate) mod eval;
+pub(crate) mod export;
+pub(crate) mod forget;
 mod harness;
 pub(crate) mod hosts;
 pub(crate) mod import;
 pub(crate) mod lessons;
 pub(crate) mod measure;
 pub(crate) mod recall;
+pub(crate) mod recovery;
 pub(crate) mod remember;
 pub(crate) mod report;
 pub(crate) mod review;
@@ -22,7 +25,6 @@ pub(crate) mod search;
 pub(crate) mod server;
 pub(crate) mod turn;
 pub(crate) mod verifier;
-mod verify;
 pub(crate) mod why;
 
 use heeded::decision::Program;
@@ -43,7 +45,7 @@ pub(crate) fn run(Cli { command, global }: Cli, screen: &mut Screen) -> Done {
         Command::Why(args) => why::run(args, &global, screen),
         Command::Pin(args) => lessons::pin(args, true, &global, screen),
         Command::Unpin(args) => lessons::pin(args, false, &global, screen),
-        Command::Forget(args) => lessons::forget(args, &global, screen),
+        Command::Forget(args) => forget::run(args, &global, screen),
         Command::Capture(command) => {
             // An agent may save its own output. What others saved is not its to list or delete.
             if matches!(command, Capture::List | Capture::Prune(_)) {
@@ -82,6 +84,12 @@ pub(crate) fn run(Cli { command, global }: Cli, screen: &mut Screen) -> Done {
             let this_binary = std::env::current_exe().ok();
             screen.relay(command.run(this_binary.map(|it| Program::new([it, "admission".into()]))))
         }
-        Command::Verify => verify::run(&global, screen),
+        Command::Backup { file } => recovery::backup(&file, &global, screen),
+        Command::Restore(args) => recovery::restore(&args, &global, screen),
+        Command::Reconcile => recovery::reconcile(&global, screen),
+        Command::Key(command) => recovery::key(command, &global, screen),
+        Command::Verify { anchor } => recovery::verify(anchor.as_deref(), &global, screen),
+        Command::Anchor => recovery::anchor(&global, screen),
+        Command::Export(command) => export::run(command, &global, screen),
     }
 }

@@ -13,7 +13,7 @@ pub use protocol::{Answer, Inquiry, Operation, OperationRecord, Status, Verifier
 
 /// Keyed by a backend and an effect reference. It holds a keyed digest of the one operation that
 /// the effect belongs to, and no content, so it outlives the run.
-const EFFECT: RecordKind = RecordKind("evidence.effect");
+pub(crate) const EFFECT: RecordKind = RecordKind("evidence.effect");
 
 named_enum! {
     /// What a readback shows of one operation.

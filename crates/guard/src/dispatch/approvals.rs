@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::{Caller, after};
 use crate::{GuardError, Tool};
 
-const APPROVAL: Kind = Kind("guard.approval");
+pub(crate) const APPROVAL: Kind = Kind("guard.approval");
 
 /// How long a request waits for the owner.
 const PENDING_MS: u64 = 24 * 3600 * 1000;

@@ -10,10 +10,10 @@ use serde::{Deserialize, Serialize};
 use super::{Call, Effect};
 use crate::GuardError;
 
-const CALL: Kind = Kind("guard.call");
+pub(crate) const CALL: Kind = Kind("guard.call");
 /// For each tool, its writes whose results are not known. Every write's commit depends on it.
-const OPEN: Kind = Kind("guard.open");
-const KEPT: Kind = Kind("guard.kept");
+pub(crate) const OPEN: Kind = Kind("guard.open");
+pub(crate) const KEPT: Kind = Kind("guard.kept");
 
 named_enum! {
     /// What is known of a call.
@@ -58,6 +58,9 @@ pub struct CallRecord {
     pub is_error: bool,
     /// Why the result is unknown, or what the owner found.
     pub note: Option<String>,
+    /// Whether its arguments and its answer have been erased.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub erased: bool,
 }
 
 /// A write whose result is not known.
@@ -66,9 +69,16 @@ pub struct CallRecord {
 pub struct Hold {
     /// The call.
     pub id: String,
-    pub(super) arguments_sha256: Sha256,
+    pub(super) arguments_digest: String,
     /// From when it holds its tool. Until then it is in flight.
     pub since: Timestamp,
+}
+
+impl Hold {
+    /// A hold outlives an erasure, so what it keeps of the arguments is keyed.
+    pub(super) fn digest(ledger: &dyn Ledger, arguments: Sha256) -> String {
+        ledger.key_for(OPEN, format!("\0{arguments}").as_bytes()).to_string()
+    }
 }
 
 /// One project's calls.
@@ -110,10 +120,18 @@ impl Calls<'_> {
         Ok(self.close(seen, CallRecord { state, note: Some(note.to_owned()), ..call }, batch)?)
     }
 
-    /// Keeps a result that is too large to show, for one agent, and gives its id.
-    pub fn keep(self, agent: &Token, text: &str, batch: &mut Batch) -> Result<String, LedgerError> {
+    /// Keeps a result that is too large to show, for one agent, and gives its id. It is erased with
+    /// its run.
+    pub fn keep(
+        self,
+        agent: &Token,
+        run: Option<&str>,
+        text: &str,
+        batch: &mut Batch,
+    ) -> Result<String, LedgerError> {
+        let links = Vec::from_iter(run.map(|it| self.run_link(it)));
         let id = format!("k-{}", self.0.random_key()?.abbreviated(12));
-        batch.put_bytes(Version::absent(KEPT, self.kept_key(agent, &id)), Vec::new(), text.into());
+        batch.put_bytes(Version::absent(KEPT, self.kept_key(agent, &id)), links, text.into());
         Ok(id)
     }
 
@@ -171,7 +189,7 @@ impl Calls<'_> {
                 let is_error = matches!(effect, Effect::Failed(_));
                 CallRecord {
                     state: CallState::Answered,
-                    result: Some(result.clone()),
+                    result: Some(result.clone()).filter(|_| !call.erased),
                     is_error,
                     ..call
                 }
@@ -221,6 +239,10 @@ impl Calls<'_> {
     ) -> Result<String, LedgerError> {
         let keyed = operation.map(|key| self.0.key_for(CALL, format!("{agent} {key}").as_bytes()));
         Ok(format!("c-{}", keyed.map_or_else(|| self.0.random_key(), Ok)?.abbreviated(16)))
+    }
+
+    pub(super) fn run_link(self, run: &str) -> Key {
+        self.0.key_for(Kind("guard.kept.run"), run.as_bytes())
     }
 
     fn kept_key(self, agent: &Token, id: &str) -> Key {

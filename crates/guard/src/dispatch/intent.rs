@@ -35,7 +35,9 @@ impl Intent<'_> {
         // A write that has already run is reported, whatever the rules say now.
         let id = calls.id_for(&self.caller.agent, self.call.operation.as_deref())?;
         if let Some(earlier) = calls.find(&id, now)? {
-            if (&earlier.tool, &earlier.arguments) == (&self.tool.name, &self.arguments) {
+            if earlier.erased
+                || (&earlier.tool, &earlier.arguments) == (&self.tool.name, &self.arguments)
+            {
                 return Ok(repeat_of(earlier));
             }
             return refused(Refusal::about(
@@ -58,11 +60,12 @@ impl Intent<'_> {
             return refused(Refusal::denied(ruling));
         }
 
+        let arguments_digest = Hold::digest(self.ledger, digest);
         let (mut open, open_seen) = calls.open(&self.tool.name)?;
         if let Some(hold) = open.iter().find(|hold| hold.since <= now) {
             let message = "An earlier write of this tool may or may not have happened. The tool is held until its owner finds out.";
             return refused(Refusal::about(&hold.id, "tool_held", message));
-        } else if let Some(twin) = open.iter().find(|it| it.arguments_sha256 == digest) {
+        } else if let Some(twin) = open.iter().find(|it| it.arguments_digest == arguments_digest) {
             return refused(Refusal::in_flight(&twin.id));
         }
 
@@ -110,7 +113,7 @@ impl Intent<'_> {
 
         open.extend(self.can_hold.then(|| Hold {
             id: id.clone(),
-            arguments_sha256: digest,
+            arguments_digest,
             since: self.deadline,
         }));
         batch.put(open_seen, Vec::new(), &open)?;
@@ -126,6 +129,7 @@ impl Intent<'_> {
             result: None,
             is_error: false,
             note: None,
+            erased: false,
         };
         batch.put(calls.absent(&id), Vec::new(), &record)?;
         Ok(Admission::Admitted(Admitted {
@@ -143,6 +147,11 @@ fn repeat_of(earlier: CallRecord) -> Admission {
             return Admission::Replayed { call: earlier.id.clone(), result: result.clone() };
         }
         (CallState::InFlight, _) => Refusal::in_flight(&earlier.id),
+        (CallState::Answered, None) => Refusal::about(
+            &earlier.id,
+            "already_run",
+            "This call has already run. Its answer has been erased.",
+        ),
         (CallState::Happened, _) => {
             settled("This call has already taken effect. Its answer was lost.")
         }

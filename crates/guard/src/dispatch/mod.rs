@@ -3,6 +3,7 @@
 mod approvals;
 mod calls;
 mod intent;
+mod recovery;
 mod refusal;
 
 use std::collections::HashMap;
@@ -14,7 +15,9 @@ use jiff::Timestamp;
 use jsonschema::Validator;
 
 use crate::{Boundary, Catalog, GuardError, RuleSet, Ruling, Server, Tool, Verdict, schema};
+pub(crate) use approvals::APPROVAL;
 pub use approvals::{Approval, ApprovalState, Approvals};
+pub(crate) use calls::{CALL, OPEN};
 pub use calls::{CallRecord, CallState, Calls, Hold};
 use intent::Intent;
 pub use refusal::Refusal;

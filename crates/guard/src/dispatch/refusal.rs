@@ -42,7 +42,7 @@ impl Refusal {
 
     /// Whether it only tells how an earlier, identical call stands.
     pub fn is_a_repeat(&self) -> bool {
-        matches!(self.code, "in_flight" | "outcome_unknown" | "settled_by_owner")
+        matches!(self.code, "in_flight" | "outcome_unknown" | "settled_by_owner" | "already_run")
     }
 
     pub(super) fn about(call: &str, code: &'static str, message: &str) -> Self {

@@ -73,14 +73,26 @@ impl Rule {
     /// What goes beside a learned rule that is no longer qualified: each write that the rule does
     /// not deny needs approval. `None` for a tool that only reads.
     pub fn in_doubt(id: &Token, tool: &Tool) -> Option<Self> {
+        let beside = Self::quarantined(id, tool)?;
+        Some(Self {
+            approval: true,
+            deny: false,
+            because: "What this rule rested on has changed.".into(),
+            ..beside
+        })
+    }
+
+    /// What goes beside a rule that a restore has quarantined: every write is denied.
+    pub fn quarantined(id: &Token, tool: &Tool) -> Option<Self> {
         (!tool.read_only).then(|| Self {
             id: id.clone(),
             tool: tool.name.clone(),
             when: Vec::new(),
             require: Vec::new(),
-            approval: true,
-            deny: false,
-            because: "What this rule rested on has changed.".into(),
+            approval: false,
+            deny: true,
+            because: "The store was restored, and its owner has not yet decided on this rule."
+                .into(),
             written: Json::Null,
         })
     }

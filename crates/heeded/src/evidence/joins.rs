@@ -37,12 +37,15 @@ impl Heeded {
 }
 
 impl Joins {
-    /// Another agent's run is not found.
+    /// Another agent's run is not found. After a restore, nothing joins until it is reconciled.
     pub(crate) fn run_of(
         &self,
         session: &Session,
         agent: Option<&Token>,
     ) -> Result<Option<Joined>> {
+        if !session.is_clear()? {
+            return Ok(None);
+        }
         let (runs, agent) = (session.runs(), agent.map(Name::from));
         if let Some(named) = &self.run {
             let key = runs.key(named);

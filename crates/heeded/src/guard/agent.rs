@@ -50,7 +50,7 @@ impl Heeded {
     pub fn tools(&self) -> Result<Vec<Tool>> {
         let mut tools = Catalog(&self.existing()?.ledger).tools()?;
         if self.is_agent() {
-            let (_, credential) = self.agents_action()?;
+            let (_, credential) = self.agents_memory()?;
             tools.retain(|tool| credential.may_use(&tool.name));
         }
         Ok(tools)
@@ -188,9 +188,10 @@ impl Heeded {
     /// Keeps a large result, encrypted, for this agent alone. Gives its capture id.
     pub fn keep_capture(&self, text: &str) -> Result<String> {
         let (session, credential) = self.agents_action()?;
-        session.commit(|batch| {
-            Ok(Calls(&session.ledger).keep(&credential.agent().name, text, batch)?)
-        })
+        let agent = &credential.agent().name;
+        let run = self.joins.run_of(&session, Some(agent))?.and_then(|it| it.name());
+        session
+            .commit(|batch| Ok(Calls(&session.ledger).keep(agent, run.as_deref(), text, batch)?))
     }
 
     /// A result that was kept for this agent.

@@ -112,6 +112,7 @@ impl Heeded {
                     generation: project.reader.generation,
                 },
                 Dependency::Configuration(Binding::read(ledger)?.1.revision),
+                Dependency::Evaluation(manifest.id.clone()),
             ];
             if let Draft { kind: MeasureKind::Rule, topic: name, .. } = candidate.draft {
                 basis.push(Dependency::Tool {

@@ -24,6 +24,8 @@ struct Generation {
     rules: Arc<RuleSet>,
     /// Each learned rule's tool, id and basis.
     learned: Vec<(String, Token, Vec<Dependency>)>,
+    /// Each quarantined rule's tool and id.
+    quarantined: Vec<(String, Token)>,
 }
 
 impl Heeded {
@@ -64,6 +66,14 @@ impl Session {
                 with.extend(known.and_then(|tool| Rule::in_doubt(id, &tool)));
             }
         }
+        for (_, id) in generation.quarantined.iter().filter(|(its, _)| its == tool) {
+            if trial.as_ref().is_some_and(|(_, it)| it.draft.id == *id) {
+                without = Some(id);
+            } else {
+                let (known, _) = Catalog(&self.ledger).read_tool(tool)?;
+                with.extend(known.and_then(|tool| Rule::quarantined(id, &tool)));
+            }
+        }
         if let Some((Arm::Candidate, candidate)) = &trial {
             with.push(Rule::from_json(&candidate.draft.body)?);
         }
@@ -92,7 +102,8 @@ impl Session {
         };
         let basis =
             active.learned.as_ref().map(|it| &it.qualification.basis[..]).unwrap_or_default();
-        let is_valid = self.changes(basis, &mut Batch::new(Timestamp::now()))?.is_empty();
+        let is_valid =
+            self.is_clear()? && self.changes(basis, &mut Batch::new(Timestamp::now()))?.is_empty();
         Ok(Some(if is_valid { Profile::from_json(&active.body)? } else { Profile::default() }))
     }
 
@@ -122,11 +133,19 @@ impl Session {
             return Ok(known);
         }
         let policy = Policy::read(&self.ledger, MeasureKind::Rule)?;
-        let (mut rules, mut learned) = (Vec::new(), Vec::new());
-        for measure in policy.measures().iter().filter(|it| it.state == State::Active) {
+        let (mut rules, mut learned, mut quarantined) = (Vec::new(), Vec::new(), Vec::new());
+        for measure in policy
+            .measures()
+            .iter()
+            .filter(|it| matches!(it.state, State::Active | State::Quarantined))
+        {
             let rule = Rule::from_json(&measure.body)?;
-            let basis = measure.learned.iter().map(|it| it.qualification.basis.clone());
-            learned.extend(basis.map(|basis| (rule.tool().to_owned(), measure.id.clone(), basis)));
+            let (tool, id) = (rule.tool().to_owned(), measure.id.clone());
+            match &measure.learned {
+                _ if measure.state == State::Quarantined => quarantined.push((tool, id)),
+                Some(it) => learned.push((tool, id, it.qualification.basis.clone())),
+                None => {}
+            }
             rules.push(rule);
         }
         Ok(kept
@@ -134,6 +153,7 @@ impl Session {
                 version: policy.version(),
                 rules: RuleSet::new(rules).into(),
                 learned,
+                quarantined,
             }))
             .clone())
     }

@@ -115,7 +115,7 @@ impl Session {
         sample: impl Fn() -> Option<Sample>,
     ) -> Result<()> {
         let declared = run.and_then(|it| it.declaration.as_ref());
-        if declared.is_some_and(|it| it.held_out) {
+        if declared.is_some_and(|it| it.held_out) || !self.is_clear()? {
             return Ok(());
         }
         for candidate in Candidates(&self.ledger).in_shadow(topic)? {

@@ -4,6 +4,7 @@ use heeded_adapter::binding::Binding;
 use heeded_authority::{Candidates, Dependency, Sources};
 use heeded_evidence::Registry;
 use heeded_guard::Catalog;
+use heeded_qualify::Evaluations;
 use heeded_receipts::ledger::{Batch, LedgerError};
 
 use crate::evidence::Command;
@@ -30,6 +31,7 @@ impl Sources for Session {
             Dependency::Tool { name, revisions } => {
                 Ok(Catalog(ledger).revisions(name, batch)? == *revisions)
             }
+            Dependency::Evaluation(id) => Ok(!Evaluations(ledger).is_void(id, batch)?),
             Dependency::Configuration(revision) => {
                 let (_, seen) = Binding::read(ledger)?;
                 batch.require(seen);

@@ -97,8 +97,11 @@ impl Event {
     /// What the host reports. Codex tells of a failed command in the same event as of any other.
     pub(super) fn succeeded(&self, host: Host) -> Option<bool> {
         let response = parsed(self.tool_response.as_deref());
-        let header =
-            response.as_str().and_then(|it| it.lines().next()?.strip_prefix("Exit code: "));
+        // Only a patch's answer has a header. A command's is its own output, which can say anything.
+        let header = response
+            .as_str()
+            .filter(|_| self.tool_name == "apply_patch")
+            .and_then(|it| it.lines().next()?.strip_prefix("Exit code: "));
         match response.get("exit_code").map(Json::to_string).as_deref().or(header) {
             _ if self.name == "PostToolUseFailure"
                 || response.get("interrupted") == Some(&Json::Bool(true)) =>
@@ -106,19 +109,52 @@ impl Event {
                 Some(false)
             }
             Some(code) => Some(code == "0"),
-            None => (host == Host::ClaudeCode).then_some(true),
+            None => (host == Host::ClaudeCode && response.get("backgroundTaskId").is_none())
+                .then_some(true),
         }
     }
 
-    /// What a command printed.
+    /// What a command printed, unless the host put that in a file and showed its model only the start.
     pub(super) fn output(&self) -> String {
         let response = parsed(self.tool_response.as_deref());
         let text =
             ["stdout", "output"].iter().find_map(|key| response.get(key)).unwrap_or(&response);
-        text.as_str().unwrap_or_default().to_owned()
+        text.as_str()
+            .filter(|_| response.get("persistedOutputPath").is_none())
+            .unwrap_or_default()
+            .to_owned()
     }
 }
 
 fn parsed(raw: Option<&RawValue>) -> Json {
     raw.and_then(|it| it.get().parse().ok()).unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn after(tool: &str, response: &Value) -> Event {
+        Event::parse(json!({"tool_name": tool, "tool_response": response}).to_string().as_bytes())
+            .unwrap()
+    }
+
+    #[test]
+    fn only_what_the_host_itself_says_counts() {
+        let header = json!("Exit code: 0\n");
+        assert_eq!(
+            ["Bash", "apply_patch"].map(|it| after(it, &header).succeeded(Host::Codex)),
+            [None, Some(true)]
+        );
+        assert_eq!(
+            after("Bash", &json!({"backgroundTaskId": "b1"})).succeeded(Host::ClaudeCode),
+            None
+        );
+        assert_eq!(
+            after("Bash", &json!({"stdout": "unseen", "persistedOutputPath": "out"})).output(),
+            ""
+        );
+    }
 }

@@ -5,7 +5,6 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
-use similar::TextDiff;
 
 use super::unwritable;
 
@@ -19,7 +18,7 @@ pub struct Change {
     pub file: PathBuf,
     /// `create`, `edit` or `delete`.
     pub action: &'static str,
-    /// The lines that differ, for a settings file.
+    /// The settings that differ, for a settings file.
     pub diff: String,
     #[serde(skip)]
     after: Option<String>,
@@ -39,11 +38,9 @@ impl Change {
             (_, None) => "delete",
             _ => "edit",
         };
-        // With no lines around a change, since those may hold the user's secrets.
-        let lines =
-            TextDiff::from_lines(before.unwrap_or_default(), after.as_deref().unwrap_or_default());
+        let texts = (before.unwrap_or_default(), after.as_deref().unwrap_or_default());
         let diff = if is_shown {
-            lines.unified_diff().context_radius(0).to_string()
+            crate::settings::differing(file, texts.0, texts.1)
         } else {
             String::new()
         };
@@ -90,7 +87,10 @@ pub(crate) fn read(file: &Path) -> heeded::Result<Option<String>> {
 /// Replaces a file whole, through any link and with the permissions that it had.
 pub(super) fn write(file: &Path, text: &str, is_private: bool) -> heeded::Result<()> {
     let write = || -> io::Result<()> {
-        let target = dunce::canonicalize(file).unwrap_or_else(|_| file.to_owned());
+        let target = dunce::canonicalize(file).unwrap_or_else(|_| {
+            // A link whose target is yet to be made.
+            file.read_link().map_or(file.to_owned(), |target| file.with_file_name(target))
+        });
         let folder = target.parent().unwrap_or(".".as_ref());
         fs::create_dir_all(folder)?;
         let mut builder = tempfile::Builder::new();

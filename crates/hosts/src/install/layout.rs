@@ -48,6 +48,14 @@ impl Installer<'_> {
         Ok((changes, if is_wanted { self.notes(host) } else { Vec::new() }))
     }
 
+    /// Whether this folder has a host's hooks, of whichever project.
+    pub(crate) fn has_hooks(&self, host: Host) -> bool {
+        host != Host::Hermes
+            && self
+                .plan(host, None)
+                .is_ok_and(|(changes, _)| changes.iter().any(|it| it.diff.contains("hooks.")))
+    }
+
     pub(super) fn mcp_entry(&self, agent: &str) -> Value {
         let mut words = self.command(agent, &["mcp"]);
         json!({ "command": words.remove(0), "args": words })
@@ -85,6 +93,10 @@ impl Installer<'_> {
 
     fn settings(&self, host: Host) -> Vec<(PathBuf, Vec<Entry>)> {
         let mut mcp = self.mcp_entry(host.as_str());
+        if host == Host::Hermes && self.owner.has_given_key() {
+            // Hermes gives a server only the variables that are named, and fills this one in.
+            mcp["env"] = json!({ "HEEDED_KEY": "${HEEDED_KEY}" });
+        }
         match host {
             Host::ClaudeCode => vec![
                 (
@@ -110,7 +122,8 @@ impl Installer<'_> {
             Host::Hermes => vec![(
                 self.hermes_home.join("config.yaml"),
                 vec![
-                    Entry::Member(vec!["plugins", "enabled"], json!(GUARD), |it| it == GUARD),
+                    Entry::Member(vec!["plugins", "enabled"], json!(GUARD)),
+                    Entry::Never(vec!["plugins", "disabled"], json!(GUARD)),
                     Entry::Key(
                         vec!["plugins", "entries", GUARD],
                         json!({ "allow_tool_override": true }),
@@ -123,7 +136,9 @@ impl Installer<'_> {
     }
 
     fn hooks(&self, host: Host, more_events: &[&'static str]) -> Vec<Entry> {
-        let words = self.command(host.as_str(), &["hook", host.as_str()]);
+        // The project, by which a hook that has lost its token still knows which tools have rules.
+        let mut words = self.command(host.as_str(), &["hook", host.as_str()]);
+        words.push(format!("--project={}", self.owner.project().name()));
         let command = shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default();
         let tools = Vec::from_iter(host.tools().map(|(name, _)| name)).join("|");
         let entry = |event: &&'static str| {
@@ -132,7 +147,7 @@ impl Installer<'_> {
             if event.contains("Tool") {
                 group["matcher"] = json!(format!("^({tools})$"));
             }
-            Entry::Member(vec!["hooks", event], group, is_our_hook)
+            Entry::Hook(vec!["hooks", event], group, is_our_hook)
         };
         ["SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PreCompact"]
             .iter()
@@ -143,7 +158,11 @@ impl Installer<'_> {
 
     fn plugins(&self, options: Option<&Options>) -> heeded::Result<Vec<Change>> {
         // What the owner has added to the binding stays.
-        let mut binding = Some(self.binding()).filter(Value::is_object).unwrap_or(json!({}));
+        let file = self.guard_folder().join("binding.json");
+        let written = read(&file)?.filter(|_| options.is_some()).unwrap_or_default();
+        let before =
+            settings::meaning(&file, &written).map_err(|cause| unwritable(&file, cause))?;
+        let mut binding = before.clone();
         let earlier = binding["bypass"]
             .as_array()
             .into_iter()
@@ -155,7 +174,7 @@ impl Installer<'_> {
         ));
         binding["command"] = json!(self.command("hermes", &["hook", "hermes"])[..5]);
         binding["token_file"] = json!(self.token_file("hermes").to_string_lossy());
-        let binding = format!("{binding:#}\n");
+        let binding = if binding == before { written } else { format!("{binding:#}\n") };
         let manifest = |name, kind| {
             format!("name: {name}\nkind: {kind}\nversion: \"{}\"\n", env!("CARGO_PKG_VERSION"))
         };
@@ -224,9 +243,17 @@ impl Installer<'_> {
                 has_other_memory,
                 "Hermes keeps its memory provider. For lessons on each turn, set `memory.provider` to heeded.",
             ),
+            (
+                self.has_hooks(host) && !self.token_file(host.as_str()).exists(),
+                "The hooks here were another project's, as when a folder is moved. Its lessons and rules no longer apply: to keep them, install again with --project and its old path.",
+            ),
+            (
+                host != Host::Hermes,
+                "These files have this machine's paths, so keep them out of version control.",
+            ),
             (is_rebound, "Hermes has one binding, and this project takes the place of another."),
             (
-                std::env::var_os("HEEDED_KEY").is_some(),
+                self.owner.has_given_key(),
                 "The host needs HEEDED_KEY in its environment too. It was not written anywhere.",
             ),
         ];
@@ -234,9 +261,8 @@ impl Installer<'_> {
     }
 }
 
-/// A group with one hook, which is a command of ours, wherever the binary or the home then was.
-fn is_our_hook(group: &Value) -> bool {
-    let words = group["hooks"][0]["command"].as_str().and_then(shlex::split).unwrap_or_default();
-    let is_ours = matches!(&words[..], [_, hook, _, _, _, token, _] if hook == "hook" && token == "--token-file");
-    is_ours && group["hooks"].get(1).is_none()
+/// A command of ours, wherever the binary or the home then was.
+fn is_our_hook(hook: &Value) -> bool {
+    let words = hook["command"].as_str().and_then(shlex::split).unwrap_or_default();
+    matches!(&words[..], [_, hook, _, _, _, token, ..] if hook == "hook" && token == "--token-file")
 }

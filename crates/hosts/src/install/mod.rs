@@ -3,7 +3,7 @@
 mod files;
 mod layout;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -22,6 +22,7 @@ const HOOKS_SERVER: &str = "host";
 const CALL_TIMEOUT_MS: u64 = 3_600_000;
 
 /// The owner, at work in one project's folder.
+#[derive(Clone)]
 pub struct Installer<'a> {
     /// The service, as the owner.
     pub owner: &'a Heeded,
@@ -79,6 +80,7 @@ impl Installer<'_> {
             host.map(|host| self.plan(host, Some(options))).transpose()?.unwrap_or_default();
         if !options.dry_run {
             self.add_agent(name)?;
+            self.note_checkout(name)?;
             host.map(|host| self.register_tools(host, &options.tools)).transpose()?;
             changes.iter().try_for_each(Change::apply)?;
         }
@@ -101,8 +103,23 @@ impl Installer<'_> {
         let (host, token_file) = (Host::from_name(name.as_str()), self.token_file(name.as_str()));
         let (changes, notes) =
             host.map(|host| self.plan(host, None)).transpose()?.unwrap_or_default();
+        if host.is_none() && !token_file.exists() {
+            return Err(Error::new(
+                "not_found",
+                format!("{name} is not installed in this project"),
+                "check the name",
+            ));
+        }
+        // A repository's worktrees share one agent.
+        let is_in_use = |folder: &PathBuf| {
+            host.is_some_and(|host| {
+                *folder != self.folder
+                    && Self { folder: folder.clone(), ..self.clone() }.has_hooks(host)
+            })
+        };
         if !dry_run {
-            if token_file.exists() {
+            if token_file.exists() && !self.checkouts(name).iter().any(is_in_use) {
+                let _ = fs::remove_file(token_file.with_extension("folders"));
                 self.owner.revoke_agent(name).map(drop).or_else(unless_absent)?;
                 Change::removal(&token_file).apply()?;
                 host.map(|host| self.register_tools(host, &[])).transpose()?;
@@ -124,6 +141,22 @@ impl Installer<'_> {
     pub(crate) fn has_valid_token(&self, agent: &str) -> bool {
         let token = fs::read_to_string(self.token_file(agent));
         token.is_ok_and(|token| self.owner.as_agent(&token).whoami().is_ok())
+    }
+
+    /// The folders in which a host was ever installed with this token.
+    fn checkouts(&self, name: &Token) -> BTreeSet<PathBuf> {
+        let noted = fs::read(self.token_file(name.as_str()).with_extension("folders"));
+        noted.ok().and_then(|it| serde_json::from_slice(&it).ok()).unwrap_or_default()
+    }
+
+    fn note_checkout(&self, name: &Token) -> heeded::Result<()> {
+        let mut folders = self.checkouts(name);
+        folders.insert(self.folder.clone());
+        files::write(
+            &self.token_file(name.as_str()).with_extension("folders"),
+            &serde_json::to_string(&folders).unwrap_or_default(),
+            true,
+        )
     }
 
     fn add_agent(&self, name: &Token) -> heeded::Result<()> {

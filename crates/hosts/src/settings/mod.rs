@@ -13,12 +13,17 @@ use formats::Format;
 
 /// One thing that Heeded keeps in a settings file.
 pub(crate) enum Entry {
-    /// This key is ours.
+    /// This key is ours. What its user adds under it stays until it is taken out.
     Key(Vec<&'static str>, Value),
     /// This key has our value, unless it has somebody else's.
     Choice(Vec<&'static str>, Value),
-    /// This list has our member, in place of any that the function takes for ours.
-    Member(Vec<&'static str>, Value, fn(&Value) -> bool),
+    /// This list has our member.
+    Member(Vec<&'static str>, Value),
+    /// This list lacks a member, while we are installed.
+    Never(Vec<&'static str>, Value),
+    /// This list of groups has our one hook, in this group unless its user has moved it. The
+    /// function knows it by its command.
+    Hook(Vec<&'static str>, Value, fn(&Value) -> bool),
 }
 
 /// One difference between two documents.
@@ -44,7 +49,11 @@ pub(crate) fn edited(
     let (format, before) = (Format::of(file), meaning(file, text)?);
     let mut after = before.clone();
     for entry in entries {
-        let (Entry::Key(path, _) | Entry::Choice(path, _) | Entry::Member(path, ..)) = entry;
+        let (Entry::Key(path, _)
+        | Entry::Choice(path, _)
+        | Entry::Member(path, _)
+        | Entry::Never(path, _)
+        | Entry::Hook(path, ..)) = entry;
         change(&mut after, path, &|now| entry.applied(now, is_wanted))
             .ok_or_else(|| format!("`{}` is not what the host documents", path.join(".")))?;
     }
@@ -72,30 +81,99 @@ impl Entry {
     fn applied(&self, now: &Value, is_wanted: bool) -> Option<Value> {
         let ours = |value: &Value| if is_wanted { value.clone() } else { Value::Null };
         Some(match self {
-            Self::Key(_, value) => ours(value),
+            Self::Key(_, value) => ours(&merged(now, value)),
             Self::Choice(_, value)
                 if now == value || (is_wanted && (now.is_null() || now == "")) =>
             {
                 ours(value)
             }
             Self::Choice(..) => now.clone(),
-            Self::Member(_, member, is_ours) => {
-                let before = if now.is_null() { &[][..] } else { now.as_array()? };
-                let mut after = Vec::from_iter(
-                    before
-                        .iter()
-                        .filter(|it| !is_ours(it) || (is_wanted && *it == member))
-                        .cloned(),
-                );
-                after.extend((is_wanted && !after.contains(member)).then(|| member.clone()));
-                if after == before {
-                    now.clone()
-                } else {
-                    json!((!after.is_empty()).then_some(after))
-                }
+            Self::Member(_, member) => edited_list(now, |list| match is_wanted {
+                true => list.extend((!list.contains(member)).then(|| member.clone())),
+                false => list.retain(|it| it != member),
+            })?,
+            Self::Never(_, member) => {
+                edited_list(now, |list| list.retain(|it| !is_wanted || it != member))?
+            }
+            Self::Hook(_, group, is_ours) => {
+                edited_list(now, |groups| place_hook(groups, is_wanted.then_some(group), *is_ours))?
             }
         })
     }
+}
+
+/// Our settings, over whatever else is there.
+fn merged(now: &Value, ours: &Value) -> Value {
+    let mut all = now.as_object().cloned().unwrap_or_default();
+    for (key, value) in ours.as_object().into_iter().flatten() {
+        let value = match (all.get(key), value) {
+            (Some(old @ Value::Object(_)), Value::Object(_)) => merged(old, value),
+            (Some(Value::Array(old)), Value::Array(new)) if key != "args" => {
+                old.iter().chain(new.iter().filter(|it| !old.contains(it))).cloned().collect()
+            }
+            _ => value.clone(),
+        };
+        all.insert(key.clone(), value);
+    }
+    Value::Object(all)
+}
+
+/// A list that this empties goes too.
+fn edited_list(now: &Value, edit: impl FnOnce(&mut Vec<Value>)) -> Option<Value> {
+    let before = if now.is_null() { &[][..] } else { now.as_array()? };
+    let mut after = before.to_vec();
+    edit(&mut after);
+    Some(if after == before { now.clone() } else { json!((!after.is_empty()).then_some(after)) })
+}
+
+/// A group that changes goes last, which is where an editor can put it.
+fn place_hook(groups: &mut Vec<Value>, wanted: Option<&Value>, is_ours: fn(&Value) -> bool) {
+    let (mut unplaced, mut changed) = (wanted, Vec::new());
+    groups.retain(|group| {
+        let (mut after, mut hooks) =
+            (group.clone(), group["hooks"].as_array().cloned().unwrap_or_default());
+        let (count, had_ours) = (hooks.len(), hooks.iter().any(is_ours));
+        hooks.retain_mut(|hook| {
+            let Some(wanted) = unplaced.take_if(|_| is_ours(hook)) else { return !is_ours(hook) };
+            hook["command"] = wanted["hooks"][0]["command"].clone();
+            if let Some(matcher) = wanted.get("matcher").filter(|_| count == 1) {
+                after["matcher"] = matcher.clone();
+            }
+            true
+        });
+        if had_ours {
+            after["hooks"] = json!(hooks);
+        }
+        let is_same = after == *group;
+        changed.extend((!is_same && !hooks.is_empty()).then_some(after));
+        is_same
+    });
+    groups.extend(changed.into_iter().chain(unplaced.cloned()));
+}
+
+/// Each setting that differs, a line each. Unlike a file's own lines, these show no other setting,
+/// which may be a secret.
+pub(crate) fn differing(file: &Path, before: &str, after: &str) -> String {
+    fn lines(value: &Value, path: &str) -> Vec<String> {
+        match value {
+            Value::Object(members) => {
+                members.iter().flat_map(|(key, it)| lines(it, &format!("{path}.{key}"))).collect()
+            }
+            Value::Array(list) if !path.ends_with(".args") => {
+                list.iter().map(|it| format!("{}[] = {it}", &path[1..])).collect()
+            }
+            _ => vec![format!("{} = {value}", &path[1..])],
+        }
+    }
+    let [before, after] =
+        [before, after].map(|it| meaning(file, it).map(|it| lines(&it, "")).unwrap_or_default());
+    let only = |sign, these: &[String], others: &[String]| {
+        let others = std::collections::HashSet::<_>::from_iter(others);
+        String::from_iter(
+            these.iter().filter(|it| !others.contains(it)).map(|it| format!("{sign} {it}\n")),
+        )
+    };
+    only('-', &before, &after) + &only('+', &after, &before)
 }
 
 /// Changes the value at a path. An object that this empties goes too.
@@ -161,7 +239,7 @@ mod tests {
                 vec!["servers", "heeded"],
                 json!({"command": "/a b/\"c\": #d", "args": ["x", "1", "x"]}),
             ),
-            Entry::Member(vec!["plugins", "enabled"], json!("heeded"), |it| it == "heeded"),
+            Entry::Member(vec!["plugins", "enabled"], json!("heeded")),
         ];
         for (file, text) in [
             (

@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 
 use super::parsed::LineMap;
 use super::{Entry, Layout, Parsed, SkipReason};
-use crate::{Glob, MemoryError};
+use crate::{Glob, MemoryError, wording};
 
 /// An object whose values are left as text until they are asked for.
 struct Object<'a>(BTreeMap<String, &'a RawValue>);
@@ -42,6 +42,13 @@ pub(super) fn parse(text: &str) -> Result<Parsed, String> {
         Err(error) => return Err(format!("it is not valid JSON: {error}")),
     }
     reader.finish()
+}
+
+/// The entry, with the id and settings in a JSON object.
+pub(super) fn with_settings(entry: Entry, json: &str) -> Result<Entry, SkipReason> {
+    Object::of(json)
+        .ok_or_else(|| SkipReason::Unreadable("its settings are not a JSON object".into()))?
+        .settle(entry)
 }
 
 /// Without the code fence that it was copied with. Its lines keep their numbers.
@@ -164,28 +171,7 @@ impl<'a> Reader<'a> {
             return Err(SkipReason::Inactive);
         }
 
-        let mut entry = self.entry(value, &text);
-        // A number keeps its digits, however many.
-        let number = object.0.get("id").map(|id| id.get()).filter(|id| id.parse::<f64>().is_ok());
-        let id = match number {
-            Some(digits) => Some(digits.to_owned()),
-            None => object.typed::<String>("id", "a string or a number")?,
-        };
-        entry.id = id
-            .filter(|id| !id.is_empty())
-            .map(|id| id.parse())
-            .transpose()
-            .map_err(SkipReason::Refused)?;
-        entry.reach.pinned = object.typed("pinned", "true or false")?.filter(|&pinned| pinned);
-        let globs = object.typed::<Vec<String>>("globs", "a list of strings")?.unwrap_or_default();
-        let globs =
-            globs.iter().map(|glob| glob.parse()).collect::<Result<Vec<Glob>, MemoryError>>();
-        entry.reach.globs = globs.map_err(SkipReason::Refused)?;
-        for key in ["expires", "expiration_date"] {
-            if let Some(time) = object.typed::<String>(key, "a date")?.filter(|it| !it.is_empty()) {
-                entry.reach.expires = Some(expiry(&time).ok_or_else(|| wrong_type(key, "a date"))?);
-            }
-        }
+        let entry = object.settle(self.entry(value, &text))?;
         self.entries.push((entry, object.get("user_id")));
         Ok(())
     }
@@ -232,6 +218,41 @@ impl<'a> Reader<'a> {
 impl<'a> Object<'a> {
     fn of(json: &'a str) -> Option<Self> {
         serde_json::from_str(json).ok().map(Self)
+    }
+
+    /// The entry, with this object's id and settings.
+    fn settle(&self, mut entry: Entry) -> Result<Entry, SkipReason> {
+        // A number keeps its digits, however many.
+        let number = self.0.get("id").map(|id| id.get()).filter(|id| id.parse::<f64>().is_ok());
+        let id = match number {
+            Some(digits) => Some(digits.to_owned()),
+            None => self.typed::<String>("id", "a string or a number")?,
+        };
+        entry.id = id
+            .filter(|id| !id.is_empty())
+            .map(|id| id.parse())
+            .transpose()
+            .map_err(SkipReason::Refused)?;
+        entry.reach.pinned = self.typed("pinned", "true or false")?.filter(|&pinned| pinned);
+        let globs = self.typed::<Vec<String>>("globs", "a list of strings")?.unwrap_or_default();
+        let globs =
+            globs.iter().map(|glob| glob.parse()).collect::<Result<Vec<Glob>, MemoryError>>();
+        entry.reach.globs = globs.map_err(SkipReason::Refused)?;
+        for key in ["expires", "expiration_date"] {
+            if let Some(time) = self.typed::<String>(key, "a date")?.filter(|it| !it.is_empty()) {
+                entry.reach.expires = Some(expiry(&time).ok_or_else(|| wrong_type(key, "a date"))?);
+            }
+        }
+        entry.reach.topic = self.get("topic");
+        // An export's text is whole, and says which start of it is context.
+        let context: Vec<String> = self.get("context").unwrap_or_default();
+        let body = entry.body.strip_prefix(&context.join(" > ")).and_then(|it| it.get(2..));
+        if let Some(body) =
+            body.filter(|it| !context.is_empty() && wording::in_context(&context, it) == entry.body)
+        {
+            (entry.body, entry.context) = (body.to_owned(), context);
+        }
+        Ok(entry)
     }
 
     /// The member, if it is there and has this type.

@@ -4,6 +4,7 @@
 //! for the stored lessons. Whatever does not become a lesson is reported as a [`Skip`].
 
 mod error;
+mod exported;
 mod files;
 mod front_matter;
 mod hermes;
@@ -18,7 +19,9 @@ pub use parsed::{Layout, Skip, SkipReason};
 
 /// Parses a text in whichever layout it has. The extension, in lowercase, only settles doubt.
 fn parse(text: &str, extension: &str) -> Result<Parsed, String> {
-    let mut parsed = if json::is_meant(text, extension) {
+    let mut parsed = if exported::is_meant(text) {
+        exported::parse(text)
+    } else if json::is_meant(text, extension) {
         json::parse(text)?
     } else {
         // Text copied from a web page has these where a heading or a bullet needs a space.

@@ -25,7 +25,9 @@ named_enum! {
         Mem0 = "mem0",
         /// Objects with a `text` and perhaps an `id`.
         JsonLines = "jsonl",
-        /// A folder of rule files.
+        /// Lessons that Heeded exported as Markdown.
+Export = "export",
+/// A folder of rule files.
         Folder = "folder",
         /// A file that is no longer wanted.
         Gone = "gone",
@@ -181,13 +183,14 @@ impl Parsed {
         }
     }
 
-    /// Our own JSON Lines may say one thing under two ids, since other data refers to those ids.
+    /// Our own layouts may say one thing under two ids, since other data refers to those ids.
     pub(super) fn skip_repeats(&mut self) {
         let (mut ids, mut essences) = (HashMap::new(), HashMap::new());
         for entry in std::mem::take(&mut self.entries) {
             let same_id = entry.id.clone().and_then(|id| ids.insert(id, entry.line));
             let same_words = essences.insert(entry.essence(), entry.line);
-            let may_restate = entry.id.is_some() && self.layout == Layout::JsonLines;
+            let may_restate =
+                entry.id.is_some() && matches!(self.layout, Layout::JsonLines | Layout::Export);
             match (same_id, same_words) {
                 (Some(_), None) => self.skip(entry.line, SkipReason::IdTaken),
                 (Some(line), Some(_)) => self.skip(entry.line, SkipReason::Repeat(line)),

@@ -55,9 +55,10 @@ impl Batch {
         Ok(())
     }
 
-    /// Erases every revision of a record and leaves a tombstone.
-    pub fn erase(&mut self, seen: Version) {
+    /// Erases every revision of a record and leaves a tombstone, whose version it gives.
+    pub fn erase(&mut self, seen: Version) -> Version {
         self.steps.push((seen, Change::Erase));
+        Version { revision: seen.revision + 1, ..seen }
     }
 
     /// Appends another owner's conditions and writes.

@@ -43,7 +43,7 @@ impl Explain for LedgerError {
             Self::Conflict | Self::Busy => "nothing was changed; try again",
             Self::Restored => "open the store again",
             Self::Full => "nothing was lost; free some space and try again",
-            Self::Damaged(_) => "nothing was changed; put back a good copy of the store",
+            Self::Damaged(_) => "nothing was changed; the owner can restore a backup",
             Self::Unavailable(_) => "check that the home folder can be read and written",
         }
     }

@@ -8,6 +8,7 @@ mod batch;
 mod error;
 mod record;
 
+use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 
 pub use batch::{Batch, Change};
@@ -96,6 +97,24 @@ pub fn read_all<T: DeserializeOwned>(
     let mut bodies = Vec::new();
     scan_all(ledger, scan, |record| record.decode::<T>().map(|body| bodies.extend(body)))?;
     Ok(bodies)
+}
+
+/// Adds the erasure of each record of a scan that is meant, by its time and its body, and says how
+/// many there are.
+pub fn erase_where(
+    ledger: &dyn Ledger,
+    scan: Scan,
+    is_meant: impl Fn(Timestamp, &[u8]) -> bool,
+    batch: &mut Batch,
+) -> Result<usize, LedgerError> {
+    let before = batch.steps().len();
+    scan_all(ledger, scan, |record| {
+        if record.body.is_some_and(|body| is_meant(record.at, &body)) {
+            batch.erase(record.version);
+        }
+        Ok::<_, LedgerError>(())
+    })?;
+    Ok(batch.steps().len() - before)
 }
 
 /// Reads, plans and commits, starting again when another writer got there first.

@@ -1,0 +1,184 @@
+//! Each owner's part in an erasure, joined in one batch. The same plan serves a store and its backups.
+
+use std::collections::HashSet;
+
+use heeded_authority::Proposals;
+use heeded_evidence::{Event, Name, RunKey};
+use heeded_guard::{Approval, Approvals, CallRecord, Calls};
+use heeded_qualify::{Evaluations, Shadows};
+use heeded_receipts::ledger::Batch;
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::quotes::Quotes;
+use crate::session::Session;
+use crate::{Error, LessonId, Result};
+
+/// What is to be forgotten.
+pub(super) enum Target<'a> {
+    Lesson(&'a LessonId),
+    Run(&'a Name),
+    /// A call outside any run, with the session that it was in.
+    Call(&'a str),
+    /// What has happened before this time. Lessons stay.
+    Before(Timestamp),
+}
+
+/// What was erased from the ledger.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Erased {
+    /// Lessons.
+    pub lessons_erased: usize,
+    /// Runs, and sessions outside any run.
+    pub runs_erased: usize,
+    /// Decisions that have lost their private result.
+    pub decisions_erased: usize,
+    /// Calls and approvals that have lost their arguments.
+    pub calls_erased: usize,
+    /// Captures, kept in the ledger or as files.
+    pub captures_erased: usize,
+    /// The lessons and runs by which an export may hold some of it.
+    #[serde(skip)]
+    pub(super) ids: HashSet<String>,
+}
+
+impl Session {
+    /// Erases until there is nothing left to, which catches whatever was written meanwhile.
+    pub(super) fn erase(&self, target: &Target<'_>, quotes: &Quotes) -> Result<Erased> {
+        const PASSES: usize = 8;
+        let mut erased = Erased::default();
+        for _ in 0..PASSES {
+            let (after, was_idle) = self.commit(|batch| {
+                let mut after = erased.clone();
+                self.plan_erasure(target, quotes, &mut after, batch)?;
+                Ok((after, batch.steps().is_empty()))
+            })?;
+            if was_idle {
+                return Ok(erased);
+            }
+            erased = after;
+        }
+        Err(Error::new(
+            "store_busy",
+            "more of it is being written while it is erased",
+            "stop its agent, and try again",
+        ))
+    }
+
+    /// All that a lesson has ever said.
+    pub(super) fn texts_of(&self, target: &Target<'_>) -> Result<Vec<String>> {
+        let Target::Lesson(id) = target else { return Ok(Vec::new()) };
+        Ok(self
+            .shelf()
+            .history(id)?
+            .iter()
+            .filter_map(|it| Some(it.lesson.as_ref()?.body().to_owned()))
+            .collect())
+    }
+
+    fn plan_erasure(
+        &self,
+        target: &Target<'_>,
+        quotes: &Quotes,
+        erased: &mut Erased,
+        batch: &mut Batch,
+    ) -> Result<()> {
+        let (calls, shadows) = (Calls(&self.ledger), Shadows(&self.ledger));
+        match *target {
+            Target::Lesson(id) => {
+                if self.shelf().get(id)?.is_some() {
+                    batch.join(self.shelf().forget(id, batch.at())?);
+                    erased.lessons_erased += 1;
+                }
+                erased.ids.insert(id.to_string());
+                erased.decisions_erased += self.journal().erase_copies_of(id.as_str(), batch)?;
+                self.runs().erase_copies_of(id.as_str(), batch)?;
+                if !quotes.is_empty() {
+                    let is_a_copy = |_, body: &[u8]| quotes.are_in(body);
+                    erased.captures_erased += calls.erase_kept(is_a_copy, batch)?;
+                    shadows.erase(is_a_copy, batch)?;
+                    Proposals(&self.ledger).erase(is_a_copy, batch)?;
+                    // A tool that read the lesson's file has answered with it.
+                    let has_answered = |it: &CallRecord| {
+                        it.result.as_ref().is_some_and(|it| quotes.are_in(it.as_bytes()))
+                    };
+                    erased.calls_erased += calls.erase(has_answered, batch)?;
+                }
+            }
+            Target::Run(run) => {
+                erased.ids.insert(run.to_string());
+                let held = self.plan_for_runs(&[self.runs().key(run)], erased, batch)?;
+                erased.captures_erased += calls.erase_kept_in(run.as_str(), batch)?;
+                shadows.erase_of_run(run.as_str(), batch)?;
+                self.plan_for_held(&held, erased, batch)?;
+            }
+            Target::Call(id) => {
+                let mut held =
+                    self.plan_for_runs(self.runs().run_of(id)?.as_slice(), erased, batch)?;
+                // A restore carries a call forward without its session.
+                held.calls
+                    .extend(calls.find(id, batch.at())?.map(|it| (it.id, it.tool, it.arguments)));
+                shadows.erase(|_, body| String::from_utf8_lossy(body).contains(id), batch)?;
+                self.plan_for_held(&held, erased, batch)?;
+            }
+            Target::Before(time) => {
+                self.plan_for_runs(&self.runs().idle_since(time)?, erased, batch)?;
+                erased.captures_erased += calls.erase_kept(|at, _| at < time, batch)?;
+                shadows.erase(|at, _| at < time, batch)?;
+                erased.decisions_erased += self.journal().erase_before(time, batch)?;
+                erased.calls_erased += calls.erase(|it| it.admitted_at < time, batch)?
+                    + Approvals(&self.ledger).erase(|it| it.requested_at < time, batch)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn plan_for_held(&self, held: &Held, erased: &mut Erased, batch: &mut Batch) -> Result<()> {
+        for decision in &held.decisions {
+            erased.decisions_erased += usize::from(self.journal().erase(decision, batch)?);
+        }
+        let ids = HashSet::<_>::from_iter(held.calls.iter().map(|(id, ..)| id));
+        let is_its = |it: &Approval| {
+            held.calls
+                .iter()
+                .any(|(_, tool, arguments)| (tool, arguments) == (&it.tool, &it.arguments))
+        };
+        erased.calls_erased += Calls(&self.ledger).erase(|it| ids.contains(&it.id), batch)?
+            + Approvals(&self.ledger).erase(is_its, batch)?;
+        Ok(())
+    }
+
+    fn plan_for_runs(
+        &self,
+        runs: &[RunKey],
+        erased: &mut Erased,
+        batch: &mut Batch,
+    ) -> Result<Held> {
+        let (mut held, mut names) = (Held::default(), Vec::new());
+        for &run in runs {
+            let chain = self.runs().erase(run, batch)?;
+            erased.runs_erased +=
+                usize::from(chain.declaration.is_some() || !chain.links.is_empty());
+            names.extend(chain.declaration.map(|it| it.run.to_string()));
+            for link in chain.links {
+                match link.event {
+                    Event::Recalled(delivery) => held.decisions.push(delivery.decision),
+                    Event::Called(call) => held.calls.push((call.id, call.tool, call.arguments)),
+                    _ => {}
+                }
+            }
+        }
+        Evaluations(&self.ledger).void_those_of(&names, batch)?;
+        erased.ids.extend(names);
+        Ok(held)
+    }
+}
+
+/// What other owners hold of some runs.
+#[derive(Default)]
+struct Held {
+    decisions: Vec<String>,
+    /// Each one's id, tool and arguments.
+    calls: Vec<(String, String, heeded_receipts::Json)>,
+}

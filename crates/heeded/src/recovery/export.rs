@@ -1,0 +1,200 @@
+//! Examples for a recipient, by preview and consent; and lessons for the owner.
+
+use std::collections::BTreeSet;
+use std::io::Write as _;
+use std::path::{Path, PathBuf};
+
+use heeded_authority::Consents;
+use heeded_evidence::Name;
+use heeded_guard::Catalog;
+use heeded_store::{Copies, Draft, RegisteredCopy};
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::{Consent, CopyKind, Example, Excluded, Format, Terms};
+use crate::session::Session;
+use crate::{Error, Heeded, Result, Sha256, Standing};
+
+/// A shorter value of a server's variable is more likely a setting than a secret.
+const SHORTEST_SECRET: usize = 12;
+
+/// Exactly what an export would hold.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Preview {
+    /// Who could read it: an age public key.
+    pub recipient: String,
+    /// The digest of the recipient and the examples, to consent to.
+    pub sha256: Sha256,
+    /// The examples.
+    pub examples: Vec<Example>,
+    /// The runs that stay out.
+    pub excluded: Vec<Excluded>,
+}
+
+/// A file that has been exported.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Exported {
+    /// The file.
+    pub path: PathBuf,
+    /// How many examples or lessons it holds.
+    pub records: usize,
+}
+
+impl Heeded {
+    /// The verified examples among these runs, or among all, for this recipient. Writes nothing.
+    pub fn preview_export(&self, recipient: &str, only: &[Name]) -> Result<Preview> {
+        self.owners_view()?.preview(recipient, &only.iter().cloned().collect())
+    }
+
+    /// Consents to the preview whose digest starts with `shown`, if it is still the same.
+    pub fn consent(
+        &self,
+        recipient: &str,
+        only: &[Name],
+        shown: &str,
+        purpose: &str,
+    ) -> Result<Consent> {
+        let session = self.owners_action(false)?;
+        let Preview { recipient, sha256, examples, .. } =
+            session.preview(recipient, &only.iter().cloned().collect())?;
+        if examples.is_empty() {
+            return Err(Error::new(
+                "nothing_to_export",
+                "no run is a verified example",
+                "the preview says why not",
+            ));
+        }
+        let terms = Terms {
+            sha256,
+            recipient,
+            purpose: purpose.trim().into(),
+            only: only.iter().map(Name::to_string).collect(),
+        };
+        session.commit(|batch| Ok(Consents(&session.ledger).give(&terms, shown, batch)?))
+    }
+
+    /// The project's consents, oldest first.
+    pub fn consents(&self) -> Result<Vec<Consent>> {
+        Ok(Consents(&self.owners_view()?.ledger).all()?)
+    }
+
+    /// Takes a consent back. A file that was already written stays.
+    pub fn withdraw_consent(&self, id: &str) -> Result<Consent> {
+        let session = self.owners_upkeep(false)?;
+        session.commit(|batch| Ok(Consents(&session.ledger).withdraw(id, batch)?))
+    }
+
+    /// Writes what was consented to as JSON Lines, encrypted to its recipient with age.
+    pub fn export_examples(&self, consent: &str, file: &Path) -> Result<Exported> {
+        let session = self.owners_action(false)?;
+        let (_alone, draft) = (session.store.lock_copies()?, Draft::of(file)?);
+        let path = draft.target().to_owned();
+        let (sealed, records) = session.commit(|batch| {
+            let consent = Consents(&session.ledger).standing(consent, batch)?;
+            let only = consent.terms.only.iter().filter_map(|it| it.parse().ok()).collect();
+            let Preview { sha256, examples, .. } =
+                session.preview(&consent.terms.recipient, &only)?;
+            consent.terms.require(sha256)?;
+            let sealed = seal(&examples, &consent)?;
+            let lessons = examples.iter().flat_map(|it| &it.lessons).map(|it| it.id.clone());
+            let holds = BTreeSet::from_iter(
+                examples.iter().map(|it| it.declaration.run.to_string()).chain(lessons),
+            );
+            let copy = RegisteredCopy {
+                path: path.clone(),
+                kind: CopyKind::Examples,
+                sealed: Some((Sha256::of(&sealed), Vec::from_iter(holds))),
+            };
+            Copies(&session.ledger).register(&copy, batch)?;
+            Ok((sealed, examples.len()))
+        })?;
+        draft.holding(&sealed)?.publish()?;
+        Ok(Exported { path, records })
+    }
+
+    /// Writes the active lessons to a new file, in plain text, which imports again whole.
+    pub fn export_lessons(&self, format: Format, file: &Path) -> Result<Exported> {
+        let session = self.owners_upkeep(false)?;
+        let (_alone, draft) = (session.store.lock_copies()?, Draft::of(file)?);
+        let copy = RegisteredCopy::new(CopyKind::Lessons, draft.target());
+        session.commit(|batch| Ok(Copies(&session.ledger).register(&copy, batch)?))?;
+        let (mut lessons, now) = (session.shelf().all()?, Timestamp::now());
+        lessons.retain(|it| it.standing(now) == Standing::Active);
+        draft.holding(format.write(&lessons).as_bytes())?.publish()?;
+        Ok(Exported { path: copy.path, records: lessons.len() })
+    }
+}
+
+impl Session {
+    fn preview(&self, recipient: &str, only: &BTreeSet<Name>) -> Result<Preview> {
+        parse(recipient)?;
+        let recipient = recipient.trim().to_lowercase();
+        let launches = Catalog(&self.ledger).servers()?.into_iter().filter_map(|it| it.launch);
+        let mut secrets = Vec::from_iter(launches.flat_map(|it| it.env.into_values()));
+        secrets.retain(|it| it.len() >= SHORTEST_SECRET);
+        secrets.push(self.store.key().hex().to_string());
+        let secrets = Vec::from_iter(secrets.iter().map(|it| super::quotes::escaped(it)));
+        let has_credential = |json: &str| {
+            heeded_memory::has_credential(json) || secrets.iter().any(|it| json.contains(it))
+        };
+        let (examples, excluded) = self.runs().examples(only, self, has_credential)?;
+        let sha256 = Sha256::of(serde_json::to_vec(&(&recipient, &examples)).unwrap_or_default());
+        Ok(Preview { recipient, sha256, examples, excluded })
+    }
+}
+
+#[expect(deprecated, reason = "X25519 is the only kind of key that age before 1.3 has")]
+fn parse(recipient: &str) -> Result<Box<dyn age::Recipient>> {
+    // It is not quoted, in case it is the private key.
+    let invalid = |_| {
+        Error::new(
+            "recipient_invalid",
+            "the recipient is not an age public key",
+            "give the `age1...` that `age-keygen` prints",
+        )
+    };
+    let classic = recipient.trim().parse::<age::x25519::Recipient>().map(|it| Box::new(it) as _);
+    classic
+        .or_else(|_| recipient.trim().parse::<age::pq::Recipient>().map(|it| Box::new(it) as _))
+        .map_err(invalid)
+}
+
+fn seal(examples: &[Example], consent: &Consent) -> Result<Vec<u8>> {
+    #[derive(Serialize)]
+    struct Line<'a> {
+        #[serde(flatten)]
+        example: &'a Example,
+        consent: Given<'a>,
+    }
+    #[derive(Clone, Copy, Serialize)]
+    struct Given<'a> {
+        version: u64,
+        at: Timestamp,
+        purpose: &'a str,
+        sha256: Sha256,
+    }
+    let Consent { version, at, terms, .. } = consent;
+    let (recipient, consent) = (
+        parse(&terms.recipient)?,
+        Given { version: *version, at: *at, purpose: &terms.purpose, sha256: terms.sha256 },
+    );
+    let write = || {
+        let encryptor = age::Encryptor::with_recipients([&*recipient].into_iter())
+            .map_err(std::io::Error::other)?;
+        let mut file = encryptor.wrap_output(Vec::new())?;
+        for example in examples {
+            serde_json::to_writer(&mut file, &Line { example, consent })?;
+            file.write_all(b"\n")?;
+        }
+        file.finish()
+    };
+    write().map_err(|cause| {
+        Error::new(
+            "export_failed",
+            format!("cannot encrypt the examples: {cause}"),
+            "nothing was written",
+        )
+    })
+}

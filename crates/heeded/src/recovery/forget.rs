@@ -1,0 +1,160 @@
+//! Forgetting a lesson, a run, a call, or all that is old.
+
+use heeded_evidence::{EvidenceError, Name};
+use heeded_guard::Calls;
+use heeded_memory::MemoryError;
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::copies::erase_from_captures;
+use super::erase::Target;
+use super::quotes::Quotes;
+use super::{CopyOutcome, CopyReport, Erased};
+use crate::learned::MeasureKind;
+use crate::session::Session;
+use crate::{Error, Heeded, LessonId, Result, Token};
+
+/// What forgetting something came to.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Forgotten {
+    /// What left the ledger.
+    #[serde(flatten)]
+    pub erased: Erased,
+    /// Whether the ledger was read again and has none of it, the log is empty, the caches have
+    /// followed, and no copy has failed.
+    pub verified: bool,
+    /// Whether the write-ahead log was emptied. A reader can keep it from that.
+    pub log_emptied: bool,
+    /// Each backup and export.
+    pub copies: Vec<CopyReport>,
+    /// The rules, profiles and candidates that rested on it.
+    pub invalidated: Vec<Token>,
+    /// Whatever else has a forgotten lesson's words, and stays until it is forgotten too.
+    pub still_quoted_by: Vec<String>,
+}
+
+impl Heeded {
+    /// Erases a lesson from the ledger, the index, what was delivered, captures and registered
+    /// copies. Doing it again reaches the copies that were missed.
+    pub fn forget(&self, id: &LessonId) -> Result<Forgotten> {
+        if self.owners_memory()?.shelf().history(id)?.is_empty() {
+            return Err(MemoryError::NotFound(id.clone()).into());
+        }
+        self.forget_target(&Target::Lesson(id))
+    }
+
+    /// Erases a run, with its recalls' private results and its calls' arguments and answers.
+    pub fn forget_run(&self, run: &Name) -> Result<Forgotten> {
+        let session = self.owners_memory()?;
+        if !session.runs().was_declared(session.runs().key(run))? {
+            return Err(EvidenceError::NotFound(format!("run {run}")).into());
+        }
+        self.forget_target(&Target::Run(run))
+    }
+
+    /// Erases the same of a call outside any run, and of the rest of its session.
+    pub fn forget_call(&self, id: &str) -> Result<Forgotten> {
+        let session = self.owners_memory()?;
+        if Calls(&session.ledger).find(id, Timestamp::now())?.is_none() {
+            return Err(EvidenceError::NotFound(format!("call {id}")).into());
+        }
+        match session
+            .runs()
+            .run_of(id)?
+            .map(|run| session.runs().declaration(run))
+            .transpose()?
+            .flatten()
+        {
+            Some(run) => Err(Error::new(
+                "part_of_run",
+                format!("that call is part of the run {}", run.run),
+                "forget the run, which goes whole or not at all",
+            )),
+            None => self.forget_target(&Target::Call(id)),
+        }
+    }
+
+    /// Erases the same of everything that was over by this time. Lessons stay.
+    pub fn forget_before(&self, time: Timestamp) -> Result<Forgotten> {
+        self.forget_target(&Target::Before(time))
+    }
+
+    fn forget_target(&self, target: &Target<'_>) -> Result<Forgotten> {
+        let session = self.owners_upkeep(false)?;
+        let _alone = session.store.lock_copies()?;
+        let (texts, void_before) = (session.texts_of(target)?, session.invalidated()?);
+        let quotes = Quotes::of(&texts);
+        // First, since once the lesson is gone nothing can find these again.
+        let capture_files = erase_from_captures(self.home_folder(), &quotes)?;
+        let mut erased = session.erase(target, &quotes)?;
+        erased.captures_erased += capture_files;
+        session.purge_caches()?;
+        session.store.remove_leftovers()?;
+        let copies = session.erase_from_copies(target, &texts, &erased)?;
+        let log_emptied = session.store.empty_log().is_ok();
+        Ok(Forgotten {
+            verified: log_emptied && copies.iter().all(|it| it.outcome != CopyOutcome::Failed),
+            invalidated: session
+                .invalidated()?
+                .into_iter()
+                .filter(|it| !void_before.contains(it))
+                .collect(),
+            still_quoted_by: session.quoting(&quotes)?,
+            erased,
+            log_emptied,
+            copies,
+        })
+    }
+}
+
+impl Session {
+    fn invalidated(&self) -> Result<Vec<Token>> {
+        let mut ids = Vec::new();
+        for kind in [MeasureKind::Rule, MeasureKind::Profile] {
+            let measures = self.measures(kind)?;
+            ids.extend(
+                measures
+                    .rules
+                    .into_iter()
+                    .filter(|it| !it.invalidated.is_empty())
+                    .map(|it| it.measure.id),
+            );
+            ids.extend(
+                measures
+                    .candidates
+                    .into_iter()
+                    .filter(|it| !it.invalidated.is_empty())
+                    .map(|it| it.id),
+            );
+        }
+        Ok(ids)
+    }
+
+    fn quoting(&self, quotes: &Quotes) -> Result<Vec<String>> {
+        if quotes.is_empty() {
+            return Ok(Vec::new());
+        }
+        let has = |text: String| quotes.are_in(text.as_bytes());
+        let lessons = self.shelf().all()?.into_iter().filter(|it| has(it.text()));
+        let mut found = Vec::from_iter(lessons.map(|it| format!("lesson {}", it.id())));
+        let measures = self.measures(MeasureKind::Rule)?;
+        let rules = measures.rules.into_iter().map(|it| (it.measure.id, it.measure.body));
+        let rules =
+            rules.chain(measures.candidates.into_iter().map(|it| (it.id, it.candidate.draft.body)));
+        found.extend(
+            rules.filter(|(_, body)| has(body.to_string())).map(|(id, _)| format!("rule {id}")),
+        );
+        for run in self.runs().quoting(|body| quotes.are_in(body))? {
+            let chain = self.runs().chain(run)?;
+            let calls = chain.invocations().into_iter().filter(|it| has(it.arguments.to_string()));
+            match &chain.declaration {
+                Some(it) => found.push(format!("run {}", it.run)),
+                None => found.extend(calls.map(|it| format!("call {}", it.id))),
+            }
+        }
+        found.sort();
+        found.dedup();
+        Ok(found)
+    }
+}

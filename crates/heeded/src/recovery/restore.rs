@@ -1,0 +1,149 @@
+//! Backing up, checking, restoring and reconciling the store, and its key.
+
+use std::path::Path;
+
+use heeded_authority::{Consents, Directory, MeasureKind, OwnerLock, Policy};
+use heeded_guard::{Approvals, Calls};
+use heeded_qualify::Evaluations;
+use heeded_store::Store;
+use serde::Serialize;
+
+use super::{Anchor, Backup, Recovery, Restored, Rotated, StoreKey};
+use crate::session::Session;
+use crate::{Error, Heeded, Project, Result, Token};
+
+/// What reconciling a project has taken out of force.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Reconciled {
+    /// False when there was nothing to reconcile.
+    pub reconciled: bool,
+    /// Whether the store that was replaced could not be read.
+    pub history_lost: bool,
+    /// The agents that have lost their grants or, with the history, their tokens.
+    pub agents: Vec<Token>,
+    /// The rules and profiles that were active.
+    pub quarantined: Vec<Token>,
+    /// The tools that are held because the history is lost.
+    pub held: Vec<String>,
+    /// How many requests and unused approvals have lapsed.
+    pub approvals: usize,
+    /// How many consents are disabled.
+    pub consents: usize,
+}
+
+impl Heeded {
+    /// Checks every page and every project's hash chain. Gives the number of records.
+    pub fn verify(&self) -> Result<u64> {
+        Ok(self.owners_memory()?.store.verify(None)?)
+    }
+
+    /// [`verify`](Self::verify), and that nothing has been rolled back since the anchor was taken.
+    pub fn verify_against(&self, anchor: &Anchor) -> Result<u64> {
+        Ok(self.owners_memory()?.store.verify(Some(anchor))?)
+    }
+
+    /// Where every project's chain stands, to be kept somewhere else.
+    pub fn anchor(&self) -> Result<Anchor> {
+        Ok(self.stored(self.owners_memory()?)?.store.anchor()?)
+    }
+
+    /// Writes all projects to a new file, under the same key, while others go on writing.
+    pub fn back_up(&self, file: &Path) -> Result<Backup> {
+        Ok(self.stored(self.owners_upkeep(false)?)?.store.back_up(file)?)
+    }
+
+    /// The key that opens the store and its backups.
+    pub fn key(&self) -> Result<StoreKey> {
+        Ok(self.stored(self.owners_upkeep(false)?)?.store.key().clone())
+    }
+
+    /// Encrypts the store under this key, or a random one. Nothing else may have it open.
+    pub fn rotate_key(&self, new: Option<StoreKey>) -> Result<Rotated> {
+        self.stored(self.owners_upkeep(false)?)?;
+        self.close();
+        Ok(self.home.rotate_key(new)?)
+    }
+
+    /// Puts a backup in the store's place, for all projects. Each then needs to be
+    /// [reconciled](Self::reconcile). `key` is the backup's, if the home does not have it.
+    pub fn restore(&self, file: &Path, key: Option<StoreKey>) -> Result<Restored> {
+        self.require_owner()?;
+        self.close();
+        let snapshot = self.home.snapshot(file, key)?;
+        let current = Store::open_intact(&self.home)?;
+        self.pass(OwnerLock(&current.as_ref().unwrap_or(snapshot.store()).owner_ledger()))?;
+        let carried = [
+            heeded_adapter::CARRIED_FORWARD,
+            heeded_authority::CARRIED_FORWARD,
+            heeded_evidence::CARRIED_FORWARD,
+            heeded_guard::CARRIED_FORWARD,
+            heeded_qualify::CARRIED_FORWARD,
+        ];
+        let restored = match current {
+            Some(store) => store.restore(&snapshot, &carried.concat())?,
+            None => Store::rebuild(&self.home, &snapshot)?,
+        };
+        self.projects()?.iter().for_each(|it| self.note_coverage(it));
+        Ok(restored)
+    }
+
+    /// Where this project stands with regard to a restore.
+    pub fn recovery(&self) -> Result<Recovery> {
+        self.owners_memory()?.recovery()
+    }
+
+    /// The projects that have agents, and wait to be reconciled.
+    pub fn unreconciled(&self) -> Result<Vec<String>> {
+        let waits = |it: Session| Ok((it.recovery()? != Recovery::Clear).then_some(it.project));
+        self.projects()?.into_iter().filter_map(|it| waits(it).transpose()).collect()
+    }
+
+    /// Unblocks a restored project, in one commit that takes all its old authority out of force.
+    pub fn reconcile(&self) -> Result<Reconciled> {
+        let session = self.owners_upkeep(false)?;
+        let ledger = &session.ledger;
+        session.commit(|batch| {
+            let history_lost = match session.recovery()? {
+                Recovery::Clear => return Ok(Reconciled::default()),
+                Recovery::Pending => return Err(self.blocked(Recovery::Pending)),
+                recovery => recovery == Recovery::HistoryLost,
+            };
+            let mut quarantined = Vec::new();
+            for kind in [MeasureKind::Rule, MeasureKind::Profile] {
+                quarantined.extend(Policy::read(ledger, kind)?.quarantine(batch)?);
+            }
+            Evaluations(ledger).void_all(batch)?;
+            ledger.reconcile(batch)?;
+            Ok(Reconciled {
+                reconciled: true,
+                history_lost,
+                quarantined,
+                agents: session.agents().disable_all(history_lost, batch)?,
+                approvals: Approvals(ledger).disable_all(batch)?,
+                consents: Consents(ledger).disable_all(batch)?,
+                held: match history_lost {
+                    true => Calls(ledger).hold_every_write(&"restore".parse()?, batch)?,
+                    false => Vec::new(),
+                },
+            })
+        })
+    }
+
+    fn projects(&self) -> Result<Vec<Session>> {
+        let session = self.owners_memory()?;
+        let names = Directory(&session.owner_ledger).projects()?;
+        Ok(names
+            .iter()
+            .map(|it| Session::new(session.store.clone(), &Project::named(it)))
+            .collect())
+    }
+
+    /// Refuses the empty session that stands in where there is no store.
+    fn stored(&self, session: std::sync::Arc<Session>) -> Result<std::sync::Arc<Session>> {
+        let message = format!("there is no store in {}", self.home_folder().display());
+        self.is_open()
+            .then_some(session)
+            .ok_or_else(|| Error::new("no_store", message, "check --home and HEEDED_HOME"))
+    }
+}
