@@ -60,6 +60,7 @@ pub use readback::{
 pub use registry::{Registered, Registration, Registry, Role};
 pub use runs::{Origin, RunKey, Runs};
 
-/// The kinds of record that a restore must not roll back: verifiers, and the effects that are claimed.
+/// The kinds of record that a restore must not roll back: what really happened, since a
+/// dispute or a failed write that went missing would make a success.
 pub const CARRIED_FORWARD: &[heeded_receipts::ledger::Kind] =
-    &[readback::EFFECT, registry::VERIFIER];
+    &[readback::EFFECT, registry::VERIFIER, runs::RUN, runs::EVENT, runs::CURRENT];

@@ -12,7 +12,7 @@ pub(crate) const RUN: Kind = Kind("evidence.run");
 /// Its first link is its run.
 pub(crate) const EVENT: Kind = Kind("evidence.event");
 /// For each agent, a link to the run that it is in.
-const CURRENT: Kind = Kind("evidence.current");
+pub(crate) const CURRENT: Kind = Kind("evidence.current");
 const LESSON_LINK: Kind = Kind("evidence.lesson");
 
 /// The runs of one project.

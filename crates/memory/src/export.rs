@@ -6,9 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Glob, Lesson, LessonId};
 
-/// The first line of a Markdown export, by which an import knows it.
-pub(crate) const HEADER: &str =
-    "<!-- Lessons exported by Heeded. Each runs from its comment to the next. -->";
+const HEADER: &str = "<!-- Lessons exported by Heeded. Each runs from its comment to the next. -->";
 pub(crate) const MARK: &str = "<!-- lesson ";
 
 named_enum! {
@@ -37,13 +35,17 @@ struct Line {
     expires: Option<Timestamp>,
     #[serde(skip_serializing_if = "Option::is_none")]
     topic: Option<String>,
+    /// How many lines follow the comment, so that an erasure takes none that its owner has added.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    lines: Option<usize>,
 }
 
 impl Format {
     /// The file's text.
     pub fn write(self, lessons: &[Lesson]) -> String {
-        let line = |lesson: &Lesson, text| {
+        let line = |lesson: &Lesson, text: Option<String>| {
             let line = Line {
+                lines: text.is_none().then(|| lesson.text().split('\n').count()),
                 id: lesson.id.clone(),
                 text,
                 context: lesson.context.clone(),
@@ -74,13 +76,16 @@ pub fn without(export: &str, lesson: &str) -> String {
     #[derive(Deserialize)]
     struct Named {
         id: String,
+        #[serde(default)]
+        lines: usize,
     }
-    let is_it = |json: &str| serde_json::from_str::<Named>(json).is_ok_and(|it| it.id == lesson);
-    let (is_markdown, mut is_within) = (export.starts_with(HEADER), false);
+    let mut doomed = 0;
     let is_kept = |line: &&str| {
-        is_within =
-            if is_markdown { settings_in(line).map_or(is_within, is_it) } else { is_it(line) };
-        !is_within
+        if let Some(json) = settings_in(line).or((doomed == 0).then_some(line)) {
+            let named = serde_json::from_str::<Named>(json).ok().filter(|it| it.id == lesson);
+            doomed = named.map_or(0, |it| it.lines.saturating_add(1));
+        }
+        doomed.checked_sub(1).map(|left| doomed = left).is_none()
     };
     export.split_inclusive('\n').filter(is_kept).collect()
 }

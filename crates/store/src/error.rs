@@ -109,7 +109,7 @@ impl Explain for StoreError {
     fn hint(&self) -> &'static str {
         match self {
             Self::KeyMissing(_) | Self::KeyMalformed(_) | Self::WrongKey(_) => {
-                "nothing was changed; put the store's key in HEEDED_KEY or in the home's `key` file"
+                "nothing was changed; put the store's key in HEEDED_KEY or in the home's `key` file, or give it to `restore` with --key-file"
             }
             Self::TooNew { .. } => "nothing was changed; upgrade heeded",
             Self::Exists(_) => "choose another name, or delete that file",

@@ -75,13 +75,21 @@ impl Home {
     /// Whether a store was ever made here.
     pub(crate) fn has_store(&self) -> Result<bool, StoreError> {
         let file = self.ledger_file();
-        // Looked at first: a log is only ever made after its database.
+        // Looked at first: each is only ever made after the database.
+        let had_store = self.fingerprint_file().exists();
         let has_log = self.folder.join("ledger.db-wal").exists();
         let damaged = |how| Err(LedgerError::Damaged(format!("{} {how}", file.display())).into());
         match fs::metadata(&file) {
             // SQLite would take either for a new database, and discard the log.
             Ok(found) if found.len() == 0 => damaged("is empty"),
             Err(_) if has_log => damaged("is missing, though ledger.db-wal is there"),
+            Err(_)
+                if had_store
+                    && !file.exists()
+                    && !self.witness().is_some_and(|it| it.is_pending()) =>
+            {
+                damaged("is missing; to start afresh, delete key.fingerprint too")
+            }
             Ok(_) => Ok(true),
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(false),
             Err(error) => Err(StoreError::file(&self.folder)(error)),

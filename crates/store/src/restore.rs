@@ -16,6 +16,9 @@ use crate::{Home, Snapshot, Store, StoreError, chain, copies, database};
 
 /// Each tombstone, and each revision of the kinds in `?1`, that the snapshot lacks. A revision keeps
 /// its salt and its time when it is carried, so it is known again by them in any later restore.
+///
+/// With `?3`, the store has a gap in its history, so a record of which the snapshot knows more is
+/// left as the snapshot has it.
 const MISSING: &str = "
     SELECT l.name, r.kind, r.key, r.at_ms, r.links, r.salt, r.body
     FROM main.records r NOT INDEXED JOIN main.ledgers l ON l.id = r.ledger
@@ -25,6 +28,12 @@ const MISSING: &str = "
         WHERE s.ledger = (SELECT id FROM other.ledgers WHERE name = l.name)
           AND s.kind = r.kind AND s.key = r.key
           AND s.commitment = r.commitment AND s.at_ms = r.at_ms)
+      AND NOT (?3 AND r.kind != 'restore' AND instr(?1, ' ' || r.kind || ' ') AND EXISTS (
+        SELECT 1 FROM other.records s
+        WHERE s.ledger = (SELECT id FROM other.ledgers WHERE name = l.name)
+          AND s.kind = r.kind AND s.key = r.key AND s.body IS NOT NULL
+          AND s.commitment NOT IN (
+            SELECT commitment FROM main.records WHERE ledger = r.ledger AND kind = r.kind AND key = r.key)))
     ORDER BY r.id";
 
 const TAKE_SNAPSHOT: &str = "
@@ -37,9 +46,10 @@ const TAKE_SNAPSHOT: &str = "
 #[derive(Clone, Debug, serde::Serialize)]
 #[non_exhaustive]
 pub struct Restored {
-    /// How many revisions were carried over from the store that was replaced. `None` when that
-    /// could not be read.
-    pub carried: Option<usize>,
+    /// How many revisions were carried over from the store that was replaced.
+    pub carried: usize,
+    /// Whether some of what happened after the snapshot is not known.
+    pub history_lost: bool,
     /// The file that keeps the store that was replaced.
     pub replaced: Option<PathBuf>,
 }
@@ -80,7 +90,10 @@ impl Store {
         let staged = Draft::replacing(&beside)?;
         snapshot.stage(&staged, self.key())?;
         let replaced = self.home().map(|home| home.place_for("replaced")).transpose()?;
-        replaced.iter().try_for_each(|file| self.register_backup(file))?;
+        replaced
+            .iter()
+            .chain([&snapshot.store().file()])
+            .try_for_each(|file| self.register_backup(file))?;
 
         let witness = begun(false)?;
         self.testify(witness)?;
@@ -94,30 +107,55 @@ impl Store {
             {
                 return Ok(Err(error));
             }
-            let (missing, ledgers) = (missing(&tx, carried)?, names(&tx)?);
+            let (mut later, ledgers) = (missing(&tx, carried, false)?, names(&tx)?);
+            let has_gap = later.iter().any(|it| it.kind == MARK.0 && it.key == HISTORY_LOST);
+            if has_gap {
+                later = missing(&tx, carried, true)?;
+            }
             tx.execute_batch(TAKE_SNAPSHOT)?;
-            missing.iter().try_for_each(|revision| revision.append_to(&tx))?;
-            begin_epoch(&tx, ledgers, &[RESTORED])?;
-            tx.commit().map(|()| Ok(missing.len()))
+            later.iter().try_for_each(|revision| revision.append_to(&tx))?;
+            begin_epoch(
+                &tx,
+                ledgers,
+                if has_gap { &[RESTORED, HISTORY_LOST] } else { &[RESTORED] },
+            )?;
+            tx.commit().map(|()| Ok((later.len(), has_gap)))
         });
-        let carried = carried.or_ledger_error()??;
+        let (carried, history_lost) = carried.or_ledger_error()??;
         self.testify(Witness { state: Stage::Complete, ..witness })?;
         // The log holds pages of what was replaced. The last connection to close also empties it.
         let _ = self.empty_log();
-        Ok(Restored { carried: Some(carried), replaced })
+        Ok(Restored { carried, history_lost, replaced })
     }
 
     /// Makes the snapshot the home's store, where that is missing or cannot be read. A damaged file
     /// is set aside, and a home without a key takes the snapshot's.
-    pub fn rebuild(home: &Home, snapshot: &Snapshot) -> Result<Restored, StoreError> {
+    pub fn rebuild(
+        home: &Home,
+        snapshot: &Snapshot,
+        carried: &[Kind],
+    ) -> Result<Restored, StoreError> {
         let (key, live) = (home.prepare(Some(snapshot.store().key()))?, home.ledger_file());
         let _in_use = (home.enter(Sharing::WithOthers)?, home.lock_copies()?);
         let (draft, aside) = (Draft::replacing(&live)?, home.place_for("damaged")?);
         let (staged, replaced) =
             (snapshot.stage(&draft, &key)?, live.exists().then_some(aside.clone()));
-        replaced.iter().try_for_each(|file| staged.register_backup(file))?;
+        // Whatever can still be read of the damaged store only takes more out of force.
+        let salvage =
+            Self::open(home).ok().flatten().filter(|it| it.is_same_as(&staged)).and_then(|it| {
+                database::with_attached(&mut it.db(), draft.path(), &key, |db| {
+                    missing(db, carried, false)
+                })
+                .ok()
+            });
+        let salvage = salvage.unwrap_or_default();
+        replaced
+            .iter()
+            .chain([&snapshot.store().file()])
+            .try_for_each(|file| staged.register_backup(file))?;
         let mark = |db: &mut Connection| {
             let tx = db.transaction()?;
+            salvage.iter().try_for_each(|revision| revision.append_to(&tx))?;
             begin_epoch(&tx, Vec::new(), &[RESTORED, HISTORY_LOST])?;
             tx.commit()?;
             db.execute_batch("PRAGMA journal_mode = WAL")
@@ -137,11 +175,21 @@ impl Store {
         draft.replace()?;
         home.note_key(&key)?;
         home.testify(Witness { state: Stage::Complete, ..witness })?;
-        Ok(Restored { carried: None, replaced })
+        Ok(Restored { carried: salvage.len(), history_lost: true, replaced })
     }
 }
 
 impl Home {
+    /// Mends a key file that is lost or garbled, if the snapshot's key is known to be the store's.
+    pub fn take_key_from(&self, snapshot: &Snapshot) -> Result<(), StoreError> {
+        let key = snapshot.store().key();
+        if self.key().is_err() && !self.has_given_key() && self.recognises(key) {
+            self.adopt_key(key)
+        } else {
+            Ok(())
+        }
+    }
+
     fn place_for(&self, what: &str) -> Result<PathBuf, StoreError> {
         let (day, tag) = (Timestamp::now().strftime("%Y-%m-%d"), hex::encode(random::<4>()?));
         std::path::absolute(self.folder().join(format!("{what}-{day}-{tag}.backup")))
@@ -165,14 +213,14 @@ fn begun(history_lost: bool) -> Result<Witness, LedgerError> {
     Ok(Witness { state: Stage::Pending, restore: u32::from_le_bytes(random()?), history_lost })
 }
 
-fn missing(db: &Connection, carried: &[Kind]) -> rusqlite::Result<Vec<Revision>> {
+fn missing(db: &Connection, carried: &[Kind], has_gap: bool) -> rusqlite::Result<Vec<Revision>> {
     let kinds = carried.iter().chain(&[MARK, copies::COPY]).map(|kind| format!(" {} ", kind.0));
     let revision = |row: &rusqlite::Row<'_>| {
         let (ledger, kind, key, at_ms, links, salt, body) = row.try_into()?;
         Ok(Revision { ledger, kind, key: Key(key), at_ms, links, content: Option::zip(salt, body) })
     };
     db.prepare(MISSING)?
-        .query_map((String::from_iter(kinds), chain::TOMBSTONE), revision)?
+        .query_map((String::from_iter(kinds), chain::TOMBSTONE, has_gap), revision)?
         .collect()
 }
 

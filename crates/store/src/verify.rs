@@ -36,6 +36,13 @@ struct Head {
     chain: [u8; 32],
 }
 
+impl Anchor {
+    /// Whether it names no ledger, and so shows nothing.
+    pub fn is_empty(&self) -> bool {
+        self.heads.is_empty()
+    }
+}
+
 impl Store {
     /// Where every ledger stands now.
     pub fn anchor(&self) -> Result<Anchor, LedgerError> {

@@ -100,7 +100,7 @@ fn a_store_in_memory_is_restored_with_its_witness_in_memory() {
     for carried in [1, 2] {
         let current = store.reopened().unwrap();
         let restored = current.restore(&store.snapshot(&file).unwrap(), &[RIGHT]).unwrap();
-        assert!(restored.carried >= Some(carried) && current.is_stale());
+        assert!(restored.carried >= carried && current.is_stale());
     }
     assert_eq!(put(&old, version(3, 0), &[], "late"), Err(LedgerError::Restored));
     let new = store.reopened().unwrap().ledger("p");

@@ -279,3 +279,60 @@ fn an_agent_can_do_none_of_it() {
         );
     }
 }
+
+#[test]
+fn the_wrong_backup_and_then_the_right_one_revive_nothing() {
+    let shop = Shop::asking_first();
+    let sandbox = &shop.sandbox;
+    sandbox.json(&["backup", "wrong"]);
+    let late = text_of(&sandbox.json(&["agent", "add", "late"])["token"]);
+    sandbox.json(&["rule", "revoke", "ask"]);
+    sandbox.json(&["backup", "right"]);
+    sandbox.json(&["agent", "revoke", "late"]);
+    fs::remove_file(sandbox.home().join("ledger.db")).unwrap();
+    assert_eq!(sandbox.refusal(&["remember", "No new store is made."])["code"], "store_damaged");
+    fs::rename(sandbox.home().join("key"), sandbox.path("key")).unwrap();
+
+    for backup in ["wrong", "right"] {
+        assert_eq!(sandbox.json(&["restore", backup, "--key-file", "key"])["history_lost"], true);
+        assert_eq!(sandbox.json(&["reconcile"])["held"], json!(["shop__deploy"]));
+    }
+    assert_eq!(refused(&sandbox.as_agent(&late, &["lessons"]))["code"], "token_unknown");
+    assert_eq!(sandbox.json(&["why", "ask"])["state"], "revoked");
+}
+
+#[test]
+fn what_can_be_read_of_a_damaged_store_is_still_carried_forward() {
+    let shop = Shop::asking_first();
+    let (sandbox, file) = (&shop.sandbox, shop.sandbox.home().join("ledger.db"));
+    sandbox.json(&["backup", "backup"]);
+    sandbox.json(&["rule", "revoke", "ask"]);
+    let page: usize = unlocked(sandbox, &file)
+        .query_row("SELECT rootpage FROM sqlite_schema WHERE name = 'records_by_kind'", [], |it| {
+            it.get(0)
+        })
+        .unwrap();
+    flip(&file, page * 4096 - 200);
+    assert_eq!(sandbox.json(&["restore", "backup"])["history_lost"], true);
+    sandbox.json(&["reconcile"]);
+    assert_eq!(sandbox.json(&["why", "ask"])["state"], "revoked");
+}
+
+#[test]
+fn a_dispute_outlives_a_restore_and_what_is_rolled_back_can_still_be_forgotten() {
+    let shop = Shop::new().with_verifier();
+    let sandbox = &shop.sandbox;
+    shop.deploy("r");
+    shop.standing("end", "r");
+    sandbox.json(&["backup", "backup"]);
+    sandbox.json(&["dispute", "raise", "r", "--reason", "Wrong build."]);
+    let lesson = sandbox.remember(LESSON);
+    sandbox.json(&["export", "lessons", "out.md"]);
+    sandbox.write("out.md", fs::read_to_string(sandbox.path("out.md")).unwrap() + "My own notes\n");
+    sandbox.json(&["restore", "backup"]);
+    sandbox.json(&["reconcile"]);
+    assert_eq!(shop.standing("show", "r"), "disputed");
+    sandbox.json(&["forget", &lesson]);
+    let left = fs::read_to_string(sandbox.path("out.md")).unwrap();
+    assert!(left.contains("My own notes") && !left.contains(LESSON));
+}

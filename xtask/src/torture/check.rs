@@ -173,7 +173,7 @@ fn check_flips(scene: &Scene, rng: &mut Rng) -> Result<()> {
         "damage went unnoticed"
     );
     ensure!(
-        owner.restore(&scene.path("backup"), None)?.carried.is_none() == is_damaged,
+        owner.restore(&scene.path("backup"), None)?.history_lost == is_damaged,
         "a damaged history was trusted"
     );
     ensure!(

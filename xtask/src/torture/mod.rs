@@ -90,7 +90,8 @@ fn assault(
     let mut killers = Vec::new();
     for (at, role) in (0..).zip(roles) {
         let mut worker = Command::new("sh");
-        worker.args(["-c", &format!("trap '' XFSZ; ulimit -f {limit}; exec \"$@\""), "sh"])
+        worker
+            .args(["-c", &format!("trap '' XFSZ; ulimit -f {limit}; exec \"$@\""), "sh"])
             .arg(env::current_exe()?);
         worker.args([
             "torture",
@@ -130,11 +131,7 @@ fn follow_the_tutorial(folder: &Path) -> Result<()> {
     let (script, _) = script.split_once("fresh=").context("the tutorial has changed")?;
     let path = format!("{}/debug:{}", workspace.target_directory, env::var("PATH")?);
     let mut shell = Command::new("sh");
-    shell
-        .args(["-ec", script])
-        .current_dir(folder)
-        .env("PATH", path)
-        ;
+    shell.args(["-ec", script]).current_dir(folder).env("PATH", path);
     cargo::run(shell.env_remove("HEEDED_TOKEN").env_remove("HEEDED_KEY").stdout(Stdio::null()))
 }
 

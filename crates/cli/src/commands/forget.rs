@@ -18,7 +18,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "NAME")]
     run: Option<String>,
     /// Every run, call and recall that is older than this, such as 90d. Lessons stay
-    #[arg(long, value_name = "AGE")]
+    #[arg(long, value_name = "AGE", value_parser = |it: &str| it.parse::<Span>().map_err(|_| "give an age such as 90d or 12h"))]
     older_than: Option<Span>,
 }
 
@@ -160,7 +160,10 @@ None => "Verified: it is gone from the ledger, the log, the caches and every cop
 
 fn copy(copy: &CopyReport) -> Option<String> {
     match (copy.outcome, &copy.cause) {
-        (_, Some(cause)) => Some(row("failed", Paint(BAD, safe(cause)))),
+        (_, Some(cause)) => Some(row(
+            "failed",
+            Paint(BAD, format_args!("in {}: {}", path(&copy.path), safe(cause))),
+        )),
         (CopyOutcome::Erased, _) => Some(row("erased", format_args!("from {}", path(&copy.path)))),
         (CopyOutcome::Deleted, _) => Some(row("deleted", path(&copy.path))),
         _ => None,

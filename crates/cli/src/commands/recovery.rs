@@ -11,6 +11,8 @@ use crate::input;
 use crate::screen::{Done, Screen};
 use crate::show::{self, NOTICE, Paint, count, path, quoted, row, safe};
 
+const HISTORY_LOST: &str = "Some of what happened after this backup is not known, so every token is revoked and every write tool held. Set again any later lock, and delete any later backup or export: `forget` may not know of them.";
+
 #[derive(clap::Args)]
 pub(crate) struct Restore {
     /// A file that `heeded backup` wrote
@@ -53,14 +55,12 @@ pub(crate) fn restore(args: &Restore, global: &Global, screen: &mut Screen) -> D
     let key = args.key_file.as_deref().map(StoreKey::read).transpose().map_err(Error::from)?;
     let restored = service.restore(&args.file, key)?;
     let waiting = service.unreconciled()?;
-    let result = json!({ "carried": restored.carried, "history_lost": restored.carried.is_none(), "replaced": restored.replaced.as_deref().map(Path::to_string_lossy), "unreconciled": waiting });
+    let result = json!({ "carried": restored.carried, "history_lost": restored.history_lost, "replaced": restored.replaced.as_deref().map(Path::to_string_lossy), "unreconciled": waiting });
     screen.show(&result, |_| {
         let mut lines = vec![format!("Restored {}.", path(&args.file))];
-        lines.push(match restored.carried {
-            Some(carried) => format!("Carried forward {} of authority and erasure.", count(carried, "later record")),
-            None => Paint(NOTICE, "There was no readable store to carry history from, so every token is revoked and every write tool held.").to_string(),
-        });
-        lines.extend(restored.replaced.iter().map(|it| format!("The store that it replaced is kept as {}.", path(it))));
+        lines.push(format!("Carried forward {} of authority, evidence and erasure.", count(restored.carried, "later record")));
+lines.extend(restored.history_lost.then(|| Paint(NOTICE, HISTORY_LOST).to_string()));
+lines.extend(restored.replaced.iter().map(|it| format!("The store that it replaced is kept as {}.", path(it))));
         lines.push("Recall works. In each project, the guard, runs and evaluations are blocked until you reconcile it.".into());
         lines.push(show::next_step(format!("{} reconcile", global.command_prefix())));
         lines.extend(others(&waiting, service.project().name(), global));
@@ -182,6 +182,9 @@ pub(crate) fn verify(anchor: Option<&Path>, global: &Global, screen: &mut Screen
         None => service.verify()?,
     };
     screen.show(&json!({ "records": records, "anchored": anchor.is_some() }), |_| {
+        if records == 0 {
+            return vec![format!("Nothing is stored in {}.", path(service.home_folder()))];
+        }
         let anchored =
             if anchor.is_some() { ", and nothing was rolled back since the anchor" } else { "" };
         vec![format!(
@@ -193,6 +196,7 @@ pub(crate) fn verify(anchor: Option<&Path>, global: &Global, screen: &mut Screen
 
 fn read_anchor(file: &Path) -> heeded::Result<Anchor> {
     let anchor = input::file(file, 8 << 20)?.and_then(|text| serde_json::from_str(&text).ok());
+    let anchor = anchor.filter(|it: &Anchor| !it.is_empty());
     let message = format!("{} holds no anchor", file.display());
     anchor.ok_or_else(|| {
         Error::new("anchor_invalid", message, "give the line that `heeded anchor` printed")

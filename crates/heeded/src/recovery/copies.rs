@@ -81,16 +81,27 @@ impl Session {
             .collect())
     }
 
+    /// This project in each backup that can be opened.
+    pub(super) fn backups(&self) -> Result<impl Iterator<Item = Self>> {
+        Ok(Copies(&self.owner_ledger)
+            .all()?
+            .into_iter()
+            .filter_map(|it| self.backup(&it.path).ok()))
+    }
+
+    fn backup(&self, file: &Path) -> Result<Self> {
+        Ok(Self::new(self.store.open_backup(file)?, &Project::named(&self.project)))
+    }
+
     fn erase_from_backup(
         &self,
         file: &Path,
         target: &Target<'_>,
         texts: &[String],
     ) -> Result<CopyOutcome> {
-        let backup = Self::new(self.store.open_backup(file)?, &Project::named(&self.project));
+        let backup = self.backup(file)?;
         let before = backup.store.anchor()?;
-        // When an erasure is repeated, only the backup still has the text.
-        backup.erase(target, &Quotes::of(&[texts, &backup.texts_of(target)?].concat()))?;
+        backup.erase(target, &Quotes::of(texts))?;
         backup.store.empty_log()?;
         Ok(if backup.store.anchor()? == before { CopyOutcome::Clean } else { CopyOutcome::Erased })
     }

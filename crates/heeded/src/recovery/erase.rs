@@ -114,11 +114,7 @@ impl Session {
                 self.plan_for_held(&held, erased, batch)?;
             }
             Target::Call(id) => {
-                let mut held =
-                    self.plan_for_runs(self.runs().run_of(id)?.as_slice(), erased, batch)?;
-                // A restore carries a call forward without its session.
-                held.calls
-                    .extend(calls.find(id, batch.at())?.map(|it| (it.id, it.tool, it.arguments)));
+                let held = self.plan_for_runs(self.runs().run_of(id)?.as_slice(), erased, batch)?;
                 shadows.erase(|_, body| String::from_utf8_lossy(body).contains(id), batch)?;
                 self.plan_for_held(&held, erased, batch)?;
             }

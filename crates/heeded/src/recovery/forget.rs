@@ -38,7 +38,10 @@ impl Heeded {
     /// Erases a lesson from the ledger, the index, what was delivered, captures and registered
     /// copies. Doing it again reaches the copies that were missed.
     pub fn forget(&self, id: &LessonId) -> Result<Forgotten> {
-        if self.owners_memory()?.shelf().history(id)?.is_empty() {
+        let session = self.owners_memory()?;
+        // A restore may have rolled it back.
+        let has_had = |it: &Session| it.shelf().history(id).map(|it| !it.is_empty());
+        if !has_had(&session)? && !session.backups()?.any(|it| has_had(&it).unwrap_or(false)) {
             return Err(MemoryError::NotFound(id.clone()).into());
         }
         self.forget_target(&Target::Lesson(id))
@@ -83,7 +86,11 @@ impl Heeded {
     fn forget_target(&self, target: &Target<'_>) -> Result<Forgotten> {
         let session = self.owners_upkeep(false)?;
         let _alone = session.store.lock_copies()?;
-        let (texts, void_before) = (session.texts_of(target)?, session.invalidated()?);
+        let (mut texts, void_before) = (session.texts_of(target)?, session.invalidated()?);
+        if texts.is_empty() {
+            // Once it is forgotten or rolled back, only a backup may still have its words.
+            texts.extend(session.backups()?.flat_map(|it| it.texts_of(target).unwrap_or_default()));
+        }
         let quotes = Quotes::of(&texts);
         // First, since once the lesson is gone nothing can find these again.
         let capture_files = erase_from_captures(self.home_folder(), &quotes)?;

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use heeded_authority::{Consents, Directory, MeasureKind, OwnerLock, Policy};
+use heeded_authority::{AuthorityError, Consents, Directory, MeasureKind, OwnerLock, Policy};
 use heeded_guard::{Approvals, Calls};
 use heeded_qualify::Evaluations;
 use heeded_store::Store;
@@ -71,8 +71,16 @@ impl Heeded {
         self.require_owner()?;
         self.close();
         let snapshot = self.home.snapshot(file, key)?;
+        self.home.take_key_from(&snapshot)?;
         let current = Store::open_intact(&self.home)?;
-        self.pass(OwnerLock(&current.as_ref().unwrap_or(snapshot.store()).owner_ledger()))?;
+        // A damaged store may still know its lock.
+        let opened = current.clone().or_else(|| Store::open(&self.home).ok().flatten());
+        let has_lock = |it: &Store| {
+            !matches!(OwnerLock(&it.owner_ledger()).check(None), Err(AuthorityError::Ledger(_)))
+        };
+        self.pass(OwnerLock(
+            &opened.filter(has_lock).as_ref().unwrap_or(snapshot.store()).owner_ledger(),
+        ))?;
         let carried = [
             heeded_adapter::CARRIED_FORWARD,
             heeded_authority::CARRIED_FORWARD,
@@ -82,7 +90,7 @@ impl Heeded {
         ];
         let restored = match current {
             Some(store) => store.restore(&snapshot, &carried.concat())?,
-            None => Store::rebuild(&self.home, &snapshot)?,
+            None => Store::rebuild(&self.home, &snapshot, &carried.concat())?,
         };
         self.projects()?.iter().for_each(|it| self.note_coverage(it));
         Ok(restored)

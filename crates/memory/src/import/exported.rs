@@ -1,10 +1,10 @@
 //! The Markdown that [`export`](crate::export) writes.
 
 use super::{Entry, Layout, Parsed, SkipReason, json};
-use crate::export::{HEADER, looks_marked, settings_in};
+use crate::export::{looks_marked, settings_in};
 
 pub(super) fn is_meant(text: &str) -> bool {
-    text.trim_start().starts_with(HEADER)
+    text.lines().filter_map(settings_in).any(|it| it.starts_with("{\"id\":"))
 }
 
 pub(super) fn parse(text: &str) -> Parsed {
@@ -12,14 +12,14 @@ pub(super) fn parse(text: &str) -> Parsed {
     let lines: Vec<_> = (1..).zip(text.lines()).collect();
     for block in lines.chunk_by(|_, (_, next)| settings_in(next).is_none()) {
         let [(first, mark), rest @ ..] = block else { continue };
-        let mut written = rest
-            .iter()
-            .filter(|(_, line)| !line.trim().is_empty() && *line != HEADER)
-            .map(|(at, _)| *at);
+        let mut written =
+            rest.iter().filter(|(_, line)| !line.trim().is_empty()).map(|(at, _)| *at);
         let Some(settings) = settings_in(mark) else {
-            if let Some(stray) = written.next() {
+            if let Some((stray, _)) =
+                block.iter().find(|(_, line)| !line.trim().is_empty() && !line.contains("<!--"))
+            {
                 parsed
-                    .skip(stray, SkipReason::Unreadable("it is under no lesson's comment".into()));
+                    .skip(*stray, SkipReason::Unreadable("it is under no lesson's comment".into()));
             }
             continue;
         };
