@@ -11,6 +11,8 @@ mod client;
 #[cfg(unix)]
 mod config;
 #[cfg(unix)]
+mod documents;
+#[cfg(unix)]
 mod evidence;
 #[cfg(unix)]
 mod guard;
@@ -20,6 +22,8 @@ mod import;
 #[cfg(unix)]
 mod learned;
 mod lessons;
+#[cfg(unix)]
+mod model;
 mod projects;
 mod recall;
 mod recorded;

@@ -18,8 +18,8 @@ use serde::de::DeserializeOwned;
 use crate::{Admission, AdmissionUnavailable, ApplierError, Recalled, Verdict};
 
 /// No program that we start has any business with these.
-const OUR_SECRETS: [&str; 4] =
-    ["HEEDED_KEY", "HEEDED_PASSPHRASE", "HEEDED_TOKEN", "HEEDED_SEAL_KEY"];
+const OUR_SECRETS: [&str; 5] =
+    ["HEEDED_KEY", "HEEDED_NEW_KEY", "HEEDED_PASSPHRASE", "HEEDED_TOKEN", "HEEDED_SEAL_KEY"];
 
 const MAX_VERDICT_BYTES: usize = 64 << 20;
 const MAX_PACKET_BYTES: usize = 1 << 20;

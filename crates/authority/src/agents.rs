@@ -60,6 +60,11 @@ impl Credential {
         self.agent.grants.tools.as_ref().is_none_or(|tools| tools.contains(tool))
     }
 
+    /// Whether the agent is within a scope of these agents. `None` is all of the project's.
+    pub fn is_among(&self, agents: Option<&BTreeSet<Token>>) -> bool {
+        agents.is_none_or(|agents| agents.contains(&self.agent.name))
+    }
+
     /// Makes a batch fail if the agent has been revoked or narrowed since.
     pub fn require_current(&self, batch: &mut Batch) {
         batch.require(self.seen);

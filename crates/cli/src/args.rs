@@ -9,8 +9,8 @@ use clap::{Args, Parser, Subcommand};
 use heeded::{Heeded, Home, Project};
 
 use crate::commands::{
-    agent, approvals, assess, config, dispute, eval, export, forget, hosts, import, lessons,
-    measure, recall, recovery, remember, report, review, rule, runs, search, server, turn,
+    agent, approvals, assess, config, dispute, docs, eval, export, forget, hosts, import, lessons,
+    measure, model, recall, recovery, remember, report, review, rule, runs, search, server, turn,
     verifier, why,
 };
 use crate::show::quoted;
@@ -49,6 +49,14 @@ pub(crate) enum Command {
     Unpin(lessons::OneLesson),
     /// Erase a lesson, a run, or all that is old, from the store and its copies
     Forget(forget::Args),
+    /// Register document sources, and find cited passages in them
+    #[command(subcommand)]
+    Docs(docs::Command),
+    /// Install the local model, which finds lessons by meaning too
+    Model {
+        #[command(subcommand)]
+        command: Option<model::Command>,
+    },
     #[command(subcommand)]
     Capture(heeded_capture::cli::Command),
     /// Set Heeded up in Claude Code, Codex, Hermes or another host

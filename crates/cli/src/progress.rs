@@ -24,6 +24,8 @@ impl Bar {
             Progress::Reading => ("Reading", None),
             Progress::Comparing { done, total } => ("Comparing", Some((done, total))),
             Progress::Indexing { done, total } => ("Indexing", Some((done, total))),
+            Progress::Fetching { done, total } => ("Fetching", Some((done, total))),
+            Progress::Embedding { done, total } => ("Embedding", Some((done, total))),
             _ => ("Saving", None),
         };
         self.show(stage, position);

@@ -1,6 +1,7 @@
 //! Agents, the owner's lock, and the review of what agents propose.
 
 use heeded_authority::{AuthorityError, Directory, Proposals};
+use heeded_memory::Library;
 use heeded_receipts::ledger::retrying;
 use jiff::Timestamp;
 use serde::Serialize;
@@ -75,7 +76,9 @@ impl Heeded {
         let (session, _) = self.agents_memory()?;
         retrying(&session.ledger, || {
             let ((_, credential), now) = (self.agents_memory()?, Timestamp::now());
-            if credential.agent().grants.saves_lessons && session.is_clear()? {
+            // What it proposes may be a document's words, which only a review makes a lesson.
+            let has_read = Library(&session.ledger).has_been_read_by(&credential.agent().name)?;
+            if credential.agent().grants.saves_lessons && !has_read && session.is_clear()? {
                 let (saved, mut batch) = session.shelf().remember(&lesson, now)?;
                 credential.require_current(&mut batch);
                 return Ok((Proposed { id: saved.lesson.id().to_string(), saved: true }, batch));

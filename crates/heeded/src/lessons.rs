@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use heeded_memory::import;
+use heeded_memory::import::{self, SourceFile};
 use heeded_receipts::ledger::retrying;
 use jiff::Timestamp;
 use serde::Serialize;
@@ -44,6 +44,8 @@ impl Heeded {
         let similar =
             session.with_index(|index| index.similar(&session.ledger, new.text(), now))?;
         let saved = retrying(&session.ledger, || session.shelf().remember(&new, now))?;
+        // As after an import.
+        let _ = session.catch_up(1, &mut |_| {});
 
         let lesson = Lesson::of(&saved.lesson, now);
         let is_other = |id: &LessonId| *id != lesson.id && !lesson.supersedes.contains(id);
@@ -56,16 +58,36 @@ impl Heeded {
     pub fn import(
         &self,
         paths: &[PathBuf],
+        progress: impl FnMut(Progress),
+    ) -> Result<ImportReport> {
+        self.import_as(paths, |file| file, progress)
+    }
+
+    /// [`import`](Self::import), for logs and conversations: each entry is also found by the words
+    /// of its neighbours. That hurts where neighbours are unrelated, as in a rule file.
+    pub fn import_ordered(
+        &self,
+        paths: &[PathBuf],
+        progress: impl FnMut(Progress),
+    ) -> Result<ImportReport> {
+        self.import_as(paths, SourceFile::ordered, progress)
+    }
+
+    fn import_as(
+        &self,
+        paths: &[PathBuf],
+        each: fn(SourceFile) -> SourceFile,
         mut progress: impl FnMut(Progress),
     ) -> Result<ImportReport> {
         self.require_owner()?;
         progress(Progress::Reading);
-        let files = import::read(paths, self.project.import_root())?;
+        let files =
+            Vec::from_iter(import::read(paths, self.project.import_root())?.into_iter().map(each));
         let session = self.owners_upkeep(true)?;
         let report = session.import(&files, &mut progress)?;
         drop(files);
         // This only spares the next search the wait. If it fails, that search says why.
-        let _ = session.catch_up(&mut progress);
+        let _ = session.catch_up(usize::MAX, &mut progress);
         Ok(report)
     }
 
@@ -98,7 +120,7 @@ impl Heeded {
         Ok(self.existing()?.shelf().has_changed_since(0)?)
     }
 
-    /// The active lessons that share a word with the query, best first. Records nothing.
+    /// The active lessons that share a word with the query or, with a model, are close to it, best first. Records nothing.
     pub fn search(&self, query: &str, limit: usize) -> Result<Vec<Lesson>> {
         let (session, now) = (self.existing()?, Timestamp::now());
         let found = session.with_index(|index| index.search(&session.ledger, query, limit, now))?;

@@ -181,7 +181,7 @@ impl<'a> Asking<'a> {
         let request = self.request(id, mode, &artifact, &artifact_ref)?;
         if mode != Mode::Preview {
             // Before the provider's deadline starts, since a deleted index takes a while to rebuild.
-            session.catch_up(&mut |_| {})?;
+            session.catch_up(0, &mut |_| {})?;
         }
 
         let (mut selection, mut outside) = (Ok(Selection::default()), setup.outside());

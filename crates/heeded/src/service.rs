@@ -1,5 +1,6 @@
 //! The service, and when it opens its store.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -7,6 +8,7 @@ use std::time::Duration;
 use heeded_authority::{AuthorityError, Credential, Directory, OwnerLock};
 use heeded_store::{Recovery, Store};
 
+use crate::documents::Retriever;
 use crate::evidence::Joins;
 use crate::session::{ReadRight, Session};
 use crate::{Error, Home, Project, Question, Result, Token};
@@ -24,6 +26,7 @@ pub struct Heeded {
     pub(crate) project: Project,
     caller: Caller,
     pub(crate) joins: Joins,
+    pub(crate) retrievers: HashMap<Token, Arc<dyn Retriever>>,
     environment: Option<Token>,
     session: Mutex<Option<Arc<Session>>>,
 }
@@ -54,6 +57,7 @@ impl Heeded {
             project,
             caller,
             joins: Joins::default(),
+            retrievers: HashMap::new(),
             environment: None,
             session: Mutex::default(),
         }

@@ -1,9 +1,11 @@
 //! An open store, with each owner plugged into one project's ledger.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use heeded_adapter::journal::Journal;
 use heeded_authority::{Agents, Credential, OwnerLock};
+use heeded_embed::Model;
 use heeded_evidence::{EvidenceError, Runs, Scoreboard};
 use heeded_guard::Dispatcher;
 use heeded_memory::import::SourceFile;
@@ -15,7 +17,8 @@ use jiff::Timestamp;
 
 use crate::cache::{Cache, Cached};
 use crate::learned::ParsedRules;
-use crate::{Project, Result};
+use crate::model::{self, Plugged};
+use crate::{Project, Result, Token};
 
 pub(crate) struct Session {
     pub(crate) store: Store,
@@ -135,9 +138,15 @@ impl Session {
 
     pub(crate) fn with_index<T>(
         &self,
-        work: impl FnMut(&mut Index) -> std::result::Result<T, MemoryError>,
+        mut work: impl FnMut(&mut Index) -> std::result::Result<T, MemoryError>,
     ) -> Result<T> {
-        self.index.with(&self.store, work)
+        self.index.with(&self.store, |index| {
+            // Looked for each time, so that a running server notices an installation.
+            let model =
+                self.store.home().and_then(|home| Model::open(&model::folder_in(home.folder())));
+            index.use_model(model.map(|it| Arc::new(Plugged(it)) as _));
+            work(index)
+        })
     }
 
     pub(crate) fn with_scoreboard<T>(
@@ -147,13 +156,21 @@ impl Session {
         self.scoreboard.with(&self.store, work)
     }
 
-    pub(crate) fn catch_up(&self, progress: &mut dyn FnMut(Progress)) -> Result<()> {
-        self.with_index(|index| index.catch_up(&self.ledger, progress))
+    /// Brings the index up to the lessons, and embeds at most so many of them.
+    pub(crate) fn catch_up(
+        &self,
+        embedding: usize,
+        progress: &mut dyn FnMut(Progress),
+    ) -> Result<()> {
+        self.with_index(|index| index.prepare(&self.ledger, None, embedding, progress).map(drop))
     }
 
-    /// Takes what was erased out of each cache, or failing that the cache off the disk.
-    pub(crate) fn purge_caches(&self) -> Result<()> {
-        self.catch_up(&mut |_| {}).or_else(|_| self.store.delete_cache(Index::FILE))?;
+    /// Takes what was erased, of the lessons or of a source, out of each cache, or failing that
+    /// the cache off the disk.
+    pub(crate) fn purge_caches(&self, source: Option<&Token>) -> Result<()> {
+        let indexed =
+            self.with_index(|index| index.prepare(&self.ledger, source, 0, &mut |_| {}).map(drop));
+        indexed.or_else(|_| self.store.delete_cache(Index::FILE))?;
         let rescored = self.with_scoreboard(|board| board.catch_up(&self.ledger).map(drop));
         Ok(rescored.or_else(|_| self.store.delete_cache(Scoreboard::FILE))?)
     }

@@ -31,6 +31,8 @@ pub enum Story {
     Approval(Box<Approval>),
     /// It names a rule or a profile.
     Rule(Box<RuleStory>),
+    /// It names a search of documents.
+    Retrieval(Box<crate::documents::Retrieval>),
 }
 
 /// A rule or a profile, and how it came to be.
@@ -146,6 +148,9 @@ impl Heeded {
     /// Another project's id is not found.
     pub fn why(&self, id: &str) -> Result<Story> {
         let session = self.existing()?;
+        if let Ok(retrieval) = self.retrieval(id) {
+            return Ok(Story::Retrieval(retrieval.into()));
+        }
         if let Some(entry) = session.journal().find(id)? {
             let joined = session.runs().run_of(id)?.filter(|_| !self.is_agent());
             let run = joined

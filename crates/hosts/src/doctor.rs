@@ -22,7 +22,7 @@ named_enum! {
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Finding {
-    /// `store`, `host`, `upstream` or `rules`.
+    /// `store`, `model`, `host`, `upstream` or `rules`.
     pub kind: &'static str,
     /// Its name.
     pub name: String,
@@ -78,6 +78,11 @@ impl Installer<'_> {
                 .collect());
         }
         let is_locked = self.owner.is_locked()?;
+        let damaged = |cause| {
+            Finding::new("model", "model", Health::Ok, "Searches may go by words alone.")
+                .problem(cause, "run `heeded model install`")
+        };
+        findings.extend(self.owner.model()?.broken.map(damaged));
         findings.extend(Host::ALL.map(|host| self.examine_host(host, is_locked)));
         findings.extend(self.examine_upstreams()?);
         let misfit = |cause| {

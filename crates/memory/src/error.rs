@@ -41,6 +41,12 @@ pub enum MemoryError {
         /// What replaced it.
         by: LessonId,
     },
+    /// No such source is in this project, or the caller may not read it.
+    #[error("there is no source {0} in this project")]
+    NoSource(String),
+    /// A search of documents is ill-formed.
+    #[error("{0}")]
+    Documents(String),
     /// The index failed.
     #[error("the search index failed: {0}")]
     Index(String),
@@ -73,7 +79,8 @@ impl Explain for MemoryError {
             Self::BadId => "id_invalid",
             Self::BadGlob(_) => "glob_invalid",
             Self::AlreadyExpired => "expiry_past",
-            Self::NotFound(_) => "not_found",
+            Self::NotFound(_) | Self::NoSource(_) => "not_found",
+            Self::Documents(_) => "usage",
             Self::Superseded { .. } => "lesson_superseded",
             Self::Index(_) => "index_unavailable",
             Self::Profile(_) => "profile_invalid",
@@ -88,6 +95,8 @@ impl Explain for MemoryError {
             Self::QueryTooLong => "shorten it",
             Self::Credential(_) => "say where the secret is kept, and leave its value out",
             Self::BadId | Self::NotFound(_) => "`heeded lessons --all` lists the ids",
+            Self::NoSource(_) => "check the name",
+            Self::Documents(_) => "change it, and ask again",
             Self::BadGlob(_) => "use a pattern such as `src/**/*.rs`",
             Self::AlreadyExpired => "give a time in the future",
             Self::Superseded { .. } => "to replace what stands now, supersede the newer lesson",

@@ -84,6 +84,14 @@ pub struct Origin {
     pub end_line: u32,
     #[serde(default, skip_serializing_if = "Reach::is_unset")]
     pub(crate) reach: Reach,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) order: Option<Order>,
+}
+
+/// A lesson's place in a log or a conversation.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Order {
+    pub(crate) after: Option<LessonId>,
 }
 
 /// One piece of advice.

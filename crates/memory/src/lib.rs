@@ -3,11 +3,13 @@
 //! - A [`Shelf`] is the lessons of one ledger. Its changing methods only plan: each returns a
 //!   batch for the caller to commit.
 //! - [`import`] reads rule files and memory exports.
-//! - An [`Index`] ranks lessons. It is a cache that catches up with the ledger before each search,
+//! - A [`Library`] is the ledger's [`documents`].
+//! - An [`Index`] ranks lessons and passages. It is a cache that catches up with the ledger before each search,
 //!   and every hit is read back from the ledger.
 //!
 //! This crate never knows who may read.
 
+pub mod documents;
 mod error;
 pub mod export;
 mod globs;
@@ -19,9 +21,10 @@ mod secrets;
 mod shelf;
 mod wording;
 
+pub use documents::Library;
 pub use error::MemoryError;
 pub use globs::Glob;
-pub use index::{Because, Index, Need, Selection};
+pub use index::{Because, Embedder, Index, Need, Selection};
 pub use lesson::{Lesson, LessonId, NewLesson, Origin, Standing};
 pub use profile::Profile;
 pub use secrets::has_credential;
@@ -48,6 +51,20 @@ pub enum Progress {
         /// Ledger records passed.
         done: u64,
         /// Ledger records to pass.
+        total: u64,
+    },
+    /// The model is being fetched or copied.
+    Fetching {
+        /// Bytes done.
+        done: u64,
+        /// Bytes in all.
+        total: u64,
+    },
+    /// Vectors are being made.
+    Embedding {
+        /// Texts done.
+        done: u64,
+        /// Texts in all.
         total: u64,
     },
 }

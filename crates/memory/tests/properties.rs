@@ -102,7 +102,7 @@ proptest! {
                 _ => ids.extend(save(&ledger, &lesson)),
             }
             if catches_up {
-                following.catch_up(&ledger, &mut |_| {}).unwrap();
+                following.prepare(&ledger, None, 0, &mut |_| {}).unwrap();
             }
         }
         let mut active = Shelf(&ledger).all().unwrap();

@@ -220,7 +220,8 @@ impl Store {
         self.home().map_or(Ok(()), |home| Draft::remove_leftover(&home.ledger_file()))
     }
 
-    pub(crate) fn home(&self) -> Option<&Home> {
+    /// Its home, unless it is in memory or a backup.
+    pub fn home(&self) -> Option<&Home> {
         if let Place::Home { home, .. } = &self.open.place { Some(home) } else { None }
     }
 

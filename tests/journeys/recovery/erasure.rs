@@ -1,34 +1,13 @@
 use std::fs;
-use std::path::Path;
 
 use serde_json::json;
 
-use super::{build, unlocked};
+use super::{build, holds};
 use crate::client::{Client, outcome_of};
 use crate::evidence::Shop;
-use crate::sandbox::{Sandbox, text_of};
+use crate::sandbox::text_of;
 
 const CANARY: &str = "The café's \"zanzibar\" shipment leaves from dock nine.";
-
-/// Whether any cell of a database has this word.
-fn holds(sandbox: &Sandbox, file: &Path, word: &str) -> bool {
-    let db = unlocked(sandbox, file);
-    let mut tables = db.prepare("SELECT name FROM sqlite_schema WHERE type = 'table'").unwrap();
-    let tables: Vec<String> =
-        tables.query_map([], |it| it.get(0)).unwrap().map(Result::unwrap).collect();
-    tables.iter().any(|table| {
-        let mut all = db.prepare(&format!("SELECT * FROM {table}")).unwrap();
-        let columns = all.column_count();
-        let has = |row: &rusqlite::Row<'_>| {
-            Ok((0..columns).any(|at| {
-                row.get_ref_unwrap(at)
-                    .as_bytes()
-                    .is_ok_and(|it| String::from_utf8_lossy(it).contains(word))
-            }))
-        };
-        all.query_map([], has).unwrap().any(Result::unwrap)
-    })
-}
 
 #[test]
 fn a_forgotten_lesson_leaves_the_store_its_captures_and_its_copies() {

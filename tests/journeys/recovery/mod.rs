@@ -18,11 +18,31 @@ use crate::sandbox::{Sandbox, repository_file, text_of};
 const ASK_FIRST: &str = "[[rule]]\nid = 'ask'\ntool = 'shop__deploy'\napproval = true";
 
 /// Opens a store's file as somebody who holds the key could.
-fn unlocked(sandbox: &Sandbox, file: &Path) -> rusqlite::Connection {
+pub(crate) fn unlocked(sandbox: &Sandbox, file: &Path) -> rusqlite::Connection {
     let (key, db) =
         (sandbox.json(&["key", "export"])["key"].take(), rusqlite::Connection::open(file).unwrap());
     db.execute_batch(&format!("PRAGMA key = \"x'{}'\"", text_of(&key))).unwrap();
     db
+}
+
+/// Whether any cell of a database has this word.
+pub(crate) fn holds(sandbox: &Sandbox, file: &Path, word: &str) -> bool {
+    let db = unlocked(sandbox, file);
+    let mut tables = db.prepare("SELECT name FROM sqlite_schema WHERE type = 'table'").unwrap();
+    let tables: Vec<String> =
+        tables.query_map([], |it| it.get(0)).unwrap().map(Result::unwrap).collect();
+    tables.iter().any(|table| {
+        let mut all = db.prepare(&format!("SELECT * FROM {table}")).unwrap();
+        let columns = all.column_count();
+        let has = |row: &rusqlite::Row<'_>| {
+            Ok((0..columns).any(|at| {
+                row.get_ref_unwrap(at)
+                    .as_bytes()
+                    .is_ok_and(|it| String::from_utf8_lossy(it).contains(word))
+            }))
+        };
+        all.query_map([], has).unwrap().any(Result::unwrap)
+    })
 }
 
 fn flip(file: &Path, at: usize) {

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::corpus::Corpus;
 use super::measure::{heeded, millis, percentile, process, report};
 
-pub(super) fn run(binary: &Path, home: &Path) -> Result<()> {
+pub(super) fn run(binary: &Path, home: &Path, label: &str) -> Result<()> {
     let folder = tempfile::tempdir()?;
     let owner = |words: &[&str]| process(heeded(binary, home).args(words).current_dir(&folder));
     let installed: Value = serde_json::from_str(&owner(&["install", "claude-code"])?.stdout)?;
@@ -58,7 +58,7 @@ pub(super) fn run(binary: &Path, home: &Path) -> Result<()> {
         }
         let at = |percent| percentile(times.iter().copied(), percent);
         report(
-            &format!("hook process, {name} {tool}"),
+            &format!("hook process, {name} {tool}{label}"),
             format!("median {:.1} ms, p95 {:.1} ms", at(50), at(95)),
         );
     }

@@ -35,6 +35,10 @@ pub(super) fn process(command: &mut Command) -> Result<Run> {
     Ok(Run { wall, peak_mb: ended.rusage.maxrss as f64 / 1e6, stdout })
 }
 
+pub(super) fn lines_of<T: serde::de::DeserializeOwned>(text: &str) -> Result<Vec<T>> {
+    text.lines().map(|line| Ok(serde_json::from_str(line)?)).collect()
+}
+
 /// The nearest-rank percentile.
 pub(super) fn percentile(samples: impl IntoIterator<Item = f64>, percent: usize) -> f64 {
     let mut sorted = Vec::from_iter(samples);

@@ -4,12 +4,14 @@ mod capture;
 mod corpus;
 mod decision;
 mod evidence;
+mod fts5;
 mod guard;
 mod hooks;
 mod lessons;
 mod locomo;
 mod measure;
 mod no_effect;
+mod prompts;
 
 use std::path::PathBuf;
 
@@ -24,6 +26,12 @@ pub(crate) struct Args {
     /// A folder of LoCoMo conversations, each a folder with records.jsonl and queries.jsonl
     #[arg(long, value_name = "DIR")]
     locomo: Option<PathBuf>,
+    /// A folder with the rule files that xtask/data/prompts.jsonl names
+    #[arg(long, value_name = "DIR")]
+    rules: Option<PathBuf>,
+    /// A folder with the model's encoders, to measure with the model too
+    #[arg(long, value_name = "DIR")]
+    model: Option<PathBuf>,
     /// Recorded runs with four trials of each task, for the comparison that must show no effect
     #[arg(long, value_name = "FILE")]
     runs: Option<PathBuf>,
@@ -33,6 +41,8 @@ pub(crate) struct Args {
 enum Suite {
     Lessons,
     Locomo,
+    Prompts,
+    Model,
     Decision,
     Capture,
     Guard,
@@ -69,8 +79,16 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     if let Some(runs) = args.runs.as_ref().filter(|_| wants(Suite::NoEffect)) {
         no_effect::run(&heeded, runs)?;
     }
+    if let Some(rules) = args.rules.as_ref().filter(|_| wants(Suite::Prompts)) {
+        prompts::run(rules, args.model.as_deref())?;
+    }
+    if let Some(model) = args.model.as_ref().filter(|_| wants(Suite::Model)) {
+        lessons::with_model(&heeded, model)?;
+    }
     match &args.locomo {
-        Some(folder) if wants(Suite::Locomo) => locomo::run(&heeded, folder)?,
+        Some(folder) if wants(Suite::Locomo) => {
+            locomo::run(&heeded, folder, args.model.as_deref())?
+        }
         None if wants(Suite::Locomo) => println!("LoCoMo was not run: pass --locomo DIR"),
         _ => {}
     }

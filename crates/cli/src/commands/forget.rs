@@ -47,13 +47,17 @@ const INCOMPLETE: Incomplete = Incomplete {
 
 pub(crate) fn run(args: Args, global: &Global, screen: &mut Screen) -> Done {
     let forgotten = forget(&args, &global.service()?)?;
+    report(args.id.or(args.run), forgotten, global, screen)
+}
+
+pub(super) fn report(
+    id: Option<String>,
+    forgotten: Forgotten,
+    global: &Global,
+    screen: &mut Screen,
+) -> Done {
     let ok = forgotten.verified;
-    let outcome = Outcome {
-        ok,
-        id: args.id.or(args.run),
-        forgotten,
-        incomplete: (!ok).then_some(INCOMPLETE),
-    };
+    let outcome = Outcome { ok, id, forgotten, incomplete: (!ok).then_some(INCOMPLETE) };
     if global.json { screen.json(&outcome) } else { screen.print(&describe(&outcome).join("\n")) }?;
     if ok { Ok(()) } else { Err(Stop::Reported(1)) }
 }
@@ -122,6 +126,7 @@ fn describe(Outcome { id, forgotten, incomplete, .. }: &Outcome) -> Vec<String> 
                 if it.calls_erased == 1 { "" } else { "s" }
             ),
         ),
+        (it.passages_erased, count(it.passages_erased, "passage")),
         (it.captures_erased, count(it.captures_erased, "capture")),
     ];
     lines.extend(

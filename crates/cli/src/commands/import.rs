@@ -18,6 +18,9 @@ pub(crate) struct Args {
     /// Lines of {"id"?, "text"}, a folder of rule files, or `-` for standard input
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
+    /// They are a log or a conversation, so find each entry by its neighbours' words too
+    #[arg(long, conflicts_with = "retire")]
+    ordered: bool,
     /// Retire the lessons of these files instead, as after deleting or renaming one
     #[arg(long)]
     retire: bool,
@@ -28,7 +31,12 @@ pub(crate) fn run(args: Args, global: &Global, screen: &mut Screen) -> Done {
         global.service()?.retire(&args.files)?
     } else {
         let mut bar = Bar::new();
-        global.service()?.import(&args.files, move |progress| bar.update(progress))?
+        let (service, progress) = (global.service()?, move |it| bar.update(it));
+        if args.ordered {
+            service.import_ordered(&args.files, progress)
+        } else {
+            service.import(&args.files, progress)
+        }?
     };
     screen.show(&report, |report| plain(report, global))
 }

@@ -6,6 +6,7 @@ pub(crate) mod assess;
 mod chain;
 pub(crate) mod config;
 pub(crate) mod dispute;
+pub(crate) mod docs;
 pub(crate) mod eval;
 pub(crate) mod export;
 pub(crate) mod forget;
@@ -14,6 +15,7 @@ pub(crate) mod hosts;
 pub(crate) mod import;
 pub(crate) mod lessons;
 pub(crate) mod measure;
+pub(crate) mod model;
 pub(crate) mod recall;
 pub(crate) mod recovery;
 pub(crate) mod remember;
@@ -46,6 +48,8 @@ pub(crate) fn run(Cli { command, global }: Cli, screen: &mut Screen) -> Done {
         Command::Pin(args) => lessons::pin(args, true, &global, screen),
         Command::Unpin(args) => lessons::pin(args, false, &global, screen),
         Command::Forget(args) => forget::run(args, &global, screen),
+        Command::Docs(command) => docs::run(command, &global, screen),
+        Command::Model { command } => model::run(command, &global, screen),
         Command::Capture(command) => {
             // An agent may save its own output. What others saved is not its to list or delete.
             if matches!(command, Capture::List | Capture::Prune(_)) {

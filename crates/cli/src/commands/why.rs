@@ -29,6 +29,7 @@ pub(crate) fn run(args: Args, global: &Global, screen: &mut Screen) -> Done {
                 .flat_map(|it| [vec![String::new()], super::chain::run(it)].concat());
             super::approvals::call(&story.call).into_iter().chain(chain).collect()
         }
+        Story::Retrieval(retrieval) => super::docs::story(retrieval),
         Story::Run(run) => super::chain::run(run),
         Story::Approval(approval) => super::approvals::approval(approval),
         Story::Rule(story) => {

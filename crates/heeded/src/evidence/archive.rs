@@ -1,6 +1,7 @@
 //! The lessons and the decisions, plugged in as the memory that a checker inspects.
 
 use heeded_evidence::{Archive, Passage, PastLesson};
+use heeded_memory::Library;
 use heeded_receipts::ledger::LedgerError;
 use jiff::Timestamp;
 
@@ -9,6 +10,15 @@ use crate::session::Session;
 
 impl Archive for Session {
     fn delivered(&self, decision: &str) -> Result<Option<Vec<Passage>>, LedgerError> {
+        if let Some(retrieval) = Library(&self.ledger).retrieval(decision)? {
+            return Ok(Some(
+                retrieval
+                    .passages
+                    .into_iter()
+                    .map(|it| Passage { id: it.id(), text: it.text })
+                    .collect(),
+            ));
+        }
         let Some(entry) = self.journal().find(decision)? else { return Ok(None) };
         Ok(self.journal().inspect(&entry).map(|private| {
             let delivered = private

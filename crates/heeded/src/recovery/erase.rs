@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use heeded_authority::Proposals;
 use heeded_evidence::{Event, Name, RunKey};
 use heeded_guard::{Approval, Approvals, CallRecord, Calls};
+use heeded_memory::Library;
 use heeded_qualify::{Evaluations, Shadows};
 use heeded_receipts::ledger::Batch;
 use jiff::Timestamp;
@@ -12,11 +13,13 @@ use serde::Serialize;
 
 use super::quotes::Quotes;
 use crate::session::Session;
-use crate::{Error, LessonId, Result};
+use crate::{Error, LessonId, Result, Token};
 
 /// What is to be forgotten.
 pub(super) enum Target<'a> {
     Lesson(&'a LessonId),
+    /// A source, and one of its documents.
+    Document(&'a Token, &'a str),
     Run(&'a Name),
     /// A call outside any run, with the session that it was in.
     Call(&'a str),
@@ -30,9 +33,11 @@ pub(super) enum Target<'a> {
 pub struct Erased {
     /// Lessons.
     pub lessons_erased: usize,
+    /// Passages of documents.
+    pub passages_erased: usize,
     /// Runs, and sessions outside any run.
     pub runs_erased: usize,
-    /// Decisions that have lost their private result.
+    /// Decisions that have lost their private result, and searches of documents.
     pub decisions_erased: usize,
     /// Calls and approvals that have lost their arguments.
     pub calls_erased: usize,
@@ -66,15 +71,22 @@ impl Session {
         ))
     }
 
-    /// All that a lesson has ever said.
+    /// All that a lesson has ever said, or that is known of a document.
     pub(super) fn texts_of(&self, target: &Target<'_>) -> Result<Vec<String>> {
-        let Target::Lesson(id) = target else { return Ok(Vec::new()) };
-        Ok(self
-            .shelf()
-            .history(id)?
-            .iter()
-            .filter_map(|it| Some(it.lesson.as_ref()?.body().to_owned()))
-            .collect())
+        Ok(match *target {
+            Target::Lesson(id) => self
+                .shelf()
+                .history(id)?
+                .iter()
+                .filter_map(|it| Some(it.lesson.as_ref()?.body().to_owned()))
+                .collect(),
+            Target::Document(source, id) => Library(&self.ledger)
+                .passages_of(source, id)?
+                .into_iter()
+                .map(|it| it.text)
+                .collect(),
+            _ => Vec::new(),
+        })
     }
 
     fn plan_erasure(
@@ -85,7 +97,22 @@ impl Session {
         batch: &mut Batch,
     ) -> Result<()> {
         let (calls, shadows) = (Calls(&self.ledger), Shadows(&self.ledger));
+        if !quotes.is_empty() {
+            let is_a_copy = |_, body: &[u8]| quotes.are_in(body);
+            erased.captures_erased += calls.erase_kept(is_a_copy, batch)?;
+            shadows.erase(is_a_copy, batch)?;
+            Proposals(&self.ledger).erase(is_a_copy, batch)?;
+            // A tool that read the lesson's file has answered with it.
+            let has_answered =
+                |it: &CallRecord| it.result.as_ref().is_some_and(|it| quotes.are_in(it.as_bytes()));
+            erased.calls_erased += calls.erase(has_answered, batch)?;
+        }
         match *target {
+            Target::Document(source, id) => {
+                let [passages, retrievals] = Library(&self.ledger).forget(source, id, batch)?;
+                erased.passages_erased += passages;
+                erased.decisions_erased += retrievals;
+            }
             Target::Lesson(id) => {
                 if self.shelf().get(id)?.is_some() {
                     batch.join(self.shelf().forget(id, batch.at())?);
@@ -94,17 +121,6 @@ impl Session {
                 erased.ids.insert(id.to_string());
                 erased.decisions_erased += self.journal().erase_copies_of(id.as_str(), batch)?;
                 self.runs().erase_copies_of(id.as_str(), batch)?;
-                if !quotes.is_empty() {
-                    let is_a_copy = |_, body: &[u8]| quotes.are_in(body);
-                    erased.captures_erased += calls.erase_kept(is_a_copy, batch)?;
-                    shadows.erase(is_a_copy, batch)?;
-                    Proposals(&self.ledger).erase(is_a_copy, batch)?;
-                    // A tool that read the lesson's file has answered with it.
-                    let has_answered = |it: &CallRecord| {
-                        it.result.as_ref().is_some_and(|it| quotes.are_in(it.as_bytes()))
-                    };
-                    erased.calls_erased += calls.erase(has_answered, batch)?;
-                }
             }
             Target::Run(run) => {
                 erased.ids.insert(run.to_string());
@@ -122,7 +138,8 @@ impl Session {
                 self.plan_for_runs(&self.runs().idle_since(time)?, erased, batch)?;
                 erased.captures_erased += calls.erase_kept(|at, _| at < time, batch)?;
                 shadows.erase(|at, _| at < time, batch)?;
-                erased.decisions_erased += self.journal().erase_before(time, batch)?;
+                erased.decisions_erased += self.journal().erase_before(time, batch)?
+                    + Library(&self.ledger).erase_retrievals_before(time, batch)?;
                 erased.calls_erased += calls.erase(|it| it.admitted_at < time, batch)?
                     + Approvals(&self.ledger).erase(|it| it.requested_at < time, batch)?;
             }
@@ -132,7 +149,10 @@ impl Session {
 
     fn plan_for_held(&self, held: &Held, erased: &mut Erased, batch: &mut Batch) -> Result<()> {
         for decision in &held.decisions {
-            erased.decisions_erased += usize::from(self.journal().erase(decision, batch)?);
+            erased.decisions_erased += usize::from(
+                self.journal().erase(decision, batch)?
+                    || Library(&self.ledger).erase_retrieval(decision, batch)?,
+            );
         }
         let ids = HashSet::<_>::from_iter(held.calls.iter().map(|(id, ..)| id));
         let is_its = |it: &Approval| {

@@ -1,8 +1,8 @@
-//! Forgetting a lesson, a run, a call, or all that is old.
+//! Forgetting a lesson, a document, a run, a call, or all that is old.
 
 use heeded_evidence::{EvidenceError, Name};
 use heeded_guard::Calls;
-use heeded_memory::MemoryError;
+use heeded_memory::{Library, MemoryError};
 use jiff::Timestamp;
 use serde::Serialize;
 
@@ -45,6 +45,25 @@ impl Heeded {
             return Err(MemoryError::NotFound(id.clone()).into());
         }
         self.forget_target(&Target::Lesson(id))
+    }
+
+    /// Erases a document's passages, and the searches that delivered any. Its source can never give
+    /// it again.
+    pub fn forget_document(&self, source: &Token, document: &str) -> Result<Forgotten> {
+        let (session, target) = (self.owners_memory()?, Target::Document(source, document));
+        let has_had = |it: &Session| it.texts_of(&target).is_ok_and(|it| !it.is_empty());
+        if !(has_had(&session)
+            || Library(&session.ledger).is_forgotten(source, document)?
+            || session.backups()?.any(|it| has_had(&it)))
+        {
+            let message = format!("the source {source} has never given a document {document}");
+            return Err(Error::new(
+                "not_found",
+                message,
+                "a search shows each passage as SOURCE:DOCUMENT#CHUNK",
+            ));
+        }
+        self.forget_target(&target)
     }
 
     /// Erases a run, with its recalls' private results and its calls' arguments and answers.
@@ -96,7 +115,11 @@ impl Heeded {
         let capture_files = erase_from_captures(self.home_folder(), &quotes)?;
         let mut erased = session.erase(target, &quotes)?;
         erased.captures_erased += capture_files;
-        session.purge_caches()?;
+        session.purge_caches(if let Target::Document(source, _) = target {
+            Some(source)
+        } else {
+            None
+        })?;
         session.store.remove_leftovers()?;
         let copies = session.erase_from_copies(target, &texts, &erased)?;
         let log_emptied = session.store.empty_log().is_ok();

@@ -86,6 +86,7 @@ impl Heeded {
             heeded_authority::CARRIED_FORWARD,
             heeded_evidence::CARRIED_FORWARD,
             heeded_guard::CARRIED_FORWARD,
+            heeded_memory::documents::CARRIED_FORWARD,
             heeded_qualify::CARRIED_FORWARD,
         ];
         let restored = match current {

@@ -23,6 +23,7 @@ const STREAM: &str = "(stdin)";
 pub struct SourceFile {
     pub(crate) name: String,
     pub(crate) is_named: bool,
+    pub(crate) is_ordered: bool,
     pub(crate) includes: BTreeSet<String>,
     pub(crate) parsed: Parsed,
     digest: Sha256,
@@ -31,7 +32,13 @@ pub struct SourceFile {
 impl SourceFile {
     fn empty(name: String, layout: Layout) -> Self {
         let (includes, parsed) = (BTreeSet::new(), Parsed::new(layout));
-        Self { name, is_named: true, includes, parsed, digest: Sha256::of("") }
+        Self { name, is_named: true, is_ordered: false, includes, parsed, digest: Sha256::of("") }
+    }
+
+    /// The file as a log or a conversation, in which each entry is about what its neighbours are.
+    #[must_use]
+    pub fn ordered(self) -> Self {
+        Self { is_ordered: true, ..self }
     }
 
     /// The digest of the bytes that were read.
@@ -75,7 +82,7 @@ impl Reader<'_> {
     fn folder(&mut self, path: &Path) -> Result<(), ImportError> {
         let real = canonical(path)?;
         let mut folder = SourceFile::empty(format!("{}/", self.name_of(&real)), Layout::Folder);
-        for file in rule_files(path)? {
+        for file in files_under(path, &["md", "mdc"])? {
             self.file(&file, &real, false)?;
             folder.includes.insert(self.name_of(&canonical(&file)?));
         }
@@ -229,10 +236,10 @@ fn load(
     if text.trim().is_empty() {
         parsed.note("it is empty");
     }
-    Ok(SourceFile { name, is_named, includes: BTreeSet::new(), parsed, digest })
+    Ok(SourceFile { name, is_named, is_ordered: false, includes: BTreeSet::new(), parsed, digest })
 }
 
-fn rule_files(folder: &Path) -> Result<Vec<PathBuf>, ImportError> {
+pub(crate) fn files_under(folder: &Path, extensions: &[&str]) -> Result<Vec<PathBuf>, ImportError> {
     let is_foreign = |name: &str| matches!(name, ".git" | "node_modules" | "target" | ".venv");
     let walk = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
     let mut files = Vec::new();
@@ -245,7 +252,7 @@ fn rule_files(folder: &Path) -> Result<Vec<PathBuf>, ImportError> {
             Err(error) if error.path().is_some_and(Path::is_symlink) => continue,
             Err(error) => return Err(unreadable(folder)(error.into())),
         };
-        if matches!(extension(&path).as_str(), "md" | "mdc") && path.is_file() {
+        if extensions.contains(&extension(&path).as_str()) && path.is_file() {
             files.push(path);
         }
     }
@@ -256,7 +263,7 @@ pub(super) fn is_prose(path: &Path) -> bool {
     matches!(extension(path).as_str(), "md" | "mdc" | "markdown" | "txt")
 }
 
-fn extension(path: &Path) -> String {
+pub(crate) fn extension(path: &Path) -> String {
     path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
 }
 

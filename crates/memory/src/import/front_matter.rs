@@ -45,6 +45,15 @@ pub(super) fn parse(text: &str, extension: &str) -> Parsed {
     parsed
 }
 
+type Pairs<'a> = Vec<(&'a str, String)>;
+
+/// [`split`], with each setting as its key and its plain value.
+pub(crate) fn settings(text: &str) -> Option<(Pairs<'_>, &str, u32)> {
+    let (settings, body, line) = split(text, 1)?;
+    let plain = |it: &Setting<'_>| it.values.join(" ").trim().trim_matches(['"', '\'']).to_owned();
+    Some((settings.iter().map(|it| (it.key, plain(it))).collect(), body, line))
+}
+
 /// The settings that a text starts with, the text after them, and that text's first line.
 fn split(text: &str, first_line: u32) -> Option<(Vec<Setting<'_>>, &str, u32)> {
     let mut lines = (first_line..).zip(text.split_inclusive('\n'));

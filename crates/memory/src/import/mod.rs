@@ -14,7 +14,9 @@ mod parsed;
 
 pub use error::ImportError;
 pub use files::{MAX_FILE_BYTES, SourceFile, read, unwanted};
-pub(crate) use parsed::{Entry, Parsed};
+pub(crate) use files::{extension, files_under};
+pub(crate) use front_matter::settings as front_matter;
+pub(crate) use parsed::{Entry, LineMap, Parsed};
 pub use parsed::{Layout, Skip, SkipReason};
 
 /// Parses a text in whichever layout it has. The extension, in lowercase, only settles doubt.

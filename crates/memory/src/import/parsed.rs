@@ -204,17 +204,17 @@ impl Parsed {
 }
 
 /// Turns byte offsets into line numbers.
-pub(super) struct LineMap {
+pub(crate) struct LineMap {
     first_line: u32,
     newlines: Vec<usize>,
 }
 
 impl LineMap {
-    pub(super) fn new(text: &str, first_line: u32) -> Self {
+    pub(crate) fn new(text: &str, first_line: u32) -> Self {
         Self { first_line, newlines: text.match_indices('\n').map(|(at, _)| at).collect() }
     }
 
-    pub(super) fn line_at(&self, offset: usize) -> u32 {
+    pub(crate) fn line_at(&self, offset: usize) -> u32 {
         self.first_line + self.newlines.partition_point(|&newline| newline < offset) as u32
     }
 }

@@ -4,21 +4,36 @@
 //! the table, and cannot say how much of a question a lesson covers.
 
 mod catch_up;
+mod collection;
+mod columns;
+mod order;
 mod postings;
 mod rank;
 mod select;
 mod terms;
+mod vectors;
 mod vocabulary;
 
-use heeded_receipts::ledger::{Key, Kind, Ledger};
+use std::sync::Arc;
+
+use heeded_receipts::Token;
+use heeded_receipts::ledger::{Key, Ledger, Record};
 use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior};
 
-use crate::{Lesson, MAX_LESSON_BYTES, MemoryError, Profile, Progress, Shelf, Standing};
+use crate::documents::{Passage, Query, Source, StoredPassage};
+use crate::{Lesson, MAX_LESSON_BYTES, MemoryError, Profile, Progress, Standing};
+use collection::Collection;
+use rank::Matches;
 pub use select::{Because, Need, Selection};
+pub use vectors::Embedder;
+
+/// How many records that have no vector yet a search makes one for. A recall has a model waiting.
+const EMBEDDED_BY_RECALL: usize = 1;
+const EMBEDDED_BY_SEARCH: usize = 1000;
 
 /// Raise this when the tables or the terms change. An index of another version is rebuilt.
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 const TABLES: &str = "
     CREATE TABLE projects (
@@ -29,7 +44,8 @@ const TABLES: &str = "
         chain        BLOB NOT NULL,
         next_doc     INTEGER NOT NULL,
         docs         INTEGER NOT NULL,
-        total_length INTEGER NOT NULL
+        total_length INTEGER NOT NULL,
+        model        TEXT NOT NULL
     ) STRICT;
 
     CREATE TABLE docs (
@@ -39,10 +55,13 @@ const TABLES: &str = "
         length     INTEGER NOT NULL,
         expires_ms INTEGER,
         terms      TEXT NOT NULL,
+        said       INTEGER NOT NULL,
+        has_vector INTEGER NOT NULL,
         PRIMARY KEY (project, doc)
     ) STRICT, WITHOUT ROWID;
     CREATE UNIQUE INDEX docs_by_key ON docs (project, key);
     CREATE INDEX docs_by_expiry ON docs (project, expires_ms) WHERE expires_ms IS NOT NULL;
+    CREATE INDEX docs_without_vector ON docs (project, doc) WHERE has_vector = 0;
 
     CREATE TABLE postings (
         project INTEGER NOT NULL,
@@ -51,15 +70,32 @@ const TABLES: &str = "
         entries BLOB NOT NULL,
         PRIMARY KEY (project, term, block)
     ) STRICT, WITHOUT ROWID;
+
+    CREATE TABLE columns (
+        project INTEGER NOT NULL,
+        name    TEXT NOT NULL,
+        block   INTEGER NOT NULL,
+        cells   BLOB NOT NULL,
+        PRIMARY KEY (project, name, block)
+    ) STRICT;
+
+    CREATE TABLE vectors (
+        project INTEGER NOT NULL,
+        doc     INTEGER NOT NULL,
+        step    REAL NOT NULL,
+        vector  BLOB NOT NULL,
+        PRIMARY KEY (project, doc)
+    ) STRICT;
 ";
 
-/// Ranks the lessons of any number of projects, each by its own statistics.
+/// Ranks the lessons of any number of projects, and their sources' passages, each by its own statistics.
 pub struct Index {
     db: Connection,
+    model: Option<Arc<dyn Embedder>>,
 }
 
-/// One project's part of the index, and how far into its ledger it reaches.
-#[derive(Clone, Copy, Default)]
+/// One collection's part of the index, and how far into its ledger it reaches.
+#[derive(Clone, Default)]
 struct Project {
     id: i64,
     epoch: [u8; 16],
@@ -68,13 +104,16 @@ struct Project {
     next_doc: u32,
     docs: u32,
     total_length: u64,
+    /// The model that made its vectors.
+    model: String,
 }
 
 /// A consistent view of one project's index, with the ledger to read hits back from.
 struct Reader<'a> {
     db: Transaction<'a>,
     project: Project,
-    shelf: Shelf<'a>,
+    of: Collection<'a>,
+    model: Option<&'a dyn Embedder>,
     now: Timestamp,
 }
 
@@ -92,19 +131,60 @@ impl Index {
             }
             tx.commit()?;
         }
-        Ok(Self { db })
+        Ok(Self { db, model: None })
     }
 
-    /// Takes in what the ledger has gained. Searches do this themselves.
-    pub fn catch_up(
+    /// Ranks by meaning too, with this model or with none. It is kept while it has the same identity.
+    pub fn use_model(&mut self, model: Option<Arc<dyn Embedder>>) {
+        if self.model.as_ref().map(|it| it.identity()) != model.as_ref().map(|it| it.identity()) {
+            self.model = model;
+        }
+    }
+
+    /// Takes in what a source's passages, or else the lessons, have gained, and embeds at most
+    /// `most` of them. Gives how many still have no vector. Searches do some of this themselves.
+    pub fn prepare(
         &mut self,
         ledger: &dyn Ledger,
+        source: Option<&Token>,
+        most: usize,
         progress: &mut dyn FnMut(Progress),
-    ) -> Result<(), MemoryError> {
-        catch_up::run(&mut self.db, ledger, progress)
+    ) -> Result<u64, MemoryError> {
+        let of = source
+            .map_or(Collection::lessons(ledger), |it| Collection::passages(ledger, it.as_str()));
+        catch_up::run(&mut self.db, of, progress)?;
+        self.model
+            .as_deref()
+            .map_or(Ok(0), |model| vectors::catch_up(&mut self.db, of, model, most, progress))
     }
 
-    /// The active lessons that share a term with the query, best first.
+    /// The passages of an embedded source that pass a query's filters, best first.
+    pub fn passages(
+        &mut self,
+        ledger: &dyn Ledger,
+        source: &Source,
+        query: &Query,
+    ) -> Result<Vec<Passage>, MemoryError> {
+        let reader = self.reader(
+            ledger,
+            Some(&source.name),
+            &query.query,
+            Some(EMBEDDED_BY_RECALL),
+            Timestamp::UNIX_EPOCH,
+        )?;
+        let read = |doc| {
+            Ok(reader.record(doc)?.map(|it| it.decode::<StoredPassage>()).transpose()?.flatten())
+        };
+        let found = reader.ranked(&query.query)?.filter_map(|doc| read(doc).transpose());
+        let found = found
+            .map(|it| it.map(|it| Passage { revision: source.revision.clone(), ..it.passage }));
+        found
+            .filter(|it| it.as_ref().map_or(true, |it| it.facts.pass(query)))
+            .take(query.limit)
+            .collect()
+    }
+
+    /// The active lessons that share a term with the query or are close to it, best first.
     pub fn search(
         &mut self,
         ledger: &dyn Ledger,
@@ -112,9 +192,7 @@ impl Index {
         limit: usize,
         now: Timestamp,
     ) -> Result<Vec<Lesson>, MemoryError> {
-        let reader = self.reader(ledger, query, now)?;
-        let matches = rank::matches(&reader, query, &Profile::default())?;
-        reader.read_back(rank::best_first(matches.found).map(|found| found.doc), limit)
+        self.reader(ledger, None, query, Some(EMBEDDED_BY_SEARCH), now)?.lessons(query, limit)
     }
 
     /// The lessons to deliver for a need: pinned, tied to its files, or relevant to its question.
@@ -124,7 +202,8 @@ impl Index {
         need: &Need<'_>,
         now: Timestamp,
     ) -> Result<Selection, MemoryError> {
-        select::select(&self.reader(ledger, need.question, now)?, need)
+        let embedding = (!need.question.is_empty()).then_some(EMBEDDED_BY_RECALL);
+        select::select(&self.reader(ledger, None, need.question, embedding, now)?, need)
     }
 
     /// Up to three active lessons that use mostly the same words as this text.
@@ -134,57 +213,78 @@ impl Index {
         text: &str,
         now: Timestamp,
     ) -> Result<Vec<Lesson>, MemoryError> {
-        let mut found = self.search(ledger, text, 10, now)?;
+        let mut found = self.reader(ledger, None, text, None, now)?.lessons(text, 10)?;
         found.retain(|lesson| terms::overlap(text, lesson.body()) >= 0.6);
         found.truncate(3);
         Ok(found)
     }
 
+    /// With no number of records to embed, the reader goes by words alone.
     fn reader<'a>(
         &'a mut self,
         ledger: &'a dyn Ledger,
+        source: Option<&Token>,
         query: &str,
+        embedding: Option<usize>,
         now: Timestamp,
     ) -> Result<Reader<'a>, MemoryError> {
         if query.len() > MAX_LESSON_BYTES {
             return Err(MemoryError::QueryTooLong);
         }
-        self.catch_up(ledger, &mut |_| {})?;
+        let of = source
+            .map_or(Collection::lessons(ledger), |it| Collection::passages(ledger, it.as_str()));
+        catch_up::run(&mut self.db, of, &mut |_| {})?;
+        if let Some((model, most)) = self.model.as_deref().zip(embedding) {
+            vectors::catch_up(&mut self.db, of, model, most, &mut |_| {})?;
+        }
         let db = self.db.transaction()?;
-        let project = Project::find(&db, ledger)?.unwrap_or_default();
-        Ok(Reader { db, project, shelf: Shelf(ledger), now })
+        let project = Project::find(&db, of)?.unwrap_or_default();
+        Ok(Reader {
+            db,
+            project,
+            of,
+            model: self.model.as_deref().filter(|_| embedding.is_some()),
+            now,
+        })
     }
 }
 
 impl Project {
-    fn name(ledger: &dyn Ledger) -> [u8; 16] {
-        ledger.key_for(Kind("index"), b"").0
-    }
-
-    fn find(db: &Connection, ledger: &dyn Ledger) -> rusqlite::Result<Option<Self>> {
-        let sql = "SELECT id, epoch, seq, chain, next_doc, docs, total_length
+    fn find(db: &Connection, of: Collection<'_>) -> rusqlite::Result<Option<Self>> {
+        let sql = "SELECT id, epoch, seq, chain, next_doc, docs, total_length, model
             FROM projects WHERE name = ?";
         let read = |row: &rusqlite::Row<'_>| {
-            let (id, epoch, seq, chain, next_doc, docs, total_length) = row.try_into()?;
-            Ok(Self { id, epoch, seq, chain, next_doc, docs, total_length })
+            let (id, epoch, seq, chain, next_doc, docs, total_length, model) = row.try_into()?;
+            Ok(Self { id, epoch, seq, chain, next_doc, docs, total_length, model })
         };
-        db.prepare_cached(sql)?.query_row([Self::name(ledger)], read).optional()
+        db.prepare_cached(sql)?.query_row([of.name()], read).optional()
     }
 }
 
 impl Reader<'_> {
-    /// The lesson as the ledger has it now, if it is still active.
-    fn lesson(&self, doc: u32) -> Result<Option<Lesson>, MemoryError> {
-        let sql = "SELECT key FROM docs WHERE project = ? AND doc = ?";
-        let key = self.db.prepare_cached(sql)?.query_row((self.project.id, doc), |r| r.get(0))?;
-        Ok(self.shelf.at_key(Key(key))?.filter(|it| it.standing(self.now) == Standing::Active))
+    fn matches(&self, query: &str, profile: &Profile) -> Result<Matches, MemoryError> {
+        let mut matches = rank::matches(self, query, profile)?;
+        self.model.map_or(Ok(()), |model| vectors::fuse(self, model, query, &mut matches))?;
+        Ok(matches)
     }
 
-    fn read_back(
-        &self,
-        docs: impl Iterator<Item = u32>,
-        limit: usize,
-    ) -> Result<Vec<Lesson>, MemoryError> {
-        docs.filter_map(|doc| self.lesson(doc).transpose()).take(limit).collect()
+    fn ranked(&self, query: &str) -> Result<impl Iterator<Item = u32>, MemoryError> {
+        Ok(rank::best_first(self.matches(query, &Profile::default())?.found).map(|found| found.doc))
+    }
+
+    fn lessons(&self, query: &str, limit: usize) -> Result<Vec<Lesson>, MemoryError> {
+        self.ranked(query)?.filter_map(|doc| self.lesson(doc).transpose()).take(limit).collect()
+    }
+
+    /// The lesson as the ledger has it now, if it is still active.
+    fn lesson(&self, doc: u32) -> Result<Option<Lesson>, MemoryError> {
+        let lesson = self.record(doc)?.map(|it| it.decode::<Lesson>()).transpose()?.flatten();
+        Ok(lesson.filter(|it| it.standing(self.now) == Standing::Active))
+    }
+
+    fn record(&self, doc: u32) -> Result<Option<Record>, MemoryError> {
+        let sql = "SELECT key FROM docs WHERE project = ? AND doc = ?";
+        let key = self.db.prepare_cached(sql)?.query_row((self.project.id, doc), |r| r.get(0))?;
+        Ok(self.of.ledger.get(self.of.kind(), Key(key))?)
     }
 }

@@ -1,8 +1,9 @@
 //! Scoring lessons against a query, and judging whether a match is relevant.
 
 use std::cmp::Ordering;
-use std::collections::{BinaryHeap, HashSet};
+use std::collections::{BinaryHeap, HashMap, HashSet};
 
+use super::order::Order;
 use super::terms::{Analyzer, Role};
 use super::{Reader, postings};
 use crate::{MemoryError, Profile};
@@ -11,11 +12,23 @@ use crate::{MemoryError, Profile};
 /// would look common.
 const RARITY_PRIOR: f32 = 100.0;
 
-/// A lesson that shares a term with the query.
+/// A search also lists a record with none of its words that is this far below the model's floor.
+const NEAR: f32 = 0.1;
+
+/// A lesson is not delivered for its meaning when another is this much closer.
+const CLOSENESS_MARGIN: f32 = 0.08;
+
+/// A record that shares a term with the query, stands beside one that does, or is close to it.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(super) struct Match {
     pub(super) doc: u32,
     pub(super) score: f32,
+    /// The part of that which is owed to words, before any was owed to meaning.
+    by_words: f32,
+    /// How far it is above the model's floor, if it is.
+    closeness: Option<f32>,
+    /// How often it and its neighbours use the term that is being scored.
+    count: f32,
     /// How much of the query's information it holds.
     covered: f32,
     /// How many telling words it shares. A piece counts half.
@@ -34,6 +47,8 @@ pub(super) struct Matches {
     /// How many telling words the query has.
     words: f32,
     strictness: f32,
+    share_of_best: f32,
+    docs: f32,
 }
 
 /// Every unexpired lesson that shares a term with the query, in no order.
@@ -42,7 +57,7 @@ pub(super) fn matches(
     query: &str,
     profile: &Profile,
 ) -> Result<Matches, MemoryError> {
-    let Profile { k1, b, strictness, .. } = *profile;
+    let Profile { k1, b, strictness, share_of_best, .. } = *profile;
     let mut terms = Analyzer::new().query(query);
     if terms.values().any(|&role| role != Role::Stop) {
         terms.retain(|_, role| *role != Role::Stop);
@@ -51,6 +66,8 @@ pub(super) fn matches(
     let average_length = (reader.project.total_length as f32 / docs.max(1.0)).max(1.0);
     let mut found = vec![Match::default(); reader.project.next_doc as usize];
     let (mut information, mut words) = (0.0, 0.0);
+    let (order, mut touched) =
+        (Order::read(&reader.db, reader.project.id, reader.project.next_doc)?, Vec::new());
 
     for (term, role) in terms {
         let postings = postings::of(&reader.db, reader.project.id, &term)?;
@@ -71,18 +88,32 @@ pub(super) fn matches(
         for posting in postings {
             let Some(entry) = found.get_mut(posting.doc as usize) else { continue };
             let count = f32::from(posting.weight) / 2.0;
-            let norm = 1.0 - b + b * f32::from(posting.length) / average_length;
-            entry.score += boost * idf * count * (k1 + 1.0) / (count + k1 * norm);
             entry.covered += tells;
             entry.words += word;
             entry.shares_an_act |= role == Role::Act;
             entry.mentions += word * count.ceil();
-            (entry.doc, entry.length) = (posting.doc, posting.length);
+            let mut credit = |doc: u32, length, weight: f32| {
+                let Some(entry) = found.get_mut(doc as usize) else { return };
+                touched.extend((entry.count == 0.0).then_some(doc as usize));
+                (entry.doc, entry.length, entry.count) =
+                    (doc, length, entry.count + weight * count);
+            };
+            credit(posting.doc, posting.length, 1.0);
+            order.around(posting.doc, credit);
+        }
+        for at in touched.drain(..) {
+            let entry = &mut found[at];
+            let (count, norm) = (
+                std::mem::take(&mut entry.count),
+                1.0 - b + b * f32::from(entry.length) / average_length,
+            );
+            entry.score += boost * idf * count * (k1 + 1.0) / (count + k1 * norm);
+            entry.by_words = entry.score;
         }
     }
     let expired = expired(reader)?;
     found.retain(|entry| entry.score > 0.0 && !expired.contains(&entry.doc));
-    Ok(Matches { found, information, words, strictness })
+    Ok(Matches { found, information, words, strictness, share_of_best, docs })
 }
 
 pub(super) fn expired(reader: &Reader<'_>) -> rusqlite::Result<HashSet<u32>> {
@@ -94,9 +125,51 @@ pub(super) fn expired(reader: &Reader<'_>) -> rusqlite::Result<HashSet<u32>> {
 }
 
 impl Matches {
+    /// Takes in how close some records are, above or below the model's floor, and what that is worth.
+    pub(super) fn add_meaning(&mut self, close: &[(u32, f32)], worth: impl Fn(f32) -> f32) {
+        let best = self.found.iter().map(|it| it.score).fold(f32::MIN_POSITIVE, f32::max);
+        let mut unmatched: HashMap<_, _> = close.iter().copied().collect();
+        let add = |found: &mut Match, closeness: Option<f32>| {
+            found.score = found.score / best + closeness.map_or(0.0, &worth);
+            found.closeness = closeness.filter(|it| *it >= 0.0);
+        };
+        self.found.iter_mut().for_each(|it| add(it, unmatched.remove(&it.doc)));
+        for (doc, closeness) in unmatched.into_iter().filter(|(_, it)| *it >= -NEAR) {
+            add(self.found.push_mut(Match { doc, ..Match::default() }), Some(closeness));
+        }
+    }
+
+    /// The wanted records that bear on the question by their words or their meaning, and are not far
+    /// behind the best of those.
+    pub(super) fn relevant(&self, is_wanted: impl Fn(u32) -> bool) -> Vec<Match> {
+        let floor = (0.015 * self.crowding() + 0.1 * (self.strictness - 1.0)).max(0.0);
+        let by_words = |it: &Match| self.is_relevant(it).then_some(it.by_words);
+        let by_meaning = |it: &Match| it.closeness.filter(|it| *it >= floor);
+        let mut found = Vec::from_iter(
+            self.found
+                .iter()
+                .filter(|it| by_words(it).or(by_meaning(it)).is_some() && is_wanted(it.doc))
+                .copied(),
+        );
+        let (best, closest) = (
+            found.iter().filter_map(by_words).fold(0.0, f32::max),
+            found.iter().filter_map(by_meaning).fold(0.0, f32::max),
+        );
+        found.retain(|it| {
+            by_words(it).is_some_and(|it| it >= self.share_of_best * best)
+                || by_meaning(it).is_some_and(|it| it >= closest - CLOSENESS_MARGIN)
+        });
+        found
+    }
+
+    /// The more records there are beyond one rule file's, the better the best match is by chance.
+    fn crowding(&self) -> f32 {
+        (self.docs / 50.0).ln().max(0.0)
+    }
+
     /// Whether a lesson bears on the question, or merely shares a word with it. The more telling
     /// words they share, the less of the question the lesson has to cover.
-    pub(super) fn is_relevant(&self, found: &Match) -> bool {
+    fn is_relevant(&self, found: &Match) -> bool {
         let of_question = found.covered / self.information / self.strictness;
         // A long prompt is about many things, so what counts is how much of the lesson it names.
         let length = (f32::from(found.length) / 2.0).max(1.0);
@@ -106,7 +179,10 @@ impl Matches {
             _ if found.shares_an_act && !is_in_passing => true,
             words if words >= 3.0 => of_question >= 0.2 || of_lesson >= 0.25,
             words if words >= 2.0 => of_question >= 0.28 || of_lesson >= 0.34,
-            words if words > 0.0 => of_question >= if is_in_passing { 0.65 } else { 0.38 },
+            words if words > 0.0 => {
+                of_question
+                    >= if is_in_passing { 0.65 } else { (0.3 + 0.03 * self.crowding()).min(0.38) }
+            }
             // The question has only vague words, and the lesson has them all.
             _ => self.words == 0.0 && of_question > 0.99 && length <= 20.0,
         }

@@ -70,16 +70,12 @@ pub struct Selection {
 }
 
 pub(super) fn select(reader: &Reader<'_>, need: &Need<'_>) -> Result<Selection, MemoryError> {
-    let matches = rank::matches(reader, need.question, need.profile)?;
+    let matches = reader.matches(need.question, need.profile)?;
     let pinned = if need.with_pinned { docs_with(reader, PINNED)? } else { HashSet::new() };
     let (tied_here, tied_elsewhere) = ties(reader, need.files)?;
 
-    let mut relevant = matches.found.clone();
-    relevant.retain(|found| matches.is_relevant(found) && !tied_elsewhere.contains(&found.doc));
-    let best = relevant.iter().map(|found| found.score).fold(0.0, f32::max);
-    relevant.retain(|found| {
-        found.score >= need.profile.share_of_best * best && !pinned.contains(&found.doc)
-    });
+    let mut relevant = matches.relevant(|doc| !tied_elsewhere.contains(&doc));
+    relevant.retain(|found| !pinned.contains(&found.doc));
     let relevant = rank::best_first(relevant).take(need.most_relevant).map(|found| found.doc);
 
     let is_wanted = |doc: &u32| pinned.contains(doc) || tied_here.contains(doc);

@@ -8,8 +8,8 @@ use rust_stemmers::{Algorithm, Stemmer};
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
+use super::collection::Entry;
 use super::vocabulary;
-use crate::Lesson;
 
 /// No text gives a term with a space in it, so these cannot be searched for.
 pub(super) const PINNED: &str = " pinned";
@@ -52,12 +52,11 @@ impl Analyzer {
         Self { stemmer: Stemmer::create(Algorithm::English), known: HashMap::default() }
     }
 
-    /// A lesson's terms. Its context counts half as much as its body.
-    pub(super) fn document(&mut self, lesson: &Lesson) -> Document {
+    /// A record's terms. Its context counts half as much as its body.
+    pub(super) fn document(&mut self, entry: &Entry) -> Document {
         let mut document = Document { weights: HashMap::default(), length: 0 };
-        let context =
-            lesson.context().iter().chain(lesson.topic()).map(|heading| (heading.as_str(), 1));
-        for (text, weight) in context.chain([(lesson.body(), 2)]) {
+        let context = entry.context.iter().chain(&entry.topic).map(|heading| (heading.as_str(), 1));
+        for (text, weight) in context.chain([(entry.body.as_str(), 2)]) {
             self.each_term(text, true, &mut |term, role| {
                 let total = document.weights.entry(term).or_default();
                 *total = total.saturating_add(weight);
@@ -66,9 +65,7 @@ impl Analyzer {
                 }
             });
         }
-        let marks = lesson.globs().into_iter().map(|glob| format!("{GLOB_PREFIX}{glob}"));
-        let marks = marks.chain(lesson.is_pinned().then(|| PINNED.to_owned()));
-        document.weights.extend(marks.map(|mark| (mark.into(), 0)));
+        document.weights.extend(entry.marks.iter().map(|mark| (mark.as_str().into(), 0)));
         document
     }
 

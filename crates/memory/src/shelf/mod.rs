@@ -169,7 +169,7 @@ impl Shelf<'_> {
         Ok(self.0.get(LESSON, key)?.map(|record| record.decode()).transpose()?.flatten())
     }
 
-    fn key(self, id: &LessonId) -> Key {
+    pub(crate) fn key(self, id: &LessonId) -> Key {
         self.0.key_for(LESSON, id.as_str().as_bytes())
     }
 

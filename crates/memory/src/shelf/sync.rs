@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::draft::{Draft, Found, Slot};
 use super::{FORGOTTEN, FileReport, ImportReport, LESSON, SOURCE, Shelf};
 use crate::import::{Entry, Layout, Skip, SkipReason, SourceFile};
+use crate::lesson::Order;
 use crate::{Lesson, LessonId, MemoryError, Origin, Progress, Standing, wording};
 
 /// How a file came to be imported.
@@ -98,10 +99,14 @@ impl Sync<'_> {
         let earlier = self.source(&file.name)?.value.clone();
         let mut left = self.lessons_of(&file.name)?;
         self.find_reheaded(file, &left)?;
-        let mut present = HashSet::new();
+        let (mut present, mut after) = (HashSet::new(), None);
         for entry in &parsed.entries {
             tick();
-            let (count, id) = match self.place(file, entry)? {
+            let (count, id) = match self.place(
+                file,
+                entry,
+                file.is_ordered.then(|| Order { after: after.clone() }),
+            )? {
                 Placed::Added(id) => (&mut report.added, id),
                 Placed::Unchanged(id) => (&mut report.unchanged, id),
                 Placed::Updated(id) => (&mut report.updated, id),
@@ -116,6 +121,7 @@ impl Sync<'_> {
                 }
             };
             *count += 1;
+            after = file.is_ordered.then(|| id.clone());
             present.insert(id);
         }
         report.skips.sort_by_key(|skip| skip.line);
@@ -153,7 +159,12 @@ impl Sync<'_> {
         Ok(())
     }
 
-    fn place(&mut self, source: &SourceFile, entry: &Entry) -> Result<Placed, MemoryError> {
+    fn place(
+        &mut self,
+        source: &SourceFile,
+        entry: &Entry,
+        order: Option<Order>,
+    ) -> Result<Placed, MemoryError> {
         let file = source.name.as_str();
         let (draft, essence) = (&mut self.draft, entry.essence());
         let (shelf, now) = (draft.shelf, draft.now);
@@ -203,7 +214,7 @@ impl Sync<'_> {
             (lesson.context, lesson.body) = (entry.context.clone(), entry.body.clone());
         }
         let (line, end_line, reach) = (entry.line, entry.end_line, entry.reach.clone());
-        let origin = Origin { file: file.to_owned(), line, end_line, reach };
+        let origin = Origin { file: file.to_owned(), line, end_line, reach, order };
         match lesson.origins.iter_mut().find(|known| known.file == file) {
             Some(known) => *known = origin,
             None => lesson.origins.push(origin),

@@ -1,0 +1,93 @@
+//! Whether `recall` finds the lesson, and stays silent when there is none. Each rule file is a
+//! project of its own. A model wrote and labelled the prompts.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use anyhow::Result;
+use heeded::{Heeded, Home, Lesson, ModelOrigin, Project};
+use serde::Deserialize;
+use tempfile::TempDir;
+
+use super::fts5::Fts5;
+use super::measure::{lines_of, report};
+
+#[derive(Deserialize)]
+struct Prompt {
+    file: String,
+    split: String,
+    prompt: String,
+    /// Where the lessons start that answer it. Any one will do.
+    lines: Vec<u32>,
+    /// It shares no word with them, grammar aside.
+    paraphrase: bool,
+}
+
+pub(super) fn run(rules: &Path, model: Option<&Path>) -> Result<()> {
+    let (home, prompts) =
+        (TempDir::new()?, lines_of::<Prompt>(include_str!("../../data/prompts.jsonl"))?);
+    let open = |it: &Prompt| {
+        (it.file.clone(), Heeded::new(Home::new(home.path()), Project::named(&it.file)))
+    };
+    let projects = BTreeMap::from_iter(prompts.iter().map(open));
+    for (file, heeded) in &projects {
+        heeded.import(&[rules.join(file)], |_| {})?;
+    }
+    score("plain FTS5, top 5", &prompts, |it| {
+        let lessons = projects[&it.file].lessons()?;
+        let found =
+            Fts5::of(lessons.iter().map(|it| it.lesson.text.as_str()))?.search(&it.prompt, 5)?;
+        Ok(found.into_iter().map(|at| lessons[at].lesson.clone()).collect())
+    })?;
+    let recall = |it: &Prompt| {
+        Ok(projects[&it.file]
+            .recall(it.prompt.as_str())?
+            .lessons
+            .into_iter()
+            .map(|it| it.lesson)
+            .collect())
+    };
+    score("words", &prompts, recall)?;
+    if let Some(model) = model {
+        for heeded in projects.values() {
+            heeded.install_model(&ModelOrigin::Folder(model.to_owned()), |_| {})?;
+        }
+        score("model", &prompts, recall)?;
+    }
+    Ok(())
+}
+
+fn score(
+    method: &str,
+    prompts: &[Prompt],
+    deliver: impl Fn(&Prompt) -> Result<Vec<Lesson>>,
+) -> Result<()> {
+    let delivered = prompts.iter().map(deliver).collect::<Result<Vec<_>>>()?;
+    for split in ["tuning", "held_out"] {
+        let these = || prompts.iter().zip(&delivered).filter(|(it, _)| it.split == split);
+        let share = |is_meant: fn(&Prompt) -> bool| {
+            let is_right =
+                |(prompt, lessons): &(&Prompt, &Vec<Lesson>)| match prompt.lines.is_empty() {
+                    true => lessons.is_empty(),
+                    false => lessons
+                        .iter()
+                        .flat_map(|it| &it.place)
+                        .any(|it| prompt.lines.contains(&it.line)),
+                };
+            let meant = || these().filter(|(it, _)| is_meant(it));
+            format!("{} of {}", meant().filter(is_right).count(), meant().count())
+        };
+        let sizes = Vec::from_iter(these().map(|(_, it)| it.len()).filter(|it| *it > 0));
+        report(
+            &format!("prompts, {split}, {method}"),
+            format!(
+                "silent {}, found {}, paraphrases {}, {:.1} lessons a delivery",
+                share(|it| it.lines.is_empty()),
+                share(|it| !it.lines.is_empty()),
+                share(|it| it.paraphrase),
+                sizes.iter().sum::<usize>() as f64 / sizes.len() as f64
+            ),
+        );
+    }
+    Ok(())
+}
