@@ -87,7 +87,7 @@ fn what_was_delivered_outlives_its_source_until_it_is_forgotten() {
     std::fs::remove_file(sandbox.path("handbook/notes/old.txt")).unwrap();
     let synced = sandbox.json(&["docs", "add", "handbook", "handbook"]);
     assert_eq!([&synced["changed"], &synced["removed"]], [1, 1]);
-    assert_eq!(found(&sandbox.json(&["docs", "search", "30 90 cash"])), [""; 0]);
+    assert_eq!(found(&sandbox.json(&["docs", "search", "30 90 gift"])), [""; 0]);
     assert_eq!(sandbox.json(&["docs", "show", &text_of(&first["id"])]), first);
 
     sandbox.json(&["backup", "backup"]);

@@ -11,6 +11,8 @@ mod client;
 #[cfg(unix)]
 mod config;
 #[cfg(unix)]
+mod dashboard;
+#[cfg(unix)]
 mod documents;
 #[cfg(unix)]
 mod evidence;

@@ -1,11 +1,13 @@
 //! Checks and benchmarks for this workspace: `cargo xtask --help`.
 
 mod bench;
+mod browser;
 mod cargo;
 mod decision_cases;
 mod interop;
 mod layers;
 mod release_check;
+mod shop;
 #[cfg(unix)]
 mod torture;
 
@@ -22,6 +24,8 @@ enum Task {
     DecisionCases(decision_cases::Args),
     /// Drive the official MCP clients and reference servers, and Hermes, through the guard
     Interop,
+    /// Drive the dashboard in headless Chromium, with an accessibility check
+    Browser(browser::Args),
     /// Kill, starve and damage a store at random, and check that nothing is lost or revived
     #[cfg(unix)]
     Torture(torture::Args),
@@ -33,6 +37,7 @@ fn main() -> anyhow::Result<()> {
         Task::Bench(args) => bench::run(&args),
         Task::DecisionCases(args) => decision_cases::run(&args),
         Task::Interop => interop::run(),
+        Task::Browser(args) => browser::run(&args),
         #[cfg(unix)]
         Task::Torture(args) => torture::run(&args),
     }

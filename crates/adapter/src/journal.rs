@@ -7,7 +7,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use heeded_receipts::decision::{Outcome, Packet};
 use heeded_receipts::ledger::{
-    Batch, Key, Kind, Ledger, LedgerError, Record, Scan, Version, erase_where, scan_all,
+    Batch, Key, Kind, Ledger, LedgerError, Record, Scan, Version, erase_where, follow, scan_all,
 };
 use heeded_receipts::{Explain, Token};
 use jiff::Timestamp;
@@ -244,18 +244,22 @@ impl Journal<'_> {
         Ok(summaries)
     }
 
-    /// The usage of every lesson that was ever delivered. Reads every decision's summary.
-    pub fn usage(self) -> Result<HashMap<String, Usage>, LedgerError> {
-        let mut usage = HashMap::<String, Usage>::new();
-        scan_all(self.0, Scan::Latest(SUMMARY), |record| {
-            if let Some(summary) = record.decode::<Summary>()? {
-                for lesson in &summary.delivered {
-                    usage.entry(lesson.clone()).or_default().count(lesson, &summary);
-                }
+    /// Adds to each lesson's usage what came after a sequence number, and moves that on.
+    pub fn count_usage(
+        self,
+        usage: &mut HashMap<String, Usage>,
+        after: &mut u64,
+    ) -> Result<(), LedgerError> {
+        follow(self.0, Scan::Revisions(SUMMARY), after, |record| {
+            let Some(summary) = record.decode::<Summary>()? else { return Ok(()) };
+            for lesson in &summary.delivered {
+                let usage = usage.entry(lesson.clone()).or_default();
+                usage.count(lesson, &summary);
+                // A later revision is the same delivery, and only the last can have a verdict.
+                usage.delivered -= u64::from(record.version.revision > 1);
             }
-            Ok::<_, LedgerError>(())
-        })?;
-        Ok(usage)
+            Ok(())
+        })
     }
 
     /// Adds the erasure of every private result that holds this lesson, and says how many there

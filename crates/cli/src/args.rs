@@ -11,7 +11,7 @@ use heeded::{Heeded, Home, Project};
 use crate::commands::{
     agent, approvals, assess, config, dispute, docs, eval, export, forget, hosts, import, lessons,
     measure, model, recall, recovery, remember, report, review, rule, runs, search, server, turn,
-    verifier, why,
+    ui, verifier, why,
 };
 use crate::show::quoted;
 
@@ -43,6 +43,8 @@ pub(crate) enum Command {
     Search(search::Args),
     /// Show the chain behind a decision, lesson, call, approval, rule or run
     Why(why::Args),
+    /// Open the dashboard in a browser
+    Ui(ui::Args),
     /// Deliver a lesson on every recall
     Pin(lessons::OneLesson),
     /// Deliver a lesson only when it is relevant

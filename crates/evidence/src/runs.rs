@@ -216,6 +216,12 @@ impl Runs<'_> {
         Ok(self.evidence(id)?.inspect(|it| batch.require(it.version)).is_some())
     }
 
+    /// Whether any run or event has been written after this point of the ledger.
+    pub fn has_changed_since(self, seq: u64) -> Result<bool, LedgerError> {
+        let has = |kind| self.0.scan(Scan::Revisions(kind), seq, 1).map(|it| !it.is_empty());
+        Ok(has(RUN)? || has(EVENT)?)
+    }
+
     /// All that is recorded of a run.
     pub fn chain(self, run: RunKey) -> Result<Chain, LedgerError> {
         let mut links = Vec::new();

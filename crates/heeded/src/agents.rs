@@ -63,6 +63,11 @@ impl Heeded {
         }
     }
 
+    /// Refuses unless the owner's actions are not locked, or the passphrase is right.
+    pub fn pass_lock(&self) -> Result<()> {
+        self.owners_upkeep(false).map(drop)
+    }
+
     /// Puts a passphrase on the owner's actions in every project or, with `None`, takes it off.
     pub fn set_owner_lock(&self, passphrase: Option<&str>) -> Result<()> {
         let session = self.owners_upkeep(true)?;

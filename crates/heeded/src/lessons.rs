@@ -107,7 +107,8 @@ impl Heeded {
     /// The lessons of every standing, oldest first.
     pub fn all_lessons(&self) -> Result<Vec<Listed>> {
         let (session, now) = (self.existing()?, Timestamp::now());
-        let usage = session.journal().usage()?;
+        let mut usage = std::collections::HashMap::new();
+        session.journal().count_usage(&mut usage, &mut 0)?;
         let listed = |stored: heeded_memory::Lesson| Listed {
             usage: usage.get(stored.id().as_str()).copied().unwrap_or_default(),
             lesson: Lesson::of(&stored, now),

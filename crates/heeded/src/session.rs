@@ -1,7 +1,7 @@
 //! An open store, with each owner plugged into one project's ledger.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 
 use heeded_adapter::journal::Journal;
 use heeded_authority::{Agents, Credential, OwnerLock};
@@ -18,6 +18,7 @@ use jiff::Timestamp;
 use crate::cache::{Cache, Cached};
 use crate::learned::ParsedRules;
 use crate::model::{self, Plugged};
+use crate::roster::Roster;
 use crate::{Project, Result, Token};
 
 pub(crate) struct Session {
@@ -29,6 +30,7 @@ pub(crate) struct Session {
     scoreboard: Cache<Scoreboard>,
     pub(crate) dispatcher: Dispatcher,
     pub(crate) rules: ParsedRules,
+    pub(crate) roster: Mutex<Roster>,
     /// Once it is, it stays so until the next restore, which makes the session stale.
     is_clear: AtomicBool,
 }
@@ -61,7 +63,7 @@ impl ReadRight {
 impl Session {
     pub(crate) fn new(store: Store, project: &Project) -> Self {
         let (ledger, owner_ledger) = (store.ledger(project.name()), store.owner_ledger());
-        let (index, scoreboard, dispatcher, rules, is_clear) = Default::default();
+        let (index, scoreboard, dispatcher, rules, roster, is_clear) = Default::default();
         Self {
             store,
             project: project.name().to_owned(),
@@ -71,6 +73,7 @@ impl Session {
             scoreboard,
             dispatcher,
             rules,
+            roster,
             is_clear,
         }
     }

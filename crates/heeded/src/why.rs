@@ -169,8 +169,13 @@ impl Heeded {
             self.reconciled(session)?;
             return Ok(story);
         }
-        let id: LessonId = id.parse()?;
-        let revisions = session.shelf().history(&id)?;
+        Ok(Story::Lesson(self.lesson_story(&id.parse()?)?.into()))
+    }
+
+    /// A lesson's life, whatever else may have its id.
+    pub fn lesson_story(&self, id: &LessonId) -> Result<LessonStory> {
+        let session = self.existing()?;
+        let revisions = session.shelf().history(id)?;
         if revisions.is_empty() {
             let message = format!("there is no decision or lesson {id} in this project");
             return Err(Error::new(
@@ -179,7 +184,7 @@ impl Heeded {
                 "`heeded lessons --all` lists the lessons",
             ));
         }
-        Ok(Story::Lesson(Box::new(lesson_story(&session, id, &revisions)?)))
+        lesson_story(&session, id.clone(), &revisions)
     }
 }
 

@@ -28,7 +28,7 @@ pub use index::{Because, Embedder, Index, Need, Selection};
 pub use lesson::{Lesson, LessonId, NewLesson, Origin, Standing};
 pub use profile::Profile;
 pub use secrets::has_credential;
-pub use shelf::{FileReport, ImportReport, Revision, Saved, Shelf};
+pub use shelf::{FileReport, ImportReport, Revision, Roll, Saved, Shelf};
 pub use wording::MAX_LESSON_BYTES;
 
 /// How far a long piece of work has come.

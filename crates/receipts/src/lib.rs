@@ -23,5 +23,5 @@ mod token;
 pub use digest::{BadDigest, RefDigest, Sha256};
 pub use failure::{Explain, Failure};
 pub use json::{Json, JsonError, Number};
-pub use terminal::{terminal_safe, visible};
+pub use terminal::{spelled_out, terminal_safe, visible};
 pub use token::{BadToken, Identity, Scope, Token};

@@ -17,6 +17,21 @@ pub fn terminal_safe(json: String) -> String {
     escaping(&json, is_control, |c| format!("\\u{:04x}", u32::from(c))).unwrap_or(json)
 }
 
+/// The owner must see all that is there, so whatever has no glyph of its own is spelled out.
+pub fn spelled_out(arguments: &crate::Json) -> String {
+    // Letters and symbols by their category, though they are drawn as nothing.
+    const BLANKS: [char; 6] =
+        ['\u{115f}', '\u{1160}', '\u{2800}', '\u{3164}', '\u{ffa0}', '\u{1d159}'];
+    let is_unseen = |c: char| {
+        BLANKS.contains(&c) || (!c.is_ascii_graphic() && c != ' ' && c.escape_debug().len() > 1)
+    };
+    arguments
+        .to_string()
+        .chars()
+        .map(|c| if is_unseen(c) { c.escape_unicode().to_string() } else { c.into() })
+        .collect()
+}
+
 /// `None` when nothing needs it.
 fn escaping(
     text: &str,

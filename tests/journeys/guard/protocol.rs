@@ -51,13 +51,15 @@ fn the_tools_offered_grant_nothing_and_trust_no_annotation() {
     let shop = Shop::new();
     let mut client = shop.client();
     let tools = client.ask("tools/list", &json!({}))["result"]["tools"].take();
-    let (own, guarded) = tools.as_array().unwrap().split_at(10);
+    let (own, guarded) = tools.as_array().unwrap().split_at(12);
     let names = Vec::from_iter(own.iter().map(|tool| text_of(&tool["name"])));
     assert_eq!(
         names,
         [
             "recall",
             "assess",
+            "search_docs",
+            "read_retrieval",
             "propose_lesson",
             "capture_read",
             "check_call",

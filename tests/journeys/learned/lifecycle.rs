@@ -210,7 +210,7 @@ fn a_profile_changes_ranking_within_its_bounds_and_nothing_else() {
     }
     // The agent is stopped without a ticket, and finds one only under the wider profile.
     sandbox.json(&["rule", "enforce", "rule.toml"]);
-    sandbox.write("lessons.jsonl", r#"{"id":"ticket","text":"Changes in production go under OPS-417 this quarter, by order of the change board."}"#);
+    sandbox.write("lessons.jsonl", r#"{"id":"ticket","text":"Changes in production go under OPS-417 this quarter, by order of the change board, whose auditors sample invoices, laptops, badges, contracts, vendors, budgets, printers, offices, lockers and parking permits."}"#);
     sandbox.json(&["import", "lessons.jsonl"]);
     sandbox.write("profile.toml", "[profile]\nid = 'wider'\nstrictness = 0.25");
     let recall = || sandbox.texts(&["recall", "Deploy build 7 to production."]).len();

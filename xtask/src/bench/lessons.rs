@@ -51,7 +51,7 @@ fn open(home: &TempDir) -> Heeded {
     Heeded::new(Home::new(home.path()), Project::named("bench"))
 }
 
-fn import(binary: &Path, count: usize, flags: &[&str]) -> Result<(TempDir, Run)> {
+pub(super) fn import(binary: &Path, count: usize, flags: &[&str]) -> Result<(TempDir, Run)> {
     let (home, scratch) = (TempDir::new()?, TempDir::new()?);
     let file = scratch.path().join("lessons.jsonl");
     Corpus::new(1).write_lessons(&file, count)?;

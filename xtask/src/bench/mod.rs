@@ -2,6 +2,7 @@
 
 mod capture;
 mod corpus;
+mod dashboard;
 mod decision;
 mod evidence;
 mod fts5;
@@ -47,6 +48,7 @@ enum Suite {
     Capture,
     Guard,
     Evidence,
+    Dashboard,
     NoEffect,
 }
 
@@ -72,6 +74,9 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     }
     if wants(Suite::Guard) {
         guard::run()?;
+    }
+    if wants(Suite::Dashboard) {
+        dashboard::run(&heeded)?;
     }
     if wants(Suite::Evidence) {
         evidence::run(&heeded)?;

@@ -11,8 +11,8 @@ use heeded::learned::{MeasureKind, State};
 use heeded::recovery::Recovery;
 use heeded::{Grants, Heeded, Home};
 
-use super::copy_files;
 use super::worker::Scene;
+use crate::shop::copy_files;
 
 /// All that one store has acknowledged.
 #[derive(Default)]

@@ -14,7 +14,7 @@ use std::{env, fs, thread};
 use anyhow::{Context, Result, ensure};
 use fastrand::Rng;
 
-use crate::cargo;
+use crate::{cargo, shop};
 use check::Model;
 use worker::{Role, Scene};
 
@@ -123,22 +123,8 @@ fn assault(
 
 /// Leaves `home`, a store whose learned rule is qualified and active.
 fn follow_the_tutorial(folder: &Path) -> Result<()> {
-    let workspace = cargo::workspace()?;
-    cargo::run(&mut cargo::command("build --quiet --locked --workspace --bin heeded"))?;
-    copy_files(workspace.workspace_root.join("docs/examples/shop").as_ref(), folder)?;
-    let page = fs::read_to_string(workspace.workspace_root.join("docs/tutorial.md"))?;
+    let page = fs::read_to_string(cargo::workspace()?.workspace_root.join("docs/tutorial.md"))?;
     let script = String::from_iter(page.split("```").filter_map(|it| it.strip_prefix("sh\n")));
     let (script, _) = script.split_once("fresh=").context("the tutorial has changed")?;
-    let path = format!("{}/debug:{}", workspace.target_directory, env::var("PATH")?);
-    let mut shell = Command::new("sh");
-    shell.args(["-ec", script]).current_dir(folder).env("PATH", path);
-    cargo::run(shell.env_remove("HEEDED_TOKEN").env_remove("HEEDED_KEY").stdout(Stdio::null()))
-}
-
-fn copy_files(from: &Path, to: &Path) -> Result<()> {
-    fs::create_dir_all(to)?;
-    for file in fs::read_dir(from)?.flatten().filter(|it| it.path().is_file()) {
-        fs::copy(file.path(), to.join(file.file_name()))?;
-    }
-    Ok(())
+    cargo::run(shop::command_in_copy("sh", folder)?.args(["-ec", script]).stdout(Stdio::null()))
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use heeded::guard::{Approval, CallRecord};
-use heeded_receipts::Json;
+use heeded_receipts::spelled_out;
 use jiff::SignedDuration;
 use serde::Serialize;
 
@@ -96,7 +96,7 @@ pub(crate) fn holds(command: Option<Holds>, global: &Global, screen: &mut Screen
 pub(super) fn approval(it: &Approval) -> Vec<String> {
     let mut lines = vec![
         format!("{}  {}  {} by {}", show::id(&it.id), it.state, safe(&it.tool), it.agent),
-        row("arguments", exact(&it.arguments)),
+        row("arguments", spelled_out(&it.arguments)),
         row("rules", Vec::from_iter(it.rules.iter().map(|rule| rule.as_str())).join(", ")),
         row("until", show::time(it.expires_at)),
     ];
@@ -111,7 +111,7 @@ pub(super) fn approval(it: &Approval) -> Vec<String> {
 pub(super) fn call(it: &CallRecord) -> Vec<String> {
     let mut lines = vec![
         format!("{}  {}  {} by {}", show::id(&it.id), it.state, safe(&it.tool), it.agent),
-        row("arguments", exact(&it.arguments)),
+        row("arguments", spelled_out(&it.arguments)),
         row("admitted", show::time(it.admitted_at)),
     ];
     lines.extend(it.approval.iter().map(|approval| row("approval", approval)));
@@ -121,21 +121,6 @@ pub(super) fn call(it: &CallRecord) -> Vec<String> {
     lines
         .extend(it.note.iter().filter(|note| !note.is_empty()).map(|note| row("note", safe(note))));
     lines
-}
-
-/// The owner must see all that is there, so whatever has no glyph of its own is spelled out.
-pub(super) fn exact(arguments: &Json) -> String {
-    // Letters and symbols by their category, though they are drawn as nothing.
-    const BLANKS: [char; 6] =
-        ['\u{115f}', '\u{1160}', '\u{2800}', '\u{3164}', '\u{ffa0}', '\u{1d159}'];
-    let is_unseen = |c: char| {
-        BLANKS.contains(&c) || (!c.is_ascii_graphic() && c != ' ' && c.escape_debug().len() > 1)
-    };
-    arguments
-        .to_string()
-        .chars()
-        .map(|c| if is_unseen(c) { c.escape_unicode().to_string() } else { c.into() })
-        .collect()
 }
 
 fn duration(text: &str) -> Result<Duration, &'static str> {

@@ -4,8 +4,8 @@ use heeded::evidence::{
     Action, Diagnosis, Event, Link, Memory, Opinion, Readback, Run, Standing, State,
 };
 
-use super::approvals::exact;
 use crate::show::{self, BAD, FAINT, GOOD, NOTICE, Paint, STRONG, heading, indented, row, safe};
+use heeded_receipts::spelled_out;
 
 /// Where the text of an event starts.
 const MARGIN: usize = 24;
@@ -57,17 +57,13 @@ pub(super) fn run(run: &Run) -> Vec<String> {
 }
 
 fn standing(standing: Standing) -> String {
-    let (style, meaning) = match standing {
-        Standing::Verified => (GOOD, "its backend's own records show it"),
-        Standing::Attested => (NOTICE, "a person says that it succeeded; not verified"),
-        Standing::StateOnly => (NOTICE, "the state is right, and nothing ties that to these calls"),
-        Standing::Reported => (NOTICE, "its tools or its host say that it succeeded; not verified"),
-        Standing::Failed => (BAD, "it did not do just what was required"),
-        Standing::Disputed => (BAD, "no success until a person resolves it"),
-        Standing::Unknown => (NOTICE, "too little was captured to say"),
-        Standing::Open => (FAINT, "it has not ended"),
+    let style = match standing {
+        Standing::Verified => GOOD,
+        Standing::Failed | Standing::Disputed => BAD,
+        Standing::Open => FAINT,
+        _ => NOTICE,
     };
-    format!("{}: {meaning}", Paint(style, standing))
+    format!("{}: {}", Paint(style, standing), standing.meaning())
 }
 
 fn memory(memory: Memory) -> String {
@@ -141,7 +137,7 @@ fn event(link: &Link, run: &Run) -> (&'static str, Vec<String>) {
                 "{}  {} {}",
                 show::id(&call.id),
                 safe(&call.tool),
-                exact(&call.arguments)
+                spelled_out(&call.arguments)
             )];
             let why = |it: &heeded::evidence::Refused| {
                 it.rules.iter().fold(it.code.clone(), |said, rule| format!("{said}, rule {rule}"))
@@ -165,7 +161,7 @@ fn event(link: &Link, run: &Run) -> (&'static str, Vec<String>) {
                 format!(
                     "{} {}  {}",
                     safe(&it.tool),
-                    exact(&it.arguments),
+                    spelled_out(&it.arguments),
                     Paint(FAINT, reported(it.ok))
                 )
             });

@@ -11,10 +11,10 @@ use heeded_qualify::cli::{read_lines, read_text};
 use heeded_receipts::Json;
 use serde::Serialize;
 
-use super::approvals::exact;
 use crate::args::Global;
 use crate::screen::{Done, Screen};
 use crate::show::{self, FAINT, NOTICE, Paint, STRONG, heading, row, safe};
+use heeded_receipts::spelled_out;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -196,7 +196,7 @@ pub(super) fn candidate(view: &CandidateView, global: &Global) -> Vec<String> {
             show::id(id),
             view.state
         ),
-        row("says", exact(&it.draft.body)),
+        row("says", spelled_out(&it.draft.body)),
         row("digest", it.sha256),
         row("proposed", format!("by {by}, {}", show::time(it.at))),
     ];

@@ -26,6 +26,7 @@ pub(crate) mod runs;
 pub(crate) mod search;
 pub(crate) mod server;
 pub(crate) mod turn;
+pub(crate) mod ui;
 pub(crate) mod verifier;
 pub(crate) mod why;
 
@@ -45,6 +46,7 @@ pub(crate) fn run(Cli { command, global }: Cli, screen: &mut Screen) -> Done {
         Command::Lessons(args) => lessons::list(args, &global, screen),
         Command::Search(args) => search::run(args, &global, screen),
         Command::Why(args) => why::run(args, &global, screen),
+        Command::Ui(args) => ui::run(&args, &global, screen),
         Command::Pin(args) => lessons::pin(args, true, &global, screen),
         Command::Unpin(args) => lessons::pin(args, false, &global, screen),
         Command::Forget(args) => forget::run(args, &global, screen),

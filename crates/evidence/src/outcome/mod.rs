@@ -35,6 +35,22 @@ named_enum! {
     }
 }
 
+impl Standing {
+    /// What it means, in the words that every door uses.
+    pub fn meaning(self) -> &'static str {
+        match self {
+            Self::Verified => "its backend's own records show it",
+            Self::Attested => "a person says that it succeeded; not verified",
+            Self::StateOnly => "the state is right, and nothing ties that to these calls",
+            Self::Reported => "its tools or its host say that it succeeded; not verified",
+            Self::Failed => "it did not do just what was required",
+            Self::Disputed => "no success until a person resolves it",
+            Self::Unknown => "too little was captured to say",
+            Self::Open => "it has not ended",
+        }
+    }
+}
+
 /// What a run amounts to.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]

@@ -60,6 +60,13 @@ pub struct Approval {
     pub call: Option<String>,
 }
 
+impl Approval {
+    /// Identifies the request: who asks for exactly which call.
+    pub fn digest(&self) -> Sha256 {
+        Sha256::of(format!("{} {} {} {}", self.id, self.agent, self.tool, self.arguments.digest()))
+    }
+}
+
 /// One project's approvals.
 #[derive(Clone, Copy)]
 pub struct Approvals<'a>(pub &'a dyn Ledger);

@@ -34,7 +34,7 @@ mod agent;
 mod archive;
 mod command;
 mod joins;
-mod runs;
+pub(crate) mod runs;
 mod verifiers;
 mod view;
 

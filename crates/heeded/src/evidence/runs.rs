@@ -1,6 +1,7 @@
 //! Declaring, reporting, importing, disputing and counting runs.
 
 use heeded_evidence::recorded::Recorded;
+use heeded_receipts::ledger::{Head, Ledger};
 use serde::Serialize;
 
 use super::{Declaration, Dimension, Event, Metrics, Name, Opinion, Report, Run, Score, Standing};
@@ -27,6 +28,10 @@ pub struct RunList {
     /// This page's, newest first.
     pub runs: Vec<Score>,
 }
+
+/// How far a ledger had come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Standpoint(Head);
 
 impl Heeded {
     /// Declares a run. Until it ends, or another starts, its agent's recalls and calls join it.
@@ -93,6 +98,19 @@ impl Heeded {
     pub fn report(&self, by: &[Dimension], wanted: impl Fn(&Score) -> bool) -> Result<Metrics> {
         let session = self.owners_view()?;
         session.with_scoreboard(|board| board.metrics(&session.ledger, by, &wanted))
+    }
+
+    /// Where the ledger stands now, unless no run has changed since then, so that a report still holds.
+    pub fn runs_changed_since(&self, then: Option<Standpoint>) -> Result<Option<Standpoint>> {
+        let session = self.owners_view()?;
+        let now = session.ledger.head()?;
+        let is_same = match then {
+            Some(Standpoint(then)) if then.epoch == now.epoch => {
+                !session.runs().has_changed_since(then.seq)?
+            }
+            _ => false,
+        };
+        Ok((!is_same).then_some(Standpoint(now)))
     }
 
     /// Records a person's view. It decides only what the evidence leaves open, and never verifies.

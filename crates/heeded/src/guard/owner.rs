@@ -85,6 +85,20 @@ impl Heeded {
         Ok(Approvals(&self.owners_view()?.ledger).pending(Timestamp::now())?)
     }
 
+    /// Refuses unless a request has the [digest](Approval::digest) that its owner was shown. An id
+    /// never comes to mean another call, so the decision may then follow.
+    pub fn require_shown(&self, id: &str, shown: crate::Sha256) -> Result<()> {
+        let found =
+            Approvals(&self.owners_view()?.ledger).find(id)?.filter(|(it, _)| it.digest() == shown);
+        found.map(drop).ok_or_else(|| {
+            crate::Error::new(
+                "approval_changed",
+                "no request has that id and the digest that was shown",
+                "look at the approvals again",
+            )
+        })
+    }
+
     /// Lets one exact call run once, within `lasting` or else an hour.
     pub fn approve(&self, id: &str, lasting: Option<Duration>) -> Result<Approval> {
         self.decide_approval(id, ApprovalState::Approved, None, lasting)

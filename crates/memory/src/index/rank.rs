@@ -142,7 +142,7 @@ impl Matches {
     /// The wanted records that bear on the question by their words or their meaning, and are not far
     /// behind the best of those.
     pub(super) fn relevant(&self, is_wanted: impl Fn(u32) -> bool) -> Vec<Match> {
-        let floor = (0.015 * self.crowding() + 0.1 * (self.strictness - 1.0)).max(0.0);
+        let floor = ((0.035 * self.crowding()).min(0.14) + 0.1 * (self.strictness - 1.0)).max(0.0);
         let by_words = |it: &Match| self.is_relevant(it).then_some(it.by_words);
         let by_meaning = |it: &Match| it.closeness.filter(|it| *it >= floor);
         let mut found = Vec::from_iter(

@@ -3,6 +3,7 @@
 mod draft;
 mod past;
 mod report;
+mod roll;
 mod sync;
 
 use heeded_receipts::ledger::{Batch, Key, Kind, Ledger, Scan, Version, scan_all};
@@ -12,6 +13,7 @@ use jiff::Timestamp;
 use crate::{Lesson, LessonId, MemoryError, NewLesson, Standing, wording};
 use draft::{Draft, Found};
 pub use report::{FileReport, ImportReport};
+pub use roll::Roll;
 
 pub(crate) const LESSON: Kind = Kind("lesson");
 /// Keyed by a text's essence; names the lesson that says it. Erased, it marks the text forgotten.

@@ -61,15 +61,25 @@ pub enum Scan {
 pub fn scan_all<E: From<LedgerError>>(
     ledger: &dyn Ledger,
     scan: Scan,
+    visit: impl FnMut(Record) -> Result<(), E>,
+) -> Result<(), E> {
+    follow(ledger, scan, &mut 0, visit)
+}
+
+/// [`scan_all`] of what comes after a sequence number, which moves past each record that is visited.
+pub fn follow<E: From<LedgerError>>(
+    ledger: &dyn Ledger,
+    scan: Scan,
+    after: &mut u64,
     mut visit: impl FnMut(Record) -> Result<(), E>,
 ) -> Result<(), E> {
-    let mut after = 0;
     loop {
-        let page = ledger.scan(scan, after, PAGE)?;
+        let page = ledger.scan(scan, *after, PAGE)?;
         let is_last = page.len() < PAGE;
         for record in page {
-            after = record.seq;
+            let seq = record.seq;
             visit(record)?;
+            *after = seq;
         }
         if is_last {
             return Ok(());

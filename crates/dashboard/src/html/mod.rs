@@ -1,0 +1,134 @@
+//! The parts that pages share.
+
+pub(crate) mod charts;
+pub(crate) mod json;
+pub(crate) mod layout;
+
+use std::fmt::Display;
+
+use heeded_receipts::visible;
+use jiff::Timestamp;
+use maud::{Markup, html};
+
+use crate::fields::{Fields, PAGE, address};
+use crate::session::Session;
+
+/// The colour that goes with a state's name. The name is always shown too.
+pub(crate) fn tone(state: &str) -> &'static str {
+    match state {
+        "verified" | "active" | "accept" | "qualified" | "applied" | "given" | "delivered"
+        | "passed" => "good",
+        "failed" | "disputed" | "reject" | "rejected" | "refuted" | "wrong_arguments"
+        | "no_call" | "mismatch" | "refused" | "deny" | "invalidated" | "quarantined"
+        | "unavailable" => "bad",
+        "reported" | "attested" | "state_only" | "proposed" | "reviewed" | "shadow"
+        | "inconclusive" | "needs_approval" | "suspended" => "warn",
+        "mandated" | "learned" | "pinned" => "info",
+        _ => "plain",
+    }
+}
+
+/// A state, under the name that the command line gives it.
+pub(crate) fn badge(state: impl Display) -> Markup {
+    let state = state.to_string();
+    html! { span class={ "badge " (tone(&state)) } { (state) } }
+}
+
+/// Somebody's words, with their line breaks, and with nothing that could reorder the page's own.
+pub(crate) fn text(words: &str) -> Markup {
+    html! { span.text { (Vec::from_iter(words.split('\n').map(visible)).join("\n")) } }
+}
+
+pub(crate) fn link(path: &str, id: impl Display) -> Markup {
+    html! { a.id href=(address(path, "id", &id)) { (visible(&id.to_string())) } }
+}
+
+pub(crate) fn time(at: Timestamp) -> Markup {
+    html! { time datetime=(at.strftime("%Y-%m-%dT%H:%M:%SZ")) { (at.strftime("%Y-%m-%d %H:%M UTC")) } }
+}
+
+/// What is missing, and the command that would make some.
+pub(crate) fn empty(missing: &str, command: &str) -> Markup {
+    html! { div.empty { p { (missing) } code { (command) } } }
+}
+
+/// A form that changes something.
+pub(crate) fn form(
+    session: &Session,
+    action: &str,
+    hidden: &[(&str, &dyn Display)],
+    body: &Markup,
+) -> Markup {
+    html! {
+        form method="post" action=(action) {
+            input type="hidden" name="csrf" value=(session.csrf.0);
+            @for (name, value) in hidden { input type="hidden" name=(name) value=(value); }
+            (body)
+        }
+    }
+}
+
+/// A button that cannot be undone, behind a second step that says so.
+pub(crate) fn confirmed(
+    session: &Session,
+    action: &str,
+    hidden: &[(&str, &dyn Display)],
+    (verb, warning): (&str, &str),
+) -> Markup {
+    html! {
+        details.confirm {
+            summary { (verb) "…" }
+            (form(session, action, hidden, &html! { p { (warning) } button.danger { (verb) " for good" } }))
+        }
+    }
+}
+
+/// Who says so, and why.
+pub(crate) fn signature() -> Markup {
+    html! {
+        div.row {
+            label { "Your name" input name="person" value="owner" required; }
+            label.grow { "Reason" input name="reason" required; }
+        }
+    }
+}
+
+/// It scrolls sideways on a narrow screen, so the keyboard must be able to reach it.
+pub(crate) fn table(label: &str, columns: &[&str], rows: &Markup) -> Markup {
+    html! {
+        div.scroll role="group" aria-label=(label) tabindex="0" {
+            table { thead { tr { @for column in columns { th scope="col" { (column) } } } } tbody { (rows) } }
+        }
+    }
+}
+
+/// The rows of a whole list that are on the page that is asked for.
+pub(crate) fn on_page<'a, T>(all: &'a [T], fields: &Fields) -> impl Iterator<Item = &'a T> {
+    all.iter().skip(fields.skip()).take(PAGE)
+}
+
+pub(crate) fn pager(total: usize, fields: &Fields) -> Markup {
+    let (skip, page) = (fields.skip(), fields.skip() / PAGE + 1);
+    html! {
+        @if total > PAGE || skip > 0 {
+            p.pager {
+                span { ((skip + 1).min(total)) " to " ((skip + PAGE).min(total)) " of " (total) }
+                @if skip > 0 { a.button rel="prev" href=(fields.at_page(page - 1)) { "Previous" } }
+                @if skip + PAGE < total { a.button rel="next" href=(fields.at_page(page + 1)) { "Next" } }
+            }
+        }
+    }
+}
+
+/// Links that choose what a list shows, each with its value and its label.
+pub(crate) fn tabs(path: &str, chosen: &str, choices: &[(&str, &str)]) -> Markup {
+    html! {
+        nav.tabs aria-label="Show" {
+            @for (value, label) in choices { a href=(address(path, "show", value)) aria-current=[(*value == chosen).then_some("true")] { (label) } }
+        }
+    }
+}
+
+pub(crate) fn joined<T: Display>(items: impl IntoIterator<Item = T>) -> String {
+    Vec::from_iter(items.into_iter().map(|it| it.to_string())).join(", ")
+}

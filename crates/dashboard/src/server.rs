@@ -1,0 +1,214 @@
+//! Listening on loopback, and deciding whether a request is the owner's.
+
+use std::net::{Ipv4Addr, TcpListener};
+use std::sync::Arc;
+
+use axum::Router;
+use axum::body::Bytes;
+use axum::extract::{DefaultBodyLimit, State};
+use axum::http::header::{self, HeaderName};
+use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, Uri};
+use axum::response::{Html, IntoResponse, Redirect, Response};
+use heeded::{Error, Heeded, LessonFilter, Result};
+
+use crate::fields::Fields;
+use crate::html::layout;
+use crate::routes;
+use crate::session::{Session, signed_out};
+
+const MAX_FORM_BYTES: usize = 256 << 10;
+
+const HEADERS: [(HeaderName, &str); 5] = [
+    (
+        header::CONTENT_SECURITY_POLICY,
+        "default-src 'none'; style-src 'self'; script-src 'self'; connect-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    ),
+    (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+    // Under `no-referrer`, a browser would send our own forms with no origin.
+    (header::REFERRER_POLICY, "same-origin"),
+    (header::CACHE_CONTROL, "no-store"),
+    (HeaderName::from_static("cross-origin-resource-policy"), "same-origin"),
+];
+
+const ASSETS: [(&str, &str, &str); 3] = [
+    ("/style.css", "text/css", include_str!("../assets/style.css")),
+    ("/live.js", "text/javascript", include_str!("../assets/live.js")),
+    ("/icon.svg", "image/svg+xml", include_str!("../assets/icon.svg")),
+];
+
+/// One project's dashboard, bound to a port on loopback.
+pub struct Dashboard {
+    listener: TcpListener,
+    site: Arc<Site>,
+}
+
+struct Site {
+    port: u16,
+    session: Session,
+}
+
+impl Dashboard {
+    /// Binds this port or, with 0, a free one. An agent's service is refused.
+    pub fn bind(owner: Heeded, port: u16) -> Result<Self> {
+        let session = Session::new(owner)?;
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).map_err(unservable)?;
+        let port = listener.local_addr().map_err(unservable)?.port();
+        Ok(Self { listener, site: Arc::new(Site { port, session }) })
+    }
+
+    /// The link that signs one browser in, once.
+    pub fn link(&self) -> String {
+        format!("http://127.0.0.1:{}/enter?code={}", self.site.port, self.site.session.link.0)
+    }
+
+    /// Serves until the process ends.
+    pub fn serve(self) -> Result<()> {
+        let Self { listener, site } = self;
+        let early = site.clone();
+        let app = Router::new()
+            .fallback(handle)
+            .layer(DefaultBodyLimit::max(MAX_FORM_BYTES))
+            .with_state(site);
+        let serve = async {
+            // So that the first pages of a large project do not wait for these.
+            tokio::task::spawn_blocking(move || {
+                (
+                    early.session.reports().is_ok(),
+                    early.session.owner.lesson_page(LessonFilter::Active, "", 0, 0).is_ok(),
+                )
+            });
+            listener.set_nonblocking(true)?;
+            axum::serve(tokio::net::TcpListener::from_std(listener)?, app).await
+        };
+        tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()
+            .and_then(|it| it.block_on(serve))
+            .map_err(unservable)
+    }
+}
+
+async fn handle(
+    State(site): State<Arc<Site>>,
+    method: Method,
+    uri: Uri,
+    headers: HeaderMap,
+    body: Bytes,
+) -> Response {
+    let answer = tokio::task::spawn_blocking(move || {
+        site.answer(&method, &uri, &headers, &body).unwrap_or_else(|error| refusal(&error))
+    });
+    let mut response =
+        answer.await.unwrap_or_else(|_| StatusCode::INTERNAL_SERVER_ERROR.into_response());
+    response
+        .headers_mut()
+        .extend(HEADERS.map(|(name, value)| (name, HeaderValue::from_static(value))));
+    response
+}
+
+impl Site {
+    fn answer(
+        &self,
+        method: &Method,
+        uri: &Uri,
+        headers: &HeaderMap,
+        body: &[u8],
+    ) -> Result<Response> {
+        self.check_origin(headers)?;
+        let is_change = *method == Method::POST;
+        let fields = Fields::parse(if is_change {
+            body
+        } else {
+            uri.query().unwrap_or_default().as_bytes()
+        });
+        if !is_change && *method != Method::GET {
+            return Ok(StatusCode::METHOD_NOT_ALLOWED.into_response());
+        } else if let Some((_, kind, content)) =
+            ASSETS.iter().find(|(path, ..)| *path == uri.path())
+        {
+            return Ok(([(header::CONTENT_TYPE, *kind)], *content).into_response());
+        }
+        match (self.is_signed_in(headers), uri.path()) {
+            (false, "/enter") => self.enter(&fields, is_change),
+            (false, _) => Err(signed_out()),
+            (true, "/enter") => Ok(Redirect::to("/").into_response()),
+            (true, _) if is_change && !self.session.csrf.is(fields.text("csrf")) => {
+                Err(forbidden("this form is not from this session"))
+            }
+            (true, path) => Ok(routes::answer(&self.session, is_change, path, &fields)),
+        }
+    }
+
+    /// Another name for this address is a page that has rebound its own to loopback.
+    fn check_origin(&self, headers: &HeaderMap) -> Result<()> {
+        let value =
+            |name| headers.get(name).map(|it: &HeaderValue| it.to_str().unwrap_or_default());
+        let is_ours = |host: &&str| {
+            ["127.0.0.1", "localhost"].iter().any(|it| **host == format!("{it}:{}", self.port))
+        };
+        let host = value(header::HOST)
+            .filter(is_ours)
+            .ok_or_else(|| forbidden("that is not this dashboard's address"))?;
+        let is_same = value(header::ORIGIN).is_none_or(|origin| origin == format!("http://{host}"));
+        is_same.then_some(()).ok_or_else(|| forbidden("the request comes from another site"))
+    }
+
+    fn is_signed_in(&self, headers: &HeaderMap) -> bool {
+        let mut cookies = headers
+            .get_all(header::COOKIE)
+            .iter()
+            .filter_map(|it| it.to_str().ok())
+            .flat_map(|it| it.split(';'));
+        cookies.any(|it| {
+            it.trim()
+                .strip_prefix(&self.cookie_name())
+                .is_some_and(|value| self.session.cookie.is(value))
+        })
+    }
+
+    fn enter(&self, fields: &Fields, has_passphrase: bool) -> Result<Response> {
+        let code = fields.text("code");
+        match self.session.sign_in(code, has_passphrase.then(|| fields.text("passphrase"))) {
+            Ok(()) => {
+                let cookie = format!(
+                    "{}{}; HttpOnly; SameSite=Strict; Path=/",
+                    self.cookie_name(),
+                    self.session.cookie.0
+                );
+                Ok(([(header::SET_COOKIE, cookie)], Redirect::to("/")).into_response())
+            }
+            Err(error) if matches!(error.code(), "owner_locked" | "passphrase_wrong") => Ok((
+                StatusCode::UNAUTHORIZED,
+                Html(layout::passphrase(code, has_passphrase).into_string()),
+            )
+                .into_response()),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// A browser keeps one jar for all of a host's ports.
+    fn cookie_name(&self) -> String {
+        format!("heeded-{}=", self.port)
+    }
+}
+
+/// It names no project, since the asker may be anybody.
+fn refusal(error: &Error) -> Response {
+    (
+        routes::status_of(error),
+        Html(layout::bare("Not signed in", &layout::failure(error)).into_string()),
+    )
+        .into_response()
+}
+
+fn forbidden(message: &str) -> Error {
+    Error::new("forbidden", message, "open the dashboard by its own link, and try again")
+}
+
+fn unservable(cause: std::io::Error) -> Error {
+    Error::new(
+        "port_unavailable",
+        format!("cannot serve the dashboard: {cause}"),
+        "choose another --port, or leave it out",
+    )
+}

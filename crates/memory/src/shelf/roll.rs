@@ -1,0 +1,28 @@
+//! All of a ledger's lessons, in memory.
+
+use heeded_receipts::ledger::{Key, LedgerError, Scan, follow};
+use indexmap::IndexMap;
+
+use super::{LESSON, Shelf};
+use crate::Lesson;
+
+/// Every lesson of one ledger, in the order in which they were first saved.
+#[derive(Default)]
+pub struct Roll {
+    lessons: IndexMap<Key, Option<Lesson>>,
+    seq: u64,
+}
+
+impl Roll {
+    /// Takes in what the ledger has gained, and drops what it has erased.
+    pub fn catch_up(&mut self, shelf: Shelf<'_>) -> Result<(), LedgerError> {
+        follow(shelf.0, Scan::Revisions(LESSON), &mut self.seq, |record| {
+            record.decode().map(|lesson| drop(self.lessons.insert(record.version.key, lesson)))
+        })
+    }
+
+    /// The lessons of every standing.
+    pub fn newest_first(&self) -> impl Iterator<Item = &Lesson> {
+        self.lessons.values().rev().flatten()
+    }
+}

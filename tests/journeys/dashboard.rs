@@ -1,0 +1,240 @@
+//! Who the dashboard lets in, over plain HTTP. `cargo xtask browser` drives its pages.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpStream;
+use std::process::{Child, Stdio};
+
+use regex::Regex;
+use serde_json::{Value, json};
+
+use crate::client::Client;
+use crate::evidence::{Shop, WITH_TICKET};
+use crate::sandbox::{Sandbox, refused, text_of};
+
+const PAGES: [&str; 7] = ["/", "/lessons", "/runs", "/approvals", "/rules", "/settings", "/export"];
+
+struct Ui {
+    process: Child,
+    host: String,
+    link: String,
+    cookie: String,
+}
+
+impl Ui {
+    fn start(sandbox: &Sandbox) -> Self {
+        let mut process =
+            sandbox.command(&["--json", "ui", "--no-open"]).stdout(Stdio::piped()).spawn().unwrap();
+        let line = BufReader::new(process.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+        let url = text_of(&serde_json::from_str::<Value>(&line).unwrap()["url"]);
+        let (host, link) = url.strip_prefix("http://").unwrap().split_once('/').unwrap();
+        Self { process, host: host.into(), link: format!("/{link}"), cookie: String::new() }
+    }
+
+    fn signed_in(sandbox: &Sandbox) -> Self {
+        let mut ui = Self::start(sandbox);
+        ui.cookie = found(&ui.get(&ui.link).1, "set-cookie: ([^;]+); HttpOnly; SameSite=Strict");
+        ui
+    }
+
+    /// The status, and the whole answer.
+    fn send(&self, request: &str, headers: &str, body: &str) -> (u16, String) {
+        let (mut stream, mut answer) = (TcpStream::connect(&self.host).unwrap(), String::new());
+        let host = if headers.contains("Host:") {
+            String::new()
+        } else {
+            format!("Host: {}\r\n", self.host)
+        };
+        let (cookie, length) = (&self.cookie, body.len());
+        write!(stream, "{request} HTTP/1.1\r\n{host}{headers}Cookie: {cookie}\r\nContent-Length: {length}\r\nConnection: close\r\n\r\n{body}").unwrap();
+        stream.read_to_string(&mut answer).unwrap();
+        (answer[9..12].parse().unwrap(), answer)
+    }
+
+    fn get(&self, path: &str) -> (u16, String) {
+        self.send(&format!("GET {path}"), "", "")
+    }
+
+    fn post(&self, path: &str, headers: &str, form: &str) -> u16 {
+        let csrf = found(&self.get("/lessons").1, r#"name="csrf" value="(\w+)""#);
+        self.send(&format!("POST {path}"), headers, &format!("csrf={csrf}&{form}")).0
+    }
+}
+
+impl Drop for Ui {
+    fn drop(&mut self) {
+        let _ = self.process.kill().and_then(|()| self.process.wait());
+    }
+}
+
+fn found(text: &str, pattern: &str) -> String {
+    Regex::new(pattern)
+        .unwrap()
+        .captures(text)
+        .unwrap_or_else(|| panic!("{pattern} is not in {text}"))[1]
+        .to_owned()
+}
+
+#[test]
+fn only_the_link_signs_in_and_only_once() {
+    let sandbox = Sandbox::new();
+    let token = text_of(&sandbox.json(&["agent", "add", "coder"])["token"]);
+    assert_eq!(refused(&sandbox.as_agent(&token, &["ui", "--no-open"]))["code"], "owner_only");
+    let mut ui = Ui::signed_in(&sandbox);
+    let (status, page) = ui.get("/");
+    assert!(status == 200 && page.contains("content-security-policy: default-src 'none';"));
+
+    ui.cookie = format!("{}={token}", ui.cookie.split_once('=').unwrap().0);
+    for path in PAGES.into_iter().chain([
+        &*ui.link,
+        &format!("/enter?code={token}"),
+        "/enter",
+        "/approvals/live",
+    ]) {
+        let (status, page) =
+            ui.send(&format!("GET {path}"), &format!("Authorization: Bearer {token}\r\n"), "");
+        assert!(status == 401 && !page.contains("set-cookie") && !page.contains("coder"), "{path}");
+    }
+}
+
+#[test]
+fn a_locked_owner_signs_in_with_the_passphrase_and_has_five_tries() {
+    let sandbox = Sandbox::new();
+    assert!(
+        sandbox
+            .command(&["owner", "lock"])
+            .env("HEEDED_PASSPHRASE", "open sesame")
+            .output()
+            .unwrap()
+            .status
+            .success()
+    );
+    for wrong_tries in [4, 5] {
+        let mut ui = Ui::start(&sandbox);
+        let code = found(&ui.get(&ui.link).1, r#"name="code" value="(\w+)""#);
+        let enter = |passphrase| {
+            ui.send("POST /enter", "", &format!("code={code}&passphrase={passphrase}"))
+        };
+        assert!((0..wrong_tries).all(|_| enter("guess").0 == 401));
+        let (status, answer) = enter("open+sesame");
+        assert_eq!(status, if wrong_tries == 4 { 303 } else { 401 });
+        if status == 303 {
+            ui.cookie = found(&answer, "set-cookie: ([^;]+)");
+            assert_eq!(ui.post("/lessons/add", "", "text=Tag+first"), 303);
+        }
+    }
+}
+
+#[test]
+fn a_change_needs_the_token_the_host_and_the_origin() {
+    let sandbox = Sandbox::new();
+    let ui = Ui::signed_in(&sandbox);
+    assert!(
+        PAGES.iter().all(|it| ui.get(it).0 == 200) && !sandbox.home().exists(),
+        "looking makes no store"
+    );
+    assert_eq!(ui.send("POST /lessons/add", "", "text=No+token").0, 403);
+    assert_eq!(ui.get("/lessons/add?text=By+a+link").0, 404);
+    for foreign in [
+        "Origin: http://evil.test\r\n",
+        "Origin: null\r\n",
+        "Origin: http://127.0.0.1:1\r\n",
+        "Host: evil.test\r\n",
+    ] {
+        assert_eq!(
+            [ui.post("/lessons/add", foreign, "text=Foreign"), ui.send("GET /", foreign, "").0],
+            [403; 2],
+            "{foreign}"
+        );
+    }
+    assert_eq!(
+        ui.post("/lessons/add", &format!("Origin: http://{}\r\n", ui.host), "text=Ours"),
+        303
+    );
+    assert_eq!(sandbox.texts(&["lessons"]), ["Ours"]);
+}
+
+#[test]
+fn text_stays_text_and_another_project_is_not_found() {
+    let (sandbox, markup) = (Sandbox::new(), "<script>alert(1)</script>");
+    sandbox.write(
+        "l.jsonl",
+        json!({"id": format!("../\"{markup}"), "text": format!("{markup}\u{202e}")}).to_string(),
+    );
+    sandbox.write("r.jsonl", json!({"run": markup, "agent": markup, "required": [{"tool": markup, "arguments": {markup: 1}}], "calls": [{"tool": markup, "arguments": {markup: markup}, "ok": true}]}).to_string());
+    sandbox.json(&["import", "l.jsonl"]);
+    sandbox.json(&["runs", "import", "r.jsonl"]);
+    let foreign =
+        text_of(&sandbox.json(&["--project", "other", "remember", "The canary sings."])["id"]);
+    let ui = Ui::signed_in(&sandbox);
+    let details = ["lessons", "runs"]
+        .map(|it| found(&ui.get(&format!("/{it}")).1, &format!(r#"href="(/{it}/show[^"]+)""#)));
+    for path in
+        ["/", "/lessons", "/lessons?q=%22%3E%3Cscript%3Ealert", "/runs", &details[0], &details[1]]
+    {
+        let (status, page) = ui.get(path);
+        assert!(
+            status == 200
+                && page.contains("&lt;script&gt;alert")
+                && !page.contains("<script>")
+                // A field for editing must hold the exact text, and confines its direction.
+&& !page.replace("\u{202e}</textarea>", "").contains('\u{202e}'),
+            "{path}"
+        );
+    }
+    assert!(!ui.get("/lessons?q=sings&show=all").1.contains("canary"));
+    assert_eq!(
+        [
+            ui.get(&format!("/lessons/show?id={foreign}")).0,
+            ui.post("/lessons/forget", "", &format!("id={foreign}"))
+        ],
+        [404; 2]
+    );
+}
+
+#[test]
+fn lists_are_paged_and_count_as_the_command_line_does() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "l.jsonl",
+        String::from_iter(
+            (0..60).map(|it| format!("{}\n", json!({"id": it, "text": format!("Mind w{it}x.")}))),
+        ),
+    );
+    sandbox.json(&["import", "l.jsonl"]);
+    let ui = Ui::signed_in(&sandbox);
+    let rows =
+        |query: &str| ui.get(&format!("/lessons?{query}")).1.matches("/lessons/show?").count();
+    assert_eq!(["", "page=2", "page=4000000000", "show=often_refuted"].map(rows), [50, 10, 0, 0]);
+    let decision = text_of(&sandbox.json(&["recall", "w7x"])["decision"]);
+    sandbox.json(&["assess", &decision, "refuted", "--lesson", "7", "--reason", "It is wrong."]);
+    sandbox.json(&["forget", "8"]);
+    assert_eq!(["show=never_delivered&page=2", "show=often_refuted"].map(rows), [8, 1]);
+    let row = ui.get("/lessons?show=often_refuted").1;
+    assert_eq!(
+        Vec::from_iter(
+            Regex::new(r">(\d)</td>").unwrap().captures_iter(&row).map(|it| it[1].to_owned())
+        ),
+        ["1", "0", "0", "1"]
+    );
+}
+
+#[test]
+fn an_approval_is_bound_to_the_digest_that_was_shown() {
+    let shop = Shop::new();
+    shop.sandbox.write("ask.toml", "[[rule]]\nid = 'ask'\ntool = 'shop__deploy'\napproval = true");
+    shop.sandbox.json(&["rule", "enforce", "ask.toml"]);
+    let (ui, mut agent) =
+        (Ui::signed_in(&shop.sandbox), Client::opened(&shop.sandbox, &shop.token));
+    agent.outcome("shop__deploy", WITH_TICKET);
+    let page = ui.get("/approvals/live").1;
+    let [id, digest] =
+        ["id", "digest"].map(|it| found(&page, &format!(r#"name="{it}" value="([^"]+)""#)));
+    for (digest, status, outcome) in [("0".repeat(64), 400, "needs_approval"), (digest, 303, "ran")]
+    {
+        assert_eq!(
+            ui.post("/approvals/decide", "", &format!("id={id}&digest={digest}&approve=true")),
+            status
+        );
+        assert_eq!(agent.outcome("shop__deploy", WITH_TICKET), outcome);
+    }
+}
