@@ -94,7 +94,8 @@ assert.deepEqual([stateOfRule(), deploy({ env: "production", build: "42" })], ["
 await press("Suspend");
 assert.deepEqual([stateOfRule(), deploy({ env: "production", build: "43" })], ["suspended", "ran"]);
 await go("/rules");
-await press("Roll back to generation 1");
+await fill("To generation", "1");
+await press("Roll back");
 assert.deepEqual([stateOfRule(), deploy({ env: "production", build: "44" })], ["active", "denied"]);
 
 // An approval arrives without a reload.

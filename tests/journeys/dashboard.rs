@@ -238,3 +238,20 @@ fn an_approval_is_bound_to_the_digest_that_was_shown() {
         assert_eq!(agent.outcome("shop__deploy", WITH_TICKET), outcome);
     }
 }
+
+#[test]
+fn a_rollback_is_bound_to_the_generation_that_was_shown() {
+    let shop = Shop::new();
+    let enforce = |id: &str| {
+        shop.sandbox.write(
+            "r.toml",
+            format!("[[rule]]\nid = '{id}'\ntool = 'shop__deploy'\napproval = true"),
+        );
+        shop.sandbox.json(&["rule", "enforce", "r.toml"])["generation"].clone()
+    };
+    let (seen, ui) = (enforce("a"), Ui::signed_in(&shop.sandbox));
+    let latest = enforce("b");
+    let roll_back =
+        |seen| ui.post("/rules/roll-back", "", &format!("kind=rule&generation=0&seen={seen}"));
+    assert_eq!([roll_back(seen), roll_back(latest)], [400, 303]);
+}

@@ -254,3 +254,50 @@ fn a_hosts_retriever_may_answer_hang_or_panic() {
         [none, none, none, some]
     );
 }
+
+#[test]
+fn bringing_a_source_up_to_date_widens_nothing_and_revives_nothing() {
+    let (sandbox, key) = (Sandbox::new(), format!("ghp_{}", "a1".repeat(18)));
+    let token = text_of(&sandbox.json(&["agent", "add", "coder"])["token"]);
+    sandbox.write("hr/p.md", "A private pear.");
+    sandbox.write("hr/k.md", format!("# Key {key}\nintro\n\n## Other\nA zebra.\n"));
+    sandbox.write(
+        "hr/n.jsonl",
+        "{\"text\":\"one apple\"}\n{\"text\":\"two pear\"}\n{\"text\":\"three plum\"}\n",
+    );
+    sandbox.json(&["docs", "add", "hr", "hr", "--agent=hrbot", "--jurisdiction=QUÉBEC"]);
+    for hit in sandbox.json(&["docs", "search", "pear"])["passages"].as_array().unwrap() {
+        sandbox.json(&["docs", "forget", "hr", &text_of(&hit["document"])]);
+    }
+    std::fs::rename(sandbox.path("hr/p.md"), sandbox.path("hr/moved.md")).unwrap();
+    sandbox.write("hr/n.jsonl", "{\"text\":\"two pear\"}\n{\"text\":\"three plum\"}\n");
+    sandbox.json(&["docs", "add", "hr", "hr"]);
+
+    let seen = sandbox.run(&["docs", "search", "pear plum zebra", "--jurisdiction=québec"]);
+    assert!(
+        seen.contains("plum")
+            && seen.contains("zebra")
+            && !seen.contains("pear")
+            && !seen.contains(&key),
+        "{seen}"
+    );
+    let for_coder =
+        || found(&succeeded(&sandbox.as_agent(&token, &["docs", "search", "plum"]))).len();
+    assert_eq!(for_coder(), 0);
+    sandbox.json(&["docs", "add", "hr", "hr", "--all-agents"]);
+    assert!(for_coder() > 0);
+}
+
+#[test]
+fn front_matter_reads_as_yaml_does_and_two_folders_may_share_a_name() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a/README.md", "---\ntitle: >\n  Long\n  title\njurisdiction: US # federal\nvalid-from: 2026-01-01 # start\nvalid_until: ~\n---\nA fee.");
+    sandbox.write("b/README.md", "Another fee.");
+    sandbox.write("b/list.md", "---\njurisdiction:\n  - US\n  - CA\n---\nA third fee.");
+    let added = sandbox.json(&["docs", "add", "both", "a", "b"]);
+    assert_eq!(added["skipped"], json!(["list.md: jurisdiction is not one name, such as US-CA"]));
+    assert_eq!(found(&sandbox.json(&["docs", "search", "fee"])), ["README.md#1", "b/README.md#1"]);
+    let filtered =
+        sandbox.json(&["docs", "search", "fee", "--jurisdiction=US", "--as-of=2026-02-01"]);
+    assert_eq!(filtered["passages"][0]["title"], "Long title");
+}

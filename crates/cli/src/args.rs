@@ -7,11 +7,12 @@ use std::sync::OnceLock;
 use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, Parser, Subcommand};
 use heeded::{Heeded, Home, Project};
+use heeded_server::Client;
 
 use crate::commands::{
     agent, approvals, assess, config, dispute, docs, eval, export, forget, hosts, import, lessons,
-    measure, model, recall, recovery, remember, report, review, rule, runs, search, server, turn,
-    ui, verifier, why,
+    measure, model, recall, recovery, remember, report, review, rule, runs, search, serve, server,
+    turn, ui, verifier, why,
 };
 use crate::show::quoted;
 
@@ -71,6 +72,8 @@ pub(crate) enum Command {
     Hook(hosts::Hook),
     /// Serve an agent over MCP, with the guarded tools. Needs HEEDED_TOKEN
     Mcp,
+    /// Serve agents over HTTP, with the dashboard
+    Serve(serve::Args),
     /// List the calls that wait for approval
     Approvals,
     /// Let one exact call run once
@@ -127,6 +130,9 @@ pub(crate) enum Command {
     Adapter(heeded_adapter::cli::Command),
     #[command(subcommand)]
     Admission(heeded_admission::cli::Command),
+    /// Move the store to PostgreSQL, or back
+    #[command(subcommand)]
+    Store(serve::Store),
     /// Write all projects to a new encrypted file
     Backup { file: PathBuf },
     /// Put a backup in the store's place. What was revoked or forgotten stays so
@@ -161,6 +167,9 @@ pub(crate) struct Global {
     /// Act as the agent whose token is in this file [default: HEEDED_TOKEN]
     #[arg(long, global = true, value_name = "FILE")]
     token_file: Option<PathBuf>,
+    /// Ask this server, as an agent, and open no store [default: HEEDED_URL]
+    #[arg(long, global = true, value_name = "URL")]
+    url: Option<String>,
     /// Print JSON, errors included
     #[arg(long, global = true)]
     pub(crate) json: bool,
@@ -184,8 +193,29 @@ impl Global {
         given.map_or_else(heeded::default_home, |it| Ok(std::path::absolute(&it).unwrap_or(it)))
     }
 
-    /// The service for whoever the caller is.
+    pub(crate) fn url(&self) -> Option<String> {
+        self.url.clone().or_else(|| Some(setting("HEEDED_URL")?.to_string_lossy().into_owned()))
+    }
+
+    /// The server, if one is named.
+    pub(crate) fn client(&self) -> heeded::Result<Option<Client>> {
+        let run = setting("HEEDED_RUN").map(|it| it.to_string_lossy().into_owned());
+        self.url().map(|url| Client::new(&url, &self.token().unwrap_or_default(), run)).transpose()
+    }
+
+    /// The service for whoever the caller is. With a server named, this machine's store is never meant.
     pub(crate) fn service(&self) -> heeded::Result<Heeded> {
+        match self.url() {
+            Some(_) => Err(heeded::Error::new(
+                "owner_only",
+                "a server offers only an agent's commands, and this is not one",
+                "the owner runs it where the store is, with HEEDED_URL unset",
+            )),
+            None => self.local_service(),
+        }
+    }
+
+    pub(crate) fn local_service(&self) -> heeded::Result<Heeded> {
         let service = self.open(self.project()?)?;
         // One command may take several of the owner's actions, and asks once.
         let typed = OnceLock::new();
@@ -206,7 +236,7 @@ impl Global {
     }
 
     /// Even an empty token makes an agent: one that was lost on the way must not make an owner.
-    fn token(&self) -> Option<String> {
+    pub(crate) fn token(&self) -> Option<String> {
         let in_file =
             self.token_file.as_ref().map(|file| std::fs::read_to_string(file).unwrap_or_default());
         in_file.or_else(|| Some(env::var_os("HEEDED_TOKEN")?.to_string_lossy().into_owned()))
@@ -216,6 +246,9 @@ impl Global {
         let mut home = Home::new(self.home_folder()?);
         if let Some(key) = setting("HEEDED_KEY") {
             home = home.with_key(&key.to_string_lossy());
+        }
+        if let Some(url) = setting("HEEDED_STORE").filter(|_| self.url().is_none()) {
+            home = home.with_postgres(&url.to_string_lossy())?;
         }
         let mut service = Heeded::new(home, project);
         if let Some(run) = setting("HEEDED_RUN") {

@@ -2,6 +2,7 @@
 
 mod args;
 mod commands;
+mod errand;
 mod input;
 mod progress;
 mod screen;

@@ -31,6 +31,8 @@ pub(crate) type Done = Result<(), Stop>;
 pub(crate) struct Screen {
     /// Colours are dropped unless it is a terminal.
     out: BufWriter<Box<dyn Write>>,
+    /// Takes its place when the output is for another machine.
+    kept: Option<String>,
     is_json: bool,
 }
 
@@ -40,7 +42,24 @@ impl Screen {
         let stdout = io::stdout();
         let out: Box<dyn Write> =
             if is_json { Box::new(stdout) } else { Box::new(AutoStream::auto(stdout)) };
-        Self { out: BufWriter::with_capacity(1 << 16, out), is_json }
+        Self { out: BufWriter::with_capacity(1 << 16, out), kept: None, is_json }
+    }
+
+    pub(crate) fn in_memory(is_json: bool) -> Self {
+        Self {
+            out: BufWriter::with_capacity(0, Box::new(io::sink())),
+            kept: Some(String::new()),
+            is_json,
+        }
+    }
+
+    pub(crate) fn into_text(self) -> String {
+        self.kept.unwrap_or_default()
+    }
+
+    /// For a command that speaks only JSON.
+    pub(crate) fn speak_json(&mut self) {
+        self.is_json = true;
     }
 
     /// Prints a result: as JSON, or as the lines that `plain` makes of it.
@@ -84,7 +103,7 @@ impl Screen {
 
     /// Prints the result of a mounted tool that speaks only JSON.
     pub(crate) fn relay(&mut self, result: heeded::Result<String>) -> Done {
-        self.is_json = true;
+        self.speak_json();
         self.line(terminal_safe(result?))
     }
 
@@ -97,7 +116,13 @@ impl Screen {
     }
 
     pub(crate) fn line(&mut self, line: impl Display) -> Done {
-        writeln!(self.out, "{line}").map_err(Stop::Output)
+        match &mut self.kept {
+            Some(kept) => {
+                kept.push_str(&format!("{line}\n"));
+                Ok(())
+            }
+            None => writeln!(self.out, "{line}").map_err(Stop::Output),
+        }
     }
 
     /// The one place that words an error and chooses the exit status.

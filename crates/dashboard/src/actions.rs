@@ -28,7 +28,10 @@ fn on_lesson(owner: &Heeded, verb: &str, form: &Fields) -> Done {
     let (id, shown) = (|| form.get("id"), |id| address("/lessons/show", "id", id));
     Ok(match verb {
         "add" | "supersede" => {
-            let lesson = NewLesson::new(form.text("text"));
+            let mut lesson = NewLesson::new(form.text("text"));
+            if form.filled("expires").is_some() {
+                lesson = lesson.expiring(form.get("expires")?);
+            }
             let saved =
                 owner.remember(if verb == "add" { lesson } else { lesson.superseding(id()?) })?;
             let similar = saved
@@ -109,7 +112,7 @@ fn on_rule(owner: &Heeded, verb: &str, form: &Fields) -> Done {
     let kind = MeasureKind::from_name(form.text("kind")).ok_or_else(|| invalid("kind"))?;
     if verb == "roll-back" {
         let to = form.get("generation")?;
-        return owner.roll_back(kind, Some(to)).map(|it| {
+        return owner.roll_back_from(kind, Some(form.get("seen")?), Some(to)).map(|it| {
             (format!("Generation {} is as generation {to} was.", it.generation), "/rules".into())
         });
     }

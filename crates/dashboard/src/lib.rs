@@ -7,9 +7,12 @@
 mod actions;
 mod fields;
 mod html;
+mod origins;
 mod pages;
 mod routes;
 mod server;
 mod session;
 
-pub use server::Dashboard;
+pub use origins::Origins;
+pub use routes::status_of;
+pub use server::{Dashboard, Pages};

@@ -1,10 +1,11 @@
-//! Listening on loopback, and deciding whether a request is the owner's.
+//! Listening, and deciding whether a request is the owner's.
 
 use std::net::{Ipv4Addr, TcpListener};
 use std::sync::Arc;
 
 use axum::Router;
 use axum::body::Bytes;
+use axum::extract::rejection::BytesRejection;
 use axum::extract::{DefaultBodyLimit, State};
 use axum::http::header::{self, HeaderName};
 use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, Uri};
@@ -13,8 +14,8 @@ use heeded::{Error, Heeded, LessonFilter, Result};
 
 use crate::fields::Fields;
 use crate::html::layout;
-use crate::routes;
 use crate::session::{Session, signed_out};
+use crate::{Origins, routes};
 
 const MAX_FORM_BYTES: usize = 256 << 10;
 
@@ -39,46 +40,49 @@ const ASSETS: [(&str, &str, &str); 3] = [
 /// One project's dashboard, bound to a port on loopback.
 pub struct Dashboard {
     listener: TcpListener,
-    site: Arc<Site>,
+    pages: Pages,
 }
 
+/// The same pages, for a server of one's own.
+pub struct Pages(Arc<Site>);
+
 struct Site {
-    port: u16,
+    origins: Origins,
     session: Session,
+    /// Is given a new link whenever one is used up. Without it, there is only ever one.
+    on_link: Option<OnLink>,
 }
+
+type OnLink = Box<dyn Fn(&str) + Send + Sync>;
 
 impl Dashboard {
     /// Binds this port or, with 0, a free one. An agent's service is refused.
     pub fn bind(owner: Heeded, port: u16) -> Result<Self> {
         let session = Session::new(owner)?;
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).map_err(unservable)?;
-        let port = listener.local_addr().map_err(unservable)?.port();
-        Ok(Self { listener, site: Arc::new(Site { port, session }) })
+        let origins = Origins::new(listener.local_addr().map_err(unservable)?, None)?;
+        Ok(Self { listener, pages: Pages(Arc::new(Site { origins, session, on_link: None })) })
     }
 
     /// The link that signs one browser in, once.
     pub fn link(&self) -> String {
-        format!("http://127.0.0.1:{}/enter?code={}", self.site.port, self.site.session.link.0)
+        self.pages.link()
     }
 
     /// Serves until the process ends.
     pub fn serve(self) -> Result<()> {
-        let Self { listener, site } = self;
-        let early = site.clone();
-        let app = Router::new()
-            .fallback(handle)
-            .layer(DefaultBodyLimit::max(MAX_FORM_BYTES))
-            .with_state(site);
+        let Self { listener, pages } = self;
+        let site = pages.0.clone();
+        // So that the first pages of a large project do not wait for these.
+        std::thread::spawn(move || {
+            (
+                site.session.reports().is_ok(),
+                site.session.owner.lesson_page(LessonFilter::Active, "", 0, 0).is_ok(),
+            )
+        });
         let serve = async {
-            // So that the first pages of a large project do not wait for these.
-            tokio::task::spawn_blocking(move || {
-                (
-                    early.session.reports().is_ok(),
-                    early.session.owner.lesson_page(LessonFilter::Active, "", 0, 0).is_ok(),
-                )
-            });
             listener.set_nonblocking(true)?;
-            axum::serve(tokio::net::TcpListener::from_std(listener)?, app).await
+            axum::serve(tokio::net::TcpListener::from_std(listener)?, pages.router()).await
         };
         tokio::runtime::Builder::new_current_thread()
             .enable_all()
@@ -88,15 +92,50 @@ impl Dashboard {
     }
 }
 
+impl Pages {
+    /// `on_link` is given the first link now, and the next whenever one is used up.
+    pub fn new(
+        owner: Heeded,
+        origins: Origins,
+        on_link: impl Fn(&str) + Send + Sync + 'static,
+    ) -> Result<Self> {
+        let mut site = Site { origins, session: Session::new(owner)?, on_link: None };
+        on_link(&site.link());
+        site.on_link = Some(Box::new(on_link));
+        Ok(Self(site.into()))
+    }
+
+    /// The link that signs one browser in, once.
+    pub fn link(&self) -> String {
+        self.0.link()
+    }
+
+    /// It answers every path that the router which it is merged into does not.
+    pub fn router(&self) -> Router {
+        Router::new()
+            .fallback(handle)
+            .layer(DefaultBodyLimit::max(MAX_FORM_BYTES))
+            .with_state(self.0.clone())
+    }
+}
+
 async fn handle(
     State(site): State<Arc<Site>>,
     method: Method,
     uri: Uri,
     headers: HeaderMap,
-    body: Bytes,
+    body: std::result::Result<Bytes, BytesRejection>,
 ) -> Response {
     let answer = tokio::task::spawn_blocking(move || {
-        site.answer(&method, &uri, &headers, &body).unwrap_or_else(|error| refusal(&error))
+        let body = body.map_err(|_| {
+            Error::new(
+                "body_too_large",
+                "the form is over the limit of 256 KiB",
+                "go back, and shorten it",
+            )
+        });
+        body.and_then(|body| site.answer(&method, &uri, &headers, &body))
+            .unwrap_or_else(|error| refusal(&error))
     });
     let mut response =
         answer.await.unwrap_or_else(|_| StatusCode::INTERNAL_SERVER_ERROR.into_response());
@@ -114,7 +153,7 @@ impl Site {
         headers: &HeaderMap,
         body: &[u8],
     ) -> Result<Response> {
-        self.check_origin(headers)?;
+        self.origins.check(headers, true)?;
         let is_change = *method == Method::POST;
         let fields = Fields::parse(if is_change {
             body
@@ -139,18 +178,8 @@ impl Site {
         }
     }
 
-    /// Another name for this address is a page that has rebound its own to loopback.
-    fn check_origin(&self, headers: &HeaderMap) -> Result<()> {
-        let value =
-            |name| headers.get(name).map(|it: &HeaderValue| it.to_str().unwrap_or_default());
-        let is_ours = |host: &&str| {
-            ["127.0.0.1", "localhost"].iter().any(|it| **host == format!("{it}:{}", self.port))
-        };
-        let host = value(header::HOST)
-            .filter(is_ours)
-            .ok_or_else(|| forbidden("that is not this dashboard's address"))?;
-        let is_same = value(header::ORIGIN).is_none_or(|origin| origin == format!("http://{host}"));
-        is_same.then_some(()).ok_or_else(|| forbidden("the request comes from another site"))
+    fn link(&self) -> String {
+        format!("{}/enter?code={}", self.origins.first(), self.session.code())
     }
 
     fn is_signed_in(&self, headers: &HeaderMap) -> bool {
@@ -168,12 +197,20 @@ impl Site {
 
     fn enter(&self, fields: &Fields, has_passphrase: bool) -> Result<Response> {
         let code = fields.text("code");
-        match self.session.sign_in(code, has_passphrase.then(|| fields.text("passphrase"))) {
+        let signed_in =
+            self.session.sign_in(code, has_passphrase.then(|| fields.text("passphrase")));
+        if let Some(on_link) = &self.on_link
+            && self.session.renew_link()?
+        {
+            on_link(&self.link());
+        }
+        match signed_in {
             Ok(()) => {
                 let cookie = format!(
-                    "{}{}; HttpOnly; SameSite=Strict; Path=/",
+                    "{}{}; HttpOnly; SameSite=Strict; Path=/{}",
                     self.cookie_name(),
-                    self.session.cookie.0
+                    self.session.cookie.0,
+                    if self.origins.first().starts_with("https:") { "; Secure" } else { "" }
                 );
                 Ok(([(header::SET_COOKIE, cookie)], Redirect::to("/")).into_response())
             }
@@ -188,7 +225,7 @@ impl Site {
 
     /// A browser keeps one jar for all of a host's ports.
     fn cookie_name(&self) -> String {
-        format!("heeded-{}=", self.port)
+        format!("heeded-{}=", self.origins.port)
     }
 }
 
@@ -196,7 +233,13 @@ impl Site {
 fn refusal(error: &Error) -> Response {
     (
         routes::status_of(error),
-        Html(layout::bare("Not signed in", &layout::failure(error)).into_string()),
+        Html(
+            layout::bare(
+                if error.code() == "signed_out" { "Not signed in" } else { "Refused" },
+                &layout::failure(error),
+            )
+            .into_string(),
+        ),
     )
         .into_response()
 }

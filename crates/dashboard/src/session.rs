@@ -1,4 +1,4 @@
-//! The one link, and the one session that it opens.
+//! The one-time link, and the session that it opens.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -9,14 +9,18 @@ const PASSPHRASE_ATTEMPTS: u8 = 5;
 
 pub(crate) struct Session {
     pub(crate) owner: Heeded,
-    pub(crate) link: Secret,
+    link: Mutex<Link>,
     pub(crate) cookie: Secret,
     pub(crate) csrf: Secret,
-    /// Zero once the link has been used.
-    attempts: Mutex<u8>,
     passphrase: Arc<Mutex<Option<String>>>,
     notice: Mutex<Option<String>>,
     reports: Mutex<Option<(Standpoint, Arc<Reports>)>>,
+}
+
+struct Link {
+    code: Secret,
+    /// Zero once it has been used.
+    attempts: u8,
 }
 
 /// The metrics of each agent: in all, and by day.
@@ -42,6 +46,12 @@ impl Secret {
     }
 }
 
+impl Link {
+    fn new() -> Result<Self> {
+        Ok(Self { code: Secret::new()?, attempts: PASSPHRASE_ATTEMPTS })
+    }
+}
+
 impl Session {
     pub(crate) fn new(owner: Heeded) -> Result<Self> {
         owner.require_owner()?;
@@ -49,10 +59,10 @@ impl Session {
         let typed = passphrase.clone();
         Ok(Self {
             owner: owner.with_passphrase(move || locked(&typed).clone()),
-            link: Secret::new()?,
+            link: Mutex::new(Link::new()?),
             cookie: Secret::new()?,
             csrf: Secret::new()?,
-            attempts: Mutex::new(PASSPHRASE_ATTEMPTS),
+
             passphrase,
             notice: Mutex::default(),
             reports: Mutex::default(),
@@ -61,13 +71,31 @@ impl Session {
 
     /// Uses up the link, if it is the link and the owner's lock lets it.
     pub(crate) fn sign_in(&self, code: &str, passphrase: Option<&str>) -> Result<()> {
-        let mut attempts = locked(&self.attempts);
-        if *attempts == 0 || !self.link.is(code) {
+        let mut link = locked(&self.link);
+        if link.attempts == 0 || !link.code.is(code) {
             return Err(signed_out());
         }
-        *attempts -= u8::from(passphrase.is_some());
-        *locked(&self.passphrase) = passphrase.map(String::from);
-        self.owner.pass_lock().map(|()| *attempts = 0)
+        link.attempts -= u8::from(passphrase.is_some());
+        let earlier =
+            std::mem::replace(&mut *locked(&self.passphrase), passphrase.map(String::from));
+        self.owner
+            .pass_lock()
+            .map(|()| link.attempts = 0)
+            .inspect_err(|_| *locked(&self.passphrase) = earlier)
+    }
+
+    pub(crate) fn code(&self) -> String {
+        locked(&self.link).code.0.clone()
+    }
+
+    /// Makes a new link if the last is used up, and says whether it did.
+    pub(crate) fn renew_link(&self) -> Result<bool> {
+        let mut link = locked(&self.link);
+        let is_used = link.attempts == 0;
+        if is_used {
+            *link = Link::new()?;
+        }
+        Ok(is_used)
     }
 
     /// Leaves a line for the next page.
@@ -102,7 +130,7 @@ pub(crate) fn signed_out() -> Error {
     Error::new(
         "signed_out",
         "this browser is not signed in, and a link works only once",
-        "run `heeded ui`, and open the link that it prints",
+        "open the link that `heeded ui` prints, or the one that `heeded serve` keeps in its home",
     )
 }
 

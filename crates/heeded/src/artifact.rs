@@ -10,7 +10,7 @@ use heeded_receipts::{Json, Sha256};
 use serde::Serialize;
 use sha2::Digest as _;
 
-use crate::{Error, Result};
+use crate::{Error, Project, Result};
 
 /// What a decision is about. Its packet names it by digest.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -46,18 +46,39 @@ impl Artifact {
     }
 
     /// Names the artifact as it is now. A question's digest is keyed, or it could be guessed.
-    pub(crate) fn reference(&self, question: &str, ledger: &dyn Ledger) -> Result<String> {
+    /// For a file that is elsewhere, its caller has to tell the digest.
+    pub(crate) fn reference(
+        &self,
+        question: &str,
+        ledger: &dyn Ledger,
+        project: &Project,
+        told: Option<Sha256>,
+    ) -> Result<String> {
         Ok(match self {
             Self::Question => {
                 let words = Vec::from_iter(question.split_whitespace()).join(" ");
                 format!("question:{}", ledger.key_for(Kind("question"), words.as_bytes()))
             }
-            Self::File { path } => {
-                let path = PathBuf::from(path);
-                format!("sha256:{}", hash(&path).map_err(|cause| unreadable(&path, &cause))?)
+            Self::File { path } if project.is_elsewhere => {
+                let untold = || {
+                    Error::new(
+                        "artifact_unreadable",
+                        format!("the server cannot read the artifact {path}"),
+                        "name it with --artifact",
+                    )
+                };
+                format!("sha256:{}", told.ok_or_else(untold)?)
             }
+            Self::File { path } => format!("sha256:{}", located(path.as_ref())?.1),
         })
     }
+}
+
+/// A file's absolute path, and its digest.
+pub(crate) fn located(path: &Path) -> Result<(PathBuf, Sha256)> {
+    std::path::absolute(path)
+        .and_then(|it| Ok((it, hash(path)?)))
+        .map_err(|cause| unreadable(path, &cause))
 }
 
 pub(crate) fn hash(path: &Path) -> io::Result<Sha256> {

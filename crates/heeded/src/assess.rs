@@ -7,25 +7,32 @@ use heeded_adapter::Verdict;
 use heeded_evidence::Event;
 use heeded_receipts::ledger::{Batch, retrying};
 use jiff::Timestamp;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::config::Setup;
-use crate::{Artifact, Error, Heeded, LessonId, Outcome, Packet, Result};
+use crate::{Artifact, Error, Heeded, LessonId, Outcome, Packet, Result, Sha256, artifact};
 
 /// A verdict on some of the lessons of one decision.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 #[must_use]
 pub struct Assessment {
     outcome: Outcome,
     reason: String,
     lessons: BTreeSet<String>,
     artifact: Option<PathBuf>,
+    artifact_sha256: Option<Sha256>,
 }
 
 impl Assessment {
     /// A verdict that names no lesson yet.
     pub fn new(outcome: Outcome, reason: &str) -> Self {
-        Self { outcome, reason: reason.to_owned(), lessons: BTreeSet::new(), artifact: None }
+        Self {
+            outcome,
+            reason: reason.to_owned(),
+            lessons: BTreeSet::new(),
+            artifact: None,
+            artifact_sha256: None,
+        }
     }
 
     /// Adds a lesson that the verdict is about.
@@ -37,6 +44,13 @@ impl Assessment {
     /// Hashes the artifact here, and not where it was when the lessons were recalled.
     pub fn with_artifact_at(self, path: impl Into<PathBuf>) -> Self {
         Self { artifact: Some(path.into()), ..self }
+    }
+
+    /// The same, for a service on another machine: with the digest of any artifact that it names.
+    pub fn portable(self) -> Result<Self> {
+        let (artifact, artifact_sha256) =
+            self.artifact.as_deref().map(artifact::located).transpose()?.unzip();
+        Ok(Self { artifact, artifact_sha256, ..self })
     }
 }
 
@@ -60,7 +74,7 @@ impl Heeded {
     /// changes nothing, and a different one is refused.
     pub fn assess(&self, decision: &str, assessment: &Assessment) -> Result<Assessed> {
         let session = self.existing()?;
-        let Assessment { outcome, reason, lessons, artifact } = assessment;
+        let Assessment { outcome, reason, lessons, artifact, artifact_sha256 } = assessment;
         let journal = session.journal();
         retrying(&session.ledger, || {
             let mut batch = Batch::new(Timestamp::now());
@@ -80,7 +94,12 @@ impl Heeded {
             let artifact =
                 artifact.as_deref().map_or(Ok(Artifact::of(&delivered)), Artifact::file)?;
             let question = delivered.queries().first().map_or("", String::as_str);
-            let incomplete = match artifact.reference(question, &session.ledger) {
+            let incomplete = match artifact.reference(
+                question,
+                &session.ledger,
+                &self.project,
+                *artifact_sha256,
+            ) {
                 Ok(now) if packet.artifact_ref.is_some_and(|then| then.as_str() == now) => None,
                 Ok(_) => Some(changed()),
                 Err(unreadable) => Some(unreadable),

@@ -1,10 +1,5 @@
 //! What a host's hooks and plugins need of the service, besides recall and dispatch.
 
-use std::collections::BTreeSet;
-use std::fs;
-use std::path::PathBuf;
-
-use heeded_authority::Directory;
 use heeded_evidence::{Called, Event, Kind as CallKind};
 use heeded_guard::{Boundary, Call, Calls, Catalog};
 use heeded_receipts::ledger::{Batch, Kind, Ledger, Version, read};
@@ -12,8 +7,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::session::Session;
-use crate::{Heeded, Result, Sha256, Token};
+use crate::{Heeded, Result, Token};
 
 const NOTES: Kind = Kind("host.notes");
 
@@ -76,39 +70,10 @@ impl Heeded {
         let joined = self.joins.run_of(&session, Some(&credential.agent().name))?;
         let rules = session.rules_on(tool, joined.as_ref(), &mut Batch::new(Timestamp::now()))?;
         let is_registered = Catalog(&session.ledger).read_tool(tool)?.0.is_some();
-        if rules.covers(tool) && !self.was_covered(Some(tool)) {
+        if rules.covers(tool) && self.was_covered(Some(tool)) != Some(true) {
             self.note_coverage(&session);
         }
         Ok(rules.covers(tool) || (is_registered && !credential.may_use(tool)))
-    }
-
-    /// Whether a rule covered this host's tool, or any, when the rules last changed. It needs no
-    /// key, so that a hook can tell an outage that matters from one that does not.
-    pub fn was_covered(&self, tool: Option<&str>) -> bool {
-        let noted = |name: String| fs::read_to_string(self.coverage_file(&name)).ok();
-        let by_token =
-            self.token().and_then(Directory::handle_in).and_then(|it| noted(it.to_string()));
-        let noted = by_token
-            .or_else(|| noted(Sha256::of(self.project.name()).to_string()))
-            .unwrap_or_default();
-        tool.map_or(!noted.is_empty(), |tool| noted.contains(&Sha256::of(tool).to_string()))
-    }
-
-    /// Writes down which of the hosts' own tools have rules. The next hook mends a failure here.
-    pub(crate) fn note_coverage(&self, session: &Session) {
-        let Ok(covered) = session.covered_tools() else { return };
-        let hosts_own = BTreeSet::from_iter(covered.iter().filter(|it| !it.contains("__")));
-        let digests = String::from_iter(hosts_own.iter().map(|it| format!("{}\n", Sha256::of(it))));
-        let handle = Directory(&session.owner_ledger).handle_of(&session.project);
-        for file in [handle.to_string(), Sha256::of(&session.project).to_string()]
-            .map(|it| self.coverage_file(&it))
-        {
-            if !digests.is_empty() || file.exists() {
-                let _ = file.parent().map(fs::create_dir_all);
-                let draft = file.with_extension(std::process::id().to_string());
-                let _ = fs::write(&draft, &digests).and_then(|()| fs::rename(&draft, &file));
-            }
-        }
     }
 
     /// Records what a host says of a call that it has run itself, whether or not it was admitted.
@@ -176,9 +141,5 @@ impl Heeded {
             .key_for(NOTES, format!("{} {conversation}", credential.agent().name).as_bytes());
         let (notes, seen) = read(&session.ledger, NOTES, key)?;
         Ok((notes.unwrap_or_default(), seen))
-    }
-
-    fn coverage_file(&self, project: &str) -> PathBuf {
-        self.home_folder().join("covered").join(format!("{project:.32}"))
     }
 }

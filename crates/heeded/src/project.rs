@@ -13,12 +13,18 @@ pub struct Project {
     root: Option<PathBuf>,
     /// A named project may be used from many folders, each with an AGENTS.md of its own.
     is_named: bool,
+    /// Its files are on another machine.
+    pub(crate) is_elsewhere: bool,
 }
 
 impl Project {
     /// A project that is the same wherever it is used.
     pub fn named(name: &str) -> Self {
-        Self { name: name.to_owned(), root: None, is_named: true }
+        Self { name: name.to_owned(), root: None, is_named: true, is_elsewhere: false }
+    }
+
+    pub(crate) fn elsewhere() -> Self {
+        Self { is_elsewhere: true, ..Self::named("") }
     }
 
     /// The git repository around a folder, which all its worktrees share, or else the folder.
@@ -34,6 +40,7 @@ impl Project {
             name: identity.to_string_lossy().into_owned(),
             root: Some(root),
             is_named: false,
+            is_elsewhere: false,
         })
     }
 
@@ -67,7 +74,7 @@ impl Project {
     }
 
     /// A path as globs see it. The file need not exist yet.
-    pub(crate) fn relative(&self, file: &Path) -> PathBuf {
+    pub fn relative(&self, file: &Path) -> PathBuf {
         let inside = |root| {
             let absolute = without_dots(&std::path::absolute(file).ok()?);
             let real = dunce::canonicalize(&absolute).unwrap_or_else(|_| absolute.clone());

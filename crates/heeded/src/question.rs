@@ -4,18 +4,21 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 
-use crate::{LessonId, Token};
+use crate::{LessonId, Project, Result, Sha256, Token, artifact};
 
 /// The room that a lesson takes, from its id and its text.
 pub(crate) type Cost = fn(&str, &str) -> usize;
 
 /// What lessons are wanted for. Plain text converts into one.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
 #[must_use]
 pub struct Question {
     pub(crate) text: String,
     pub(crate) artifact: Option<PathBuf>,
+    pub(crate) artifact_sha256: Option<Sha256>,
     pub(crate) files: Vec<PathBuf>,
     pub(crate) limit: Option<usize>,
     pub(crate) surface: Option<Token>,
@@ -28,6 +31,7 @@ pub struct Question {
     pub(crate) is_unasked: bool,
     pub(crate) without_pinned: bool,
     pub(crate) except: BTreeSet<LessonId>,
+    #[serde(skip)]
     pub(crate) room: Option<(usize, Cost)>,
 }
 
@@ -51,6 +55,19 @@ impl Question {
     pub fn touching(mut self, file: impl Into<PathBuf>) -> Self {
         self.files.push(file.into());
         self
+    }
+
+    /// The same, for a service on another machine: with its artifact's digest, and its files as they
+    /// stand in this project.
+    pub fn portable(self, project: &Project) -> Result<Self> {
+        let (artifact, artifact_sha256) =
+            self.artifact.as_deref().map(artifact::located).transpose()?.unzip();
+        Ok(Self {
+            artifact,
+            artifact_sha256,
+            files: self.files.iter().map(|it| project.relative(it)).collect(),
+            ..self
+        })
     }
 
     /// Delivers at most this many lessons, pinned ones included.

@@ -176,7 +176,14 @@ impl<'a> Asking<'a> {
         let Self { session, setup, question, .. } = self;
         let artifact =
             question.artifact.as_deref().map_or(Ok(Artifact::Question), Artifact::file)?;
-        let name_artifact = || artifact.reference(&question.text, &session.ledger);
+        let name_artifact = || {
+            artifact.reference(
+                &question.text,
+                &session.ledger,
+                self.project,
+                question.artifact_sha256,
+            )
+        };
         let artifact_ref = name_artifact()?;
         let request = self.request(id, mode, &artifact, &artifact_ref)?;
         if mode != Mode::Preview {

@@ -5,12 +5,14 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use heeded_authority::{AuthorityError, Credential, Directory, OwnerLock};
+use heeded_authority::{AuthorityError, Credential, OwnerLock};
+use heeded_receipts::ledger::Ledger;
 use heeded_store::{Recovery, Store};
 
 use crate::documents::Retriever;
 use crate::evidence::Joins;
 use crate::session::{ReadRight, Session};
+use crate::sessions::Sessions;
 use crate::{Error, Home, Project, Question, Result, Token};
 
 /// A model is waiting, and a refusal is more use to it than a long silence.
@@ -29,6 +31,8 @@ pub struct Heeded {
     pub(crate) retrievers: HashMap<Token, Arc<dyn Retriever>>,
     environment: Option<Token>,
     session: Mutex<Option<Arc<Session>>>,
+    /// Shared with every service that [`as_agent`](Self::as_agent) makes of this one.
+    agents: Arc<Sessions>,
 }
 
 enum Caller {
@@ -60,6 +64,7 @@ impl Heeded {
             retrievers: HashMap::new(),
             environment: None,
             session: Mutex::default(),
+            agents: Arc::default(),
         }
     }
 
@@ -73,12 +78,49 @@ impl Heeded {
 
     /// Gives up sooner when another process holds the store's write lock.
     pub fn with_patience(self, patience: Duration) -> Self {
-        Self { home: self.home.with_patience(patience), session: Mutex::default(), ..self }
+        Self {
+            home: self.home.with_patience(patience),
+            session: Mutex::default(),
+            agents: Arc::default(),
+            ..self
+        }
     }
 
-    /// The same home and folder, for the agent that holds this token.
+    /// The same home, folder and environment, for the agent that holds this token. All that are made
+    /// from one service share its connections and indexes, so one for each request is cheap.
     pub fn as_agent(&self, token: &str) -> Self {
-        Self::new(self.home.clone(), self.project.clone()).with_token(token)
+        let (environment, agents) = (self.environment.clone(), self.agents.clone());
+        Self { environment, agents, ..Self::new(self.home.clone(), self.project.clone()) }
+            .with_token(token)
+    }
+
+    /// For a caller on another machine: no path that it gives is ever opened here.
+    pub fn elsewhere(self) -> Self {
+        Self { project: Project::elsewhere(), ..self }
+    }
+
+    /// The project that this agent's token is of, once the token has been checked.
+    pub fn own_project(&self) -> Result<String> {
+        Ok(self.agents_memory()?.0.project.clone())
+    }
+
+    /// Makes the store, unless there is one.
+    pub fn create_store(&self) -> Result<()> {
+        self.require_owner().and_then(|()| self.created()).map(drop)
+    }
+
+    /// Whether the store, if there is one, can be opened and answers. It needs no token.
+    pub fn check_store(&self) -> Result<()> {
+        past_restore(|| {
+            self.agents
+                .store(&self.home)?
+                .map_or(Ok(()), |it| Ok(it.owner_ledger().head().map(drop)?))
+        })
+    }
+
+    /// Whether the ledger is in PostgreSQL.
+    pub fn is_shared(&self) -> bool {
+        self.home.is_shared()
     }
 
     /// The project that it was opened for.
@@ -256,6 +298,10 @@ impl Heeded {
     }
 
     fn authenticated(&self, creates: bool) -> Result<(Arc<Session>, Option<Credential>)> {
+        past_restore(|| self.authenticate(creates))
+    }
+
+    fn authenticate(&self, creates: bool) -> Result<(Arc<Session>, Option<Credential>)> {
         let session = self.open(creates)?;
         let Caller::Agent { token } = &self.caller else { return Ok((session, None)) };
         if !session.is_clear()? && session.ledger.has_lost_history()? {
@@ -272,21 +318,15 @@ impl Heeded {
         if let Some(session) = &*kept {
             return Ok(session.clone());
         }
-        let (store, project) = match (&self.caller, Store::open(&self.home)?) {
-            (Caller::Agent { token }, store) => {
-                let store = store.ok_or(AuthorityError::TokenUnknown)?;
-                let project = Directory(&store.owner_ledger()).project_of(token)?;
-                (store, Project::named(&project))
-            }
-            (Caller::Owner(_), Some(store)) => (store, self.project.clone()),
-            (Caller::Owner(_), None) if creates => {
-                (Store::open_or_create(&self.home)?, self.project.clone())
-            }
-            (Caller::Owner(_), None) => {
-                return Ok(Arc::new(Session::new(Store::in_memory()?, &self.project)));
-            }
+        if let Caller::Agent { token } = &self.caller {
+            return Ok(kept.insert(self.agents.of_token(&self.home, token)?).clone());
+        }
+        let store = match Store::open(&self.home)? {
+            Some(store) => store,
+            None if creates => Store::open_or_create(&self.home)?,
+            None => return Ok(Arc::new(Session::new(Store::in_memory()?, &self.project))),
         };
-        Ok(kept.insert(Arc::new(Session::new(store, &project))).clone())
+        Ok(kept.insert(Arc::new(Session::new(store, &self.project))).clone())
     }
 
     /// Whether the last call found a store.
@@ -296,9 +336,15 @@ impl Heeded {
 
     pub(crate) fn close(&self) {
         self.kept().take();
+        self.agents.close();
     }
 
     fn kept(&self) -> MutexGuard<'_, Option<Arc<Session>>> {
         self.session.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+/// A database tells of a restore only by failing a read. The next one opens it again.
+fn past_restore<T>(read: impl Fn() -> Result<T>) -> Result<T> {
+    read().or_else(|error| if error.code() == "store_restored" { read() } else { Err(error) })
 }

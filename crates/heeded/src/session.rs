@@ -1,7 +1,7 @@
 //! An open store, with each owner plugged into one project's ledger.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use heeded_adapter::journal::Journal;
 use heeded_authority::{Agents, Credential, OwnerLock};
@@ -12,7 +12,7 @@ use heeded_memory::import::SourceFile;
 use heeded_memory::{ImportReport, Index, MemoryError, Progress, Shelf};
 use heeded_receipts::Sha256;
 use heeded_receipts::ledger::{Batch, Kind, Ledger, retrying};
-use heeded_store::{Recovery, SqliteLedger, Store};
+use heeded_store::{Lock, Recovery, Store, StoreLedger};
 use jiff::Timestamp;
 
 use crate::cache::{Cache, Cached};
@@ -24,13 +24,14 @@ use crate::{Project, Result, Token};
 pub(crate) struct Session {
     pub(crate) store: Store,
     pub(crate) project: String,
-    pub(crate) ledger: SqliteLedger,
-    pub(crate) owner_ledger: SqliteLedger,
+    pub(crate) ledger: StoreLedger,
+    pub(crate) owner_ledger: StoreLedger,
     index: Cache<Index>,
     scoreboard: Cache<Scoreboard>,
     pub(crate) dispatcher: Dispatcher,
     pub(crate) rules: ParsedRules,
     pub(crate) roster: Mutex<Roster>,
+    guard_turn: Mutex<()>,
     /// Once it is, it stays so until the next restore, which makes the session stale.
     is_clear: AtomicBool,
 }
@@ -63,7 +64,8 @@ impl ReadRight {
 impl Session {
     pub(crate) fn new(store: Store, project: &Project) -> Self {
         let (ledger, owner_ledger) = (store.ledger(project.name()), store.owner_ledger());
-        let (index, scoreboard, dispatcher, rules, roster, is_clear) = Default::default();
+        let (index, scoreboard, dispatcher, rules, roster, guard_turn, is_clear) =
+            Default::default();
         Self {
             store,
             project: project.name().to_owned(),
@@ -74,6 +76,7 @@ impl Session {
             dispatcher,
             rules,
             roster,
+            guard_turn,
             is_clear,
         }
     }
@@ -114,8 +117,14 @@ impl Session {
         commit_to(&self.ledger, plan)
     }
 
+    /// Every write of a tool changes one record, so threads that raced for it would mostly plan in
+    /// vain. Taking turns leaves only processes to race.
+    pub(crate) fn guard_turn(&self) -> MutexGuard<'_, ()> {
+        self.guard_turn.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     /// Makes this process the only one at some piece of work, until the result is dropped.
-    pub(crate) fn lock_work(&self, work: &str) -> Result<Option<std::fs::File>> {
+    pub(crate) fn lock_work(&self, work: &str) -> Result<Lock> {
         Ok(self.store.lock_work(self.ledger.key_for(Kind("work"), work.as_bytes()))?)
     }
 

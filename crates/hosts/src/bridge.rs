@@ -4,12 +4,14 @@
 use std::io::{self, BufRead, Read, Write};
 
 use heeded::Heeded;
-use heeded::guard::{Admitted, Call, Dispatched, Effect, Refusal};
+use heeded::guard::{Call, Dispatched, Effect, Refusal};
 use heeded_receipts::Json;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::hook::{at_start, on_prompt};
+use crate::Relay;
+use crate::hook::context::shortened;
+use crate::step::{Said, Step};
 
 const MAX_LINE_BYTES: u64 = 256 << 20;
 
@@ -51,10 +53,15 @@ struct Ran {
 /// Reads one request line, and writes lines until the last one, which has `result`.
 pub fn bridge(
     heeded: heeded::Result<Heeded>,
+    relay: Option<Relay<'_>>,
     mut input: impl BufRead,
     mut output: impl Write,
 ) -> io::Result<()> {
     let request = serde_json::from_str::<Request>(&read_line(&mut input)?);
+    let text_of = |heeded: Heeded, session: &str, step: Step| {
+        let said = step.take(&heeded.with_session(session), session, relay)?;
+        heeded::Result::Ok(if let Said::Text(text) = said { text } else { String::new() })
+    };
     let result = match (heeded, request) {
         (Err(error), _) => refused(&Refusal::new(error.code(), format!("Not run: {error}."))),
         (_, Err(_)) => {
@@ -62,36 +69,41 @@ pub fn bridge(
         }
         // Memory fails open: no context is no error.
         (Ok(heeded), Ok(Request::Start { session })) => {
-            at_start(&heeded.with_session(&session)).unwrap_or_default().unwrap_or_default()
-        }
-        (Ok(heeded), Ok(Request::Prompt { session, turn, prompt })) => {
-            on_prompt(&heeded.with_session(&session), &format!("{session} {turn}"), &prompt)
-                .unwrap_or_default()
+            text_of(heeded, &session, Step::Start { conversation: session.clone() })
                 .unwrap_or_default()
         }
-        (Ok(heeded), Ok(Request::Capabilities)) => {
-            let capabilities = heeded.capabilities().map(|it| json!(it).to_string());
-            capabilities
-                .unwrap_or_else(|error| refused(&Refusal::new(error.code(), error.message())))
-        }
+        (Ok(heeded), Ok(Request::Prompt { session, turn, prompt })) => text_of(
+            heeded,
+            &session,
+            Step::Prompt { turn: format!("{session} {turn}"), prompt: shortened(&prompt) },
+        )
+        .unwrap_or_default(),
+        (Ok(heeded), Ok(Request::Capabilities)) => text_of(heeded, "", Step::Capabilities)
+            .unwrap_or_else(|error| refused(&Refusal::new(error.code(), error.message()))),
         (Ok(heeded), Ok(Request::Call { tool, arguments, ids, approval })) => {
             let call = approval
                 .iter()
                 .fold(Call::new(&tool, &arguments), |call, id| call.with_approval(id));
-            let run = |admitted: &Admitted| {
-                let ran = send(&mut output, &json!({ "run": admitted.arguments() }))
+            let run = |arguments: &str| {
+                let ran = send(&mut output, &json!({ "run": arguments }))
                     .and_then(|()| read_line(&mut input));
                 ran.ok()
                     .and_then(|line| serde_json::from_str(&line).ok())
                     .map_or_else(|| Effect::Unknown("its handler gave no result".into()), effect)
             };
-            guard(heeded, call, &ids, run)
+            guard(heeded, relay, call, &ids, run)
         }
     };
     send(&mut output, &json!({ "result": result }))
 }
 
-fn guard(heeded: Heeded, call: Call, ids: &Ids, run: impl FnOnce(&Admitted) -> Effect) -> String {
+fn guard(
+    heeded: Heeded,
+    relay: Option<Relay<'_>>,
+    call: Call,
+    ids: &Ids,
+    run: impl FnOnce(&str) -> Effect,
+) -> String {
     let all = [&ids.session_id, &ids.task_id, &ids.turn_id, &ids.tool_call_id];
     if all.iter().any(|id| id.is_empty()) {
         return refused(&Refusal::new(
@@ -99,16 +111,42 @@ fn guard(heeded: Heeded, call: Call, ids: &Ids, run: impl FnOnce(&Admitted) -> E
             "Not run: the call lacks its session, task, turn or call id.",
         ));
     }
-    match heeded
-        .with_session(&ids.session_id)
-        .dispatch(&call.with_operation(&json!(all).to_string()), run)
-    {
+    let (heeded, call) =
+        (heeded.with_session(&ids.session_id), call.with_operation(&json!(all).to_string()));
+    if relay.is_some() {
+        return guard_remotely(|step| step.take(&heeded, &ids.session_id, relay), call, run);
+    }
+    match heeded.dispatch(&call, |admitted| run(admitted.arguments())) {
         Dispatched::Ran { result, .. } => result,
-        Dispatched::Replayed { call, result } => {
-            json!({ "replay": true, "call": call, "result": result }).to_string()
-        }
+        Dispatched::Replayed { call, result } => replayed(&call, &result),
         Dispatched::Refused(refusal) => refused(&refusal),
     }
+}
+
+fn guard_remotely(
+    take: impl Fn(Step) -> heeded::Result<Said>,
+    call: Call,
+    run: impl FnOnce(&str) -> Effect,
+) -> String {
+    let (call, effect) = match take(Step::Admit(call)) {
+        Ok(Said::Run { call, arguments }) => (call, run(&arguments)),
+        Ok(Said::Text(answer)) => return answer,
+        Ok(_) => return refused(&Refusal::unknown_tool()),
+        Err(error) => return refused(&Refusal::new(error.code(), format!("Not run: {error}."))),
+    };
+    // The answer is true whether or not it can be recorded, and the hold covers the rest.
+    let _ = call.clone().map(|call| take(Step::Settle { call, effect: effect.clone() }));
+    match (effect, call) {
+        (Effect::Answered(result) | Effect::Failed(result), _) => result,
+        (Effect::Unknown(_), Some(call)) => refused(&Refusal::outcome_unknown(&call)),
+        (Effect::Unknown(cause), None) => {
+            refused(&Refusal::new("no_answer", format!("The read failed: {cause}.")))
+        }
+    }
+}
+
+pub(crate) fn replayed(call: &str, result: &str) -> String {
+    json!({ "replay": true, "call": call, "result": result }).to_string()
 }
 
 /// Hermes's tools answer in JSON, with `error` or an exit code when they fail.
@@ -126,7 +164,7 @@ fn effect(Ran { result }: Ran) -> Effect {
     }
 }
 
-fn refused(refusal: &Refusal) -> String {
+pub(crate) fn refused(refusal: &Refusal) -> String {
     json!({ "error": refusal.message, "code": refusal.code, "approval": refusal.approval, "call": refusal.call }).to_string()
 }
 

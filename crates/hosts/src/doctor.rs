@@ -65,7 +65,13 @@ impl Installer<'_> {
     /// Examines the store, each host and each upstream server, which it starts.
     pub fn examine(&self) -> heeded::Result<Vec<Finding>> {
         self.owner.require_owner()?;
-        let store = Finding::new("store", "store", Health::Ok, self.owner.home_folder().display());
+        let place = if self.owner.is_shared() { "PostgreSQL, with its caches in " } else { "" };
+        let store = Finding::new(
+            "store",
+            "store",
+            Health::Ok,
+            format_args!("{place}{}", self.owner.home_folder().display()),
+        );
         let mut findings = match self.owner.verify() {
             Ok(0) => vec![Finding { health: Health::Absent, ..store }],
             Ok(_) => vec![store],

@@ -35,6 +35,10 @@ impl Host {
     /// Every host.
     pub const ALL: [Self; 3] = [Self::ClaudeCode, Self::Codex, Self::Hermes];
 
+    pub(crate) fn has_tool(self, tool: &str) -> bool {
+        self.tools().any(|(name, _)| name == tool)
+    }
+
     /// Its own tools, each with whether it only reads.
     pub(crate) fn tools(self) -> impl Iterator<Item = (&'static str, bool)> {
         let (writes, reads) = match self {

@@ -15,9 +15,11 @@ mod hook;
 mod host;
 mod install;
 mod settings;
+mod step;
 
 pub use bridge::bridge;
 pub use doctor::{Finding, Health};
 pub use hook::hook;
 pub use host::Host;
-pub use install::{Change, Installed, Installer, Options};
+pub use install::{Change, Installed, Installer, Options, Remote};
+pub use step::{Relay, answer_relayed, check_relay};

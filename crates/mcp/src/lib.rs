@@ -1,4 +1,4 @@
-//! Heeded as an MCP server on standard input and output, and as the guard in front of others.
+//! Heeded as an MCP server on standard input and output or over HTTP, and as the guard in front of others.
 //!
 //! Messages stay as text on both sides. An SDK would parse arguments and results into values that
 //! round large numbers and drop repeated keys, and the guard must forward exactly what it checked.
@@ -6,11 +6,14 @@
 //! No tool offered here can approve, review, register or export, and no text names a command of
 //! the owner's.
 
+pub mod http;
 mod own_tools;
+mod protocol;
 mod proxy;
-mod server;
+mod running;
+mod stdio;
 mod upstream;
 mod wire;
 
-pub use server::serve;
+pub use stdio::serve;
 pub use upstream::list_tools;

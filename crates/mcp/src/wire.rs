@@ -19,6 +19,7 @@ pub(crate) const INVALID_REQUEST: i32 = -32600;
 pub(crate) const METHOD_NOT_FOUND: i32 = -32601;
 pub(crate) const INVALID_PARAMS: i32 = -32602;
 pub(crate) const INTERNAL_ERROR: i32 = -32603;
+pub(crate) const HEADER_MISMATCH: i32 = -32020;
 pub(crate) const UNSUPPORTED_REVISION: i32 = -32022;
 
 /// Serde refuses one that has a member twice.
@@ -67,6 +68,11 @@ impl Answer {
             Self::Result(result) => member(result, "isError").unwrap_or(false),
             Self::Error(_) => true,
         }
+    }
+
+    pub(crate) fn error_code(&self) -> Option<i32> {
+        let Self::Error(error) = self else { return None };
+        member(&serde_json::from_str(error.get()).ok()?, "code")
     }
 
     pub(crate) fn to_line(&self, id: &RawValue) -> String {

@@ -49,14 +49,17 @@ impl Store {
     }
 
     pub(crate) fn write_backup(&self, draft: Draft) -> Result<Backup, StoreError> {
-        self.copy_to(&draft, self.key())?;
+        self.copy_to(draft.path(), self.key())?;
         let records = Self::of_file(draft.path(), self.key())?.verify(None)?;
         let (path, key_fingerprint) = (draft.target().to_owned(), self.key().fingerprint());
         draft.publish().map(|()| Backup { path, records, key_fingerprint })
     }
 
-    pub(crate) fn copy_to(&self, draft: &Draft, key: &StoreKey) -> Result<(), LedgerError> {
-        database::with_attached(&mut self.db(), draft.path(), key, |db| {
+    pub(crate) fn copy_to(&self, empty_file: &Path, key: &StoreKey) -> Result<(), StoreError> {
+        if let Some(database) = self.postgres() {
+            return database.write_to(empty_file, key);
+        }
+        let copied = database::with_attached(&mut *self.db()?, empty_file, key, |db| {
             // A draft that is cut short is thrown away, so it needs no journal.
             db.execute_batch("PRAGMA other.journal_mode = OFF; PRAGMA other.synchronous = OFF")?;
             let tx = db.transaction()?;
@@ -65,8 +68,8 @@ impl Store {
             tx.query_row("SELECT sqlcipher_export('other')", [], |_| Ok(()))?;
             tx.pragma_update(Some("other"), "user_version", format)?;
             tx.commit()
-        })
-        .or_ledger_error()
+        });
+        Ok(copied.or_ledger_error()?)
     }
 
     /// Opens one of this store's backups, to erase from it.
@@ -126,9 +129,9 @@ impl Snapshot {
 
     /// Copies it to a draft under this key, in today's format.
     pub(crate) fn stage(&self, draft: &Draft, key: &StoreKey) -> Result<Store, StoreError> {
-        self.store.copy_to(draft, key)?;
+        self.store.copy_to(draft.path(), key)?;
         let staged = Store::of_file(draft.path(), key)?;
-        schema::migrate(&mut staged.db())?;
+        schema::migrate(&mut *staged.db()?)?;
         Ok(staged)
     }
 }

@@ -1,4 +1,4 @@
-//! Committing a batch.
+//! Committing a batch to a file.
 
 use heeded_receipts::ledger::{Batch, Change, Key, LedgerError};
 use rusqlite::{Connection, TransactionBehavior};
@@ -106,29 +106,7 @@ impl<'a> Tail<'a> {
         self.seq = entry.seq;
         self.chain = entry.chained_to(&self.chain);
 
-        let (salt, body) = content.unzip();
-        let sql = "INSERT INTO records
-            (ledger, seq, kind, key, revision, at_ms, links, commitment, chain, salt, body)
-            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
-        self.db.prepare_cached(sql)?.execute((
-            self.ledger,
-            entry.seq,
-            entry.kind,
-            entry.key,
-            entry.revision,
-            entry.at_ms,
-            entry.links,
-            entry.commitment,
-            self.chain,
-            salt,
-            body,
-        ))?;
-        let mut insert =
-            self.db.prepare_cached("INSERT OR IGNORE INTO links VALUES (?, ?, ?, ?)")?;
-        for link in links.as_chunks::<16>().0 {
-            insert.execute((self.ledger, entry.kind, link, entry.seq))?;
-        }
-        Ok(())
+        insert(self.db, self.ledger, &entry, self.chain, content)
     }
 
     pub(crate) fn erase(&mut self, seen: &Latest<'_>) -> rusqlite::Result<()> {
@@ -142,4 +120,36 @@ impl<'a> Tail<'a> {
         let sql = "UPDATE ledgers SET seq = ?, chain = ? WHERE id = ?";
         self.db.prepare_cached(sql)?.execute((self.seq, self.chain, self.ledger)).map(drop)
     }
+}
+
+/// Adds a revision's row, and its links.
+pub(crate) fn insert(
+    db: &Connection,
+    ledger: i64,
+    entry: &Entry<'_>,
+    chain: [u8; 32],
+    content: Option<([u8; 16], &[u8])>,
+) -> rusqlite::Result<()> {
+    let (salt, body) = content.unzip();
+    let sql = "INSERT INTO records
+            (ledger, seq, kind, key, revision, at_ms, links, commitment, chain, salt, body)
+            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+    db.prepare_cached(sql)?.execute((
+        ledger,
+        entry.seq,
+        entry.kind,
+        entry.key,
+        entry.revision,
+        entry.at_ms,
+        entry.links,
+        entry.commitment,
+        chain,
+        salt,
+        body,
+    ))?;
+    let mut insert = db.prepare_cached("INSERT OR IGNORE INTO links VALUES (?, ?, ?, ?)")?;
+    for link in entry.links.as_chunks::<16>().0 {
+        insert.execute((ledger, entry.kind, link, entry.seq))?;
+    }
+    Ok(())
 }

@@ -62,6 +62,18 @@ pub enum StoreError {
     /// The key is in no file, so a random new one would be lost.
     #[error("the key is in HEEDED_KEY, so its successor must be given too")]
     NewKeyNeeded,
+    /// The database's URL cannot be used.
+    #[error("that is no usable PostgreSQL URL: {0}")]
+    BadAddress(&'static str),
+    /// The store was copied elsewhere, and closed here.
+    #[error("this store was moved by `heeded store copy`")]
+    Moved,
+    /// A copy would replace another store.
+    #[error("there is a store there already")]
+    Occupied,
+    /// Rotating the database's key would lock the home's own file.
+    #[error("this home's key also opens {0}")]
+    KeyShared(PathBuf),
     /// A file of the home cannot be read or written.
     #[error("cannot use {path}: {source}")]
     File {
@@ -101,6 +113,10 @@ impl Explain for StoreError {
             Self::RolledBack { .. } => "rolled_back",
             Self::InUse => "store_in_use",
             Self::NewKeyNeeded => "new_key_needed",
+            Self::BadAddress(_) => "store_url_invalid",
+            Self::Moved => "store_moved",
+            Self::Occupied => "store_exists",
+            Self::KeyShared(_) => "key_shared",
             Self::File { .. } => "store_unavailable",
             Self::Ledger(error) => error.code(),
         }
@@ -127,6 +143,14 @@ impl Explain for StoreError {
             }
             Self::NewKeyNeeded => {
                 "put 64 random hex digits in HEEDED_NEW_KEY, as from `openssl rand -hex 32`"
+            }
+            Self::BadAddress(_) => {
+                "write it as postgres://USER:PASSWORD@HOST:PORT/DATABASE, with special characters percent-encoded"
+            }
+            Self::Moved => "set HEEDED_STORE, or HEEDED_HOME, to where it went",
+            Self::Occupied => "nothing was changed; choose an empty database or folder",
+            Self::KeyShared(_) => {
+                "nothing was changed; rotate from a home that has no store of its own"
             }
             Self::File { .. } => "check the path, and that you can read and write there",
             Self::Ledger(error) => error.hint(),

@@ -95,6 +95,13 @@ pub(crate) fn private() -> fs::OpenOptions {
     options
 }
 
+pub(crate) fn make_private_folder(folder: &Path) -> Result<(), StoreError> {
+    let mut builder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(folder).map_err(StoreError::file(folder))
+}
+
 fn path_for(target: &Path) -> PathBuf {
     with_suffix(target, ".heeded-draft")
 }

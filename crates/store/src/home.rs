@@ -9,6 +9,7 @@ use heeded_receipts::ledger::LedgerError;
 use secrecy::{ExposeSecret, SecretString};
 use tempfile::TempPath;
 
+use crate::pg::Address;
 use crate::{StoreError, StoreKey, files};
 
 /// Long enough for a command to end, and a server never does.
@@ -19,6 +20,8 @@ const LOCK_PATIENCE: Duration = Duration::from_secs(120);
 
 /// The files that a new key or a new ledger file makes useless.
 const CACHES: [&str; 2] = ["index", "scores"];
+
+const SCRATCH_PREFIX: &str = ".scratch-";
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Sharing {
@@ -31,18 +34,39 @@ pub(crate) enum Sharing {
 pub struct Home {
     folder: PathBuf,
     given_key: Option<SecretString>,
+    pub(crate) address: Option<Box<Address>>,
     pub(crate) patience: Duration,
 }
 
 impl Home {
     /// A home whose key is in its `key` file.
     pub fn new(folder: impl Into<PathBuf>) -> Self {
-        Self { folder: folder.into(), given_key: None, patience: LOCK_PATIENCE }
+        Self { folder: folder.into(), given_key: None, address: None, patience: LOCK_PATIENCE }
     }
 
     /// Uses this key, 64 hex digits, and neither reads nor writes a key file.
     pub fn with_key(self, hex: &str) -> Self {
         Self { given_key: Some(hex.into()), ..self }
+    }
+
+    /// Keeps the ledger in PostgreSQL. The folder then holds only the key, caches and witness.
+    ///
+    /// Calls block, so in an async program make them, and drop the store, on a blocking thread.
+    pub fn with_postgres(self, url: &str) -> Result<Self, StoreError> {
+        Ok(Self { address: Some(Address::parse(url)?.into()), ..self })
+    }
+
+    /// The home that a store here has once it is copied to a URL or a folder.
+    pub fn moved_to(&self, place: &str) -> Result<Self, StoreError> {
+        match place.contains("://") || place.contains('=') {
+            true => self.clone().with_postgres(place),
+            false => Ok(Self { folder: place.into(), address: None, ..self.clone() }),
+        }
+    }
+
+    /// Whether its ledger is in PostgreSQL.
+    pub fn is_shared(&self) -> bool {
+        self.address.is_some()
     }
 
     /// Gives up sooner when another process holds the write lock.
@@ -59,8 +83,36 @@ impl Home {
         self.folder.join("ledger.db")
     }
 
+    /// Holds what this home keeps of one store. Each database has a folder of its own.
+    pub(crate) fn local_folder(&self) -> PathBuf {
+        self.address
+            .as_ref()
+            .map_or(self.folder.clone(), |it| self.folder.join(format!("postgres-{}", it.digest())))
+    }
+
     pub(crate) fn cache_file(&self, name: &str) -> PathBuf {
-        self.folder.join(format!("{name}.db"))
+        self.local_folder().join(format!("{name}.db"))
+    }
+
+    pub(crate) fn moved_file(&self) -> PathBuf {
+        self.folder.join("ledger.db.moved")
+    }
+
+    /// An empty private file, for a copy of a store that is in PostgreSQL.
+    pub(crate) fn scratch_file(&self) -> Result<TempPath, StoreError> {
+        let made = tempfile::Builder::new().prefix(SCRATCH_PREFIX).tempfile_in(&self.folder);
+        Ok(made.map_err(StoreError::file(&self.folder))?.into_temp_path())
+    }
+
+    pub(crate) fn remove_scratch_files(&self) -> Result<(), StoreError> {
+        self.files_named(SCRATCH_PREFIX).try_for_each(|it| files::remove(&it))
+    }
+
+    pub(crate) fn files_named(&self, prefix: &str) -> impl Iterator<Item = PathBuf> {
+        let files = fs::read_dir(&self.folder).into_iter().flatten().flatten();
+        files
+            .filter(move |it| it.file_name().to_string_lossy().starts_with(prefix))
+            .map(|it| it.path())
     }
 
     pub(crate) fn key_file(&self) -> PathBuf {
@@ -80,6 +132,7 @@ impl Home {
         let has_log = self.folder.join("ledger.db-wal").exists();
         let damaged = |how| Err(LedgerError::Damaged(format!("{} {how}", file.display())).into());
         match fs::metadata(&file) {
+            _ if self.moved_file().exists() => Err(StoreError::Moved),
             // SQLite would take either for a new database, and discard the log.
             Ok(found) if found.len() == 0 => damaged("is empty"),
             Err(_) if has_log => damaged("is missing, though ledger.db-wal is there"),
@@ -150,11 +203,7 @@ impl Home {
 
     /// Makes the folder and, unless there is one, a key: this one, or a random one.
     pub(crate) fn prepare(&self, key: Option<&StoreKey>) -> Result<StoreKey, StoreError> {
-        let mut builder = fs::DirBuilder::new();
-        #[cfg(unix)]
-        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-        builder.recursive(true).create(&self.folder).map_err(StoreError::file(&self.folder))?;
-
+        files::make_private_folder(&self.folder)?;
         match self.key() {
             Err(StoreError::KeyMissing(file)) => {
                 let draft =
@@ -168,6 +217,9 @@ impl Home {
     }
 
     pub(crate) fn note_key(&self, key: &StoreKey) -> Result<(), StoreError> {
+        if self.is_shared() {
+            return Ok(());
+        }
         self.write(&self.fingerprint_file(), key.fingerprint().as_bytes())
     }
 

@@ -1,6 +1,5 @@
 //! A store's key, the files that hold it, and replacing it.
 
-use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -10,7 +9,7 @@ use secrecy::{ExposeSecret, SecretBox};
 
 use crate::error::OrLedgerError;
 use crate::files::{self, Draft};
-use crate::home::{Sharing, random};
+use crate::home::random;
 use crate::{Home, Store, StoreError};
 
 const RETIRED_PREFIX: &str = "key.retired-";
@@ -68,6 +67,10 @@ impl StoreKey {
         hex::encode(&blake3::derive_key("heeded key fingerprint v1", self.0.expose_secret())[..8])
     }
 
+    pub(crate) fn derive(&self, purpose: &str) -> Zeroizing<[u8; 32]> {
+        Zeroizing::new(blake3::derive_key(purpose, self.0.expose_secret()))
+    }
+
     /// A raw key skips the passphrase derivation, which would cost 200 ms a process.
     pub(crate) fn for_sqlcipher(&self) -> Zeroizing<String> {
         Zeroizing::new(format!("x'{}'", self.hex().as_str()))
@@ -81,34 +84,43 @@ impl Clone for StoreKey {
 }
 
 impl Home {
-    /// Encrypts the store anew, under this key or a random one. No other [`Store`] may be open on it.
+    /// Encrypts the store anew, under this key or a random one. No other [`Store`] may be open on a file.
     ///
-    /// The new key is on disk before the one rename that puts the new file in place, so whenever
+    /// The new key is on disk before the one rename or commit that changes the store, so whenever
     /// this is cut short, either the old key or the new one opens the whole store.
     pub fn rotate_key(&self, new: Option<StoreKey>) -> Result<Rotated, StoreError> {
         let new = match new {
             None if self.has_given_key() => return Err(StoreError::NewKeyNeeded),
             given => given.map_or_else(StoreKey::random, Ok)?,
         };
-        let _alone = self.enter(Sharing::Alone)?;
-        let store = Store::unlock(self, None)?;
-        let (old, draft) = (store.key().clone(), Draft::replacing(&self.ledger_file())?);
-        store.copy_to(&draft, &new)?;
-        let copy = Store::of_file(draft.path(), &new)?;
-        copy.verify(None)?;
-        copy.db().execute_batch("PRAGMA journal_mode = WAL").or_ledger_error()?;
-        // A log under the old key must not be left beside the new file.
-        store.empty_log()?;
-        drop((store, copy));
-
-        let retired = self.folder().join(format!("{RETIRED_PREFIX}{}", old.fingerprint()));
-        if !self.has_given_key() {
-            self.write(&retired, old.hex().as_bytes())?;
-            self.write(&self.next_key_file(), new.hex().as_bytes())?;
+        if self.is_shared() && !self.has_given_key() && self.ledger_file().exists() {
+            return Err(StoreError::KeyShared(self.ledger_file()));
         }
-        self.delete_caches()?;
-        files::remove(&self.fingerprint_file())?;
-        draft.replace()?;
+        let (_alone, store) = self.open_alone()?;
+        let old = store.key().clone();
+        let retired = self.folder().join(format!("{RETIRED_PREFIX}{}", old.fingerprint()));
+        let keep_both_keys = || {
+            if !self.has_given_key() {
+                self.write(&retired, old.hex().as_bytes())?;
+                self.write(&self.next_key_file(), new.hex().as_bytes())?;
+            }
+            self.delete_caches()
+        };
+        if let Some(database) = store.postgres() {
+            database.rewrite(self, [&old, &new], |_| keep_both_keys())?;
+        } else {
+            let draft = Draft::replacing(&self.ledger_file())?;
+            store.copy_to(draft.path(), &new)?;
+            let copy = Store::of_file(draft.path(), &new)?;
+            copy.verify(None)?;
+            copy.db()?.execute_batch("PRAGMA journal_mode = WAL").or_ledger_error()?;
+            // A log under the old key must not be left beside the new file.
+            store.empty_log()?;
+            drop((store, copy));
+            keep_both_keys()?;
+            files::remove(&self.fingerprint_file())?;
+            draft.replace()?;
+        }
         self.adopt_key(&new)?;
         Ok(Rotated {
             fingerprint: new.fingerprint(),
@@ -132,10 +144,7 @@ impl Home {
 
     /// The keys that rotations have replaced.
     pub(crate) fn retired_keys(&self) -> impl Iterator<Item = StoreKey> {
-        let files = fs::read_dir(self.folder()).into_iter().flatten().flatten();
-        files
-            .filter(|it| it.file_name().to_string_lossy().starts_with(RETIRED_PREFIX))
-            .filter_map(|it| StoreKey::read(&it.path()).ok())
+        self.files_named(RETIRED_PREFIX).filter_map(|it| StoreKey::read(&it).ok())
     }
 
     fn next_key_file(&self) -> PathBuf {

@@ -1,4 +1,4 @@
-//! Heeded's ledger on one encrypted SQLCipher file.
+//! Heeded's ledger on one encrypted SQLCipher file, or on PostgreSQL.
 //!
 //! A [`Store`] holds one hash-chained ledger per project and is safe for many processes. It keeps
 //! opaque bodies and never knows what a record means.
@@ -29,9 +29,12 @@ mod files;
 mod home;
 mod key;
 mod ledger;
+mod pg;
+mod read;
 mod restore;
 mod schema;
 mod store;
+mod transfer;
 mod verify;
 mod witness;
 
@@ -41,9 +44,10 @@ pub use error::StoreError;
 pub use files::Draft;
 pub use home::Home;
 pub use key::{Rotated, StoreKey};
-pub use ledger::SqliteLedger;
+pub use ledger::StoreLedger;
 pub use restore::Restored;
 pub use rusqlite::Connection;
-pub use store::Store;
+pub use store::{Lock, Store};
+pub use transfer::{Copied, Original};
 pub use verify::Anchor;
 pub use witness::Recovery;

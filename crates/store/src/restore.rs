@@ -11,6 +11,7 @@ use crate::commit::Tail;
 use crate::error::OrLedgerError;
 use crate::files::{self, Draft};
 use crate::home::{Sharing, random};
+use crate::pg::Database;
 use crate::witness::{HISTORY_LOST, MARK, OPEN, RESTORED, Stage, Witness};
 use crate::{Home, Snapshot, Store, StoreError, chain, copies, database};
 
@@ -74,7 +75,11 @@ impl Store {
         let checked = |store: Self| store.verify(None).map(|_| store);
         match Self::open(home).and_then(|store| store.map(checked).transpose()) {
             Err(StoreError::Ledger(LedgerError::Damaged(_))) => Ok(None),
-            Err(StoreError::WrongKey(_)) if !home.fingerprint_file().exists() => Ok(None),
+            Err(StoreError::WrongKey(_))
+                if !home.is_shared() && !home.fingerprint_file().exists() =>
+            {
+                Ok(None)
+            }
             opened => opened,
         }
     }
@@ -95,16 +100,43 @@ impl Store {
             .chain([&snapshot.store().file()])
             .try_for_each(|file| self.register_backup(file))?;
 
-        let witness = begun(false)?;
-        self.testify(witness)?;
-        // A second connection, to read through while this one holds the write lock.
-        let reader =
-            self.home().map(|home| Self::of_file(&home.ledger_file(), self.key())).transpose()?;
-        let carried = database::with_attached(&mut self.db(), staged.path(), self.key(), |db| {
+        let keep = |current: &Self| {
+            replaced.iter().try_for_each(|file| current.write_backup(Draft::of(file)?).map(drop))
+        };
+        let (carried, history_lost) = match self.postgres().zip(self.home()) {
+            Some((database, home)) => database.rewrite(home, [self.key(); 2], |copy| {
+                keep(copy).and_then(|()| copy.take(&staged, carried, || Ok(())))
+            })?,
+            None => {
+                let witness = begun(false)?;
+                self.testify(witness)?;
+                // A second connection, to read through while this one holds the write lock.
+                let reader = self
+                    .home()
+                    .map(|home| Self::of_file(&home.ledger_file(), self.key()))
+                    .transpose()?;
+                let taken =
+                    self.take(&staged, carried, move || reader.iter().try_for_each(keep))?;
+                self.testify(Witness { state: Stage::Complete, ..witness })?;
+                // The log holds pages of what was replaced. The last connection to close also empties it.
+                let _ = self.empty_log();
+                taken
+            }
+        };
+        Ok(Restored { carried, history_lost, replaced })
+    }
+
+    /// Replaces a file's ledgers in one transaction, which starts with `first`. Gives how many
+    /// revisions were carried, and whether the history has a gap.
+    fn take(
+        &self,
+        staged: &Draft,
+        carried: &[Kind],
+        first: impl FnOnce() -> Result<(), StoreError>,
+    ) -> Result<(usize, bool), StoreError> {
+        let taken = database::with_attached(&mut *self.db()?, staged.path(), self.key(), |db| {
             let tx = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
-            if let Some((reader, file)) = reader.zip(replaced.as_ref())
-                && let Err(error) = Draft::of(file).and_then(|draft| reader.write_backup(draft))
-            {
+            if let Err(error) = first() {
                 return Ok(Err(error));
             }
             let (mut later, ledgers) = (missing(&tx, carried, false)?, names(&tx)?);
@@ -121,11 +153,7 @@ impl Store {
             )?;
             tx.commit().map(|()| Ok((later.len(), has_gap)))
         });
-        let (carried, history_lost) = carried.or_ledger_error()??;
-        self.testify(Witness { state: Stage::Complete, ..witness })?;
-        // The log holds pages of what was replaced. The last connection to close also empties it.
-        let _ = self.empty_log();
-        Ok(Restored { carried, history_lost, replaced })
+        taken.or_ledger_error()?
     }
 
     /// Makes the snapshot the home's store, where that is missing or cannot be read. A damaged file
@@ -138,29 +166,20 @@ impl Store {
         let (key, live) = (home.prepare(Some(snapshot.store().key()))?, home.ledger_file());
         let _in_use = (home.enter(Sharing::WithOthers)?, home.lock_copies()?);
         let (draft, aside) = (Draft::replacing(&live)?, home.place_for("damaged")?);
-        let (staged, replaced) =
-            (snapshot.stage(&draft, &key)?, live.exists().then_some(aside.clone()));
-        // Whatever can still be read of the damaged store only takes more out of force.
-        let salvage =
-            Self::open(home).ok().flatten().filter(|it| it.is_same_as(&staged)).and_then(|it| {
-                database::with_attached(&mut it.db(), draft.path(), &key, |db| {
-                    missing(db, carried, false)
-                })
-                .ok()
+        let staged = snapshot.stage(&draft, &key)?;
+        staged.register_backup(&snapshot.store().file())?;
+        if let Some(address) = &home.address {
+            let salvaged = Database::rebuild(home, address, &staged, &aside, carried)?;
+            return Ok(Restored {
+                carried: salvaged.unwrap_or(0),
+                history_lost: true,
+                replaced: salvaged.map(|_| aside),
             });
-        let salvage = salvage.unwrap_or_default();
-        replaced
-            .iter()
-            .chain([&snapshot.store().file()])
-            .try_for_each(|file| staged.register_backup(file))?;
-        let mark = |db: &mut Connection| {
-            let tx = db.transaction()?;
-            salvage.iter().try_for_each(|revision| revision.append_to(&tx))?;
-            begin_epoch(&tx, Vec::new(), &[RESTORED, HISTORY_LOST])?;
-            tx.commit()?;
-            db.execute_batch("PRAGMA journal_mode = WAL")
-        };
-        mark(&mut staged.db()).or_ledger_error()?;
+        }
+        let replaced = live.exists().then_some(aside.clone());
+        replaced.iter().try_for_each(|file| staged.register_backup(file))?;
+        let carried = mark_rebuilt(&staged, Self::open(home).ok().flatten().as_ref(), carried)?;
+        staged.db()?.execute_batch("PRAGMA journal_mode = WAL").or_ledger_error()?;
         drop(staged);
 
         let witness = begun(true)?;
@@ -175,7 +194,7 @@ impl Store {
         draft.replace()?;
         home.note_key(&key)?;
         home.testify(Witness { state: Stage::Complete, ..witness })?;
-        Ok(Restored { carried: salvage.len(), history_lost: true, replaced })
+        Ok(Restored { carried, history_lost: true, replaced })
     }
 }
 
@@ -190,7 +209,7 @@ impl Home {
         }
     }
 
-    fn place_for(&self, what: &str) -> Result<PathBuf, StoreError> {
+    pub(crate) fn place_for(&self, what: &str) -> Result<PathBuf, StoreError> {
         let (day, tag) = (Timestamp::now().strftime("%Y-%m-%d"), hex::encode(random::<4>()?));
         std::path::absolute(self.folder().join(format!("{what}-{day}-{tag}.backup")))
             .map_err(StoreError::file(self.folder()))
@@ -207,6 +226,29 @@ impl Revision {
         }
         tail.save()
     }
+}
+
+/// Marks a staged snapshot as having lost its history, and gives how many revisions were carried.
+/// Whatever can still be read of the damaged store only takes more out of force.
+pub(crate) fn mark_rebuilt(
+    staged: &Store,
+    damaged: Option<&Store>,
+    carried: &[Kind],
+) -> Result<usize, LedgerError> {
+    let salvage = |it: &Store| {
+        database::with_attached(&mut *it.db().ok()?, &staged.file(), staged.key(), |db| {
+            missing(db, carried, false)
+        })
+        .ok()
+    };
+    let salvage = damaged.filter(|it| it.is_same_as(staged)).and_then(salvage).unwrap_or_default();
+    let mark = |db: &mut Connection| {
+        let tx = db.transaction()?;
+        salvage.iter().try_for_each(|revision| revision.append_to(&tx))?;
+        begin_epoch(&tx, Vec::new(), &[RESTORED, HISTORY_LOST])?;
+        tx.commit()
+    };
+    mark(&mut *staged.db()?).or_ledger_error().map(|()| salvage.len())
 }
 
 fn begun(history_lost: bool) -> Result<Witness, LedgerError> {

@@ -52,11 +52,19 @@ const TABLES: &str = "
 ";
 
 pub(crate) fn set_up(db: &Connection) -> Result<(), LedgerError> {
-    let (epoch, digest_key) = (random::<16>()?, random::<32>()?);
+    create(db, random()?, &random()?)?;
+    db.execute_batch("PRAGMA journal_mode = WAL").or_ledger_error()
+}
+
+pub(crate) fn create(
+    db: &Connection,
+    epoch: [u8; 16],
+    digest_key: &[u8; 32],
+) -> Result<(), LedgerError> {
     let write = || {
         db.execute_batch(&format!("BEGIN; PRAGMA user_version = {FORMAT}; {TABLES}"))?;
         db.execute("INSERT INTO store VALUES (?, ?)", (epoch, digest_key))?;
-        db.execute_batch("COMMIT; PRAGMA journal_mode = WAL;")
+        db.execute_batch("COMMIT")
     };
     write().or_ledger_error()
 }

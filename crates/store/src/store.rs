@@ -11,13 +11,14 @@ use secrecy::{ExposeSecret, SecretBox};
 
 use crate::error::OrLedgerError;
 use crate::home::Sharing;
+use crate::pg::{Database, Opened};
 use crate::witness::Witness;
-use crate::{Draft, Home, SqliteLedger, StoreError, StoreKey, database, files, schema};
+use crate::{Draft, Home, StoreError, StoreKey, StoreLedger, database, files, schema};
 
 /// A backup is only ever locked by an erasure.
 const BACKUP_PATIENCE: Duration = Duration::from_secs(30);
 
-/// The ledgers of every project in one home. Clones share one connection.
+/// The ledgers of every project in one home. Clones share their connections.
 #[derive(Clone)]
 pub struct Store {
     open: Arc<Open>,
@@ -26,10 +27,20 @@ pub struct Store {
 }
 
 struct Open {
-    db: Mutex<Connection>,
+    backend: Backend,
     key: StoreKey,
     digest_key: SecretBox<[u8; 32]>,
     place: Place,
+}
+
+enum Backend {
+    File(Mutex<Connection>),
+    Postgres(Box<Database>),
+}
+
+/// Held until it is dropped, or the process ends.
+pub struct Lock {
+    _held: Box<dyn Send>,
 }
 
 enum Place {
@@ -44,6 +55,9 @@ enum Place {
 impl Store {
     /// Opens the home's store. Gives `None`, and creates nothing, if there is none.
     pub fn open(home: &Home) -> Result<Option<Self>, StoreError> {
+        if let Some(address) = &home.address {
+            return Ok(Database::open(home, address)?.map(|it| Self::in_postgres(it, home)));
+        }
         match home.has_store()? {
             true => Self::unlock(home, Some(home.enter(Sharing::WithOthers)?)).map(Some),
             false if home.witness().is_some_and(Witness::is_pending) => {
@@ -59,6 +73,10 @@ impl Store {
             return Ok(store);
         }
         let key = home.prepare(None)?;
+        if let Some(address) = &home.address {
+            Database::create(home, address, &key)?;
+            return Self::open_or_create(home);
+        }
         if database::create(home, &home.ledger_file(), &key, schema::set_up)? {
             home.note_key(&key)?;
         }
@@ -78,7 +96,7 @@ impl Store {
             Some(home) => Self::open_or_create(home),
             None => {
                 let epoch = self
-                    .db()
+                    .db()?
                     .query_row("SELECT epoch FROM store", [], |row| row.get(0))
                     .or_ledger_error()?;
                 Ok(Self {
@@ -112,6 +130,12 @@ impl Store {
         Self::over(db, key, Place::Home { home: home.clone(), _in_use: in_use }, witness)
     }
 
+    fn in_postgres(Opened { database, key, digest_key }: Opened, home: &Home) -> Self {
+        let (epoch, place) = (database.epoch(), Place::Home { home: home.clone(), _in_use: None });
+        let open = Open { backend: Backend::Postgres(database.into()), key, digest_key, place };
+        Self { open: open.into(), epoch, witness_at_opening: None }
+    }
+
     /// A store in a file of its own, in whichever format it has.
     pub(crate) fn of_file(file: &Path, key: &StoreKey) -> Result<Self, StoreError> {
         Self::over(
@@ -135,7 +159,7 @@ impl Store {
             .query_row("SELECT epoch, digest_key FROM store", [], |row| row.try_into())
             .or_ledger_error()?;
         let open = Open {
-            db: Mutex::new(db),
+            backend: Backend::File(Mutex::new(db)),
             key,
             digest_key: SecretBox::new(Box::new(digest_key)),
             place,
@@ -144,18 +168,15 @@ impl Store {
     }
 
     /// A project's ledger. It exists once something is committed to it.
-    pub fn ledger(&self, project: &str) -> SqliteLedger {
-        let mut hasher = blake3::Hasher::new_keyed(self.open.digest_key.expose_secret());
+    pub fn ledger(&self, project: &str) -> StoreLedger {
+        let mut hasher = blake3::Hasher::new_keyed(self.digest_key());
         let ledger_key = hasher.update(b"project\0").update(project.as_bytes()).finalize();
-        SqliteLedger::new(self.clone(), ledger_key.into())
+        StoreLedger::new(self.clone(), ledger_key.into())
     }
 
     /// The ledger that is reserved for the owner. No project's name leads to it.
-    pub fn owner_ledger(&self) -> SqliteLedger {
-        SqliteLedger::new(
-            self.clone(),
-            blake3::keyed_hash(self.open.digest_key.expose_secret(), b"owner").into(),
-        )
+    pub fn owner_ledger(&self) -> StoreLedger {
+        StoreLedger::new(self.clone(), blake3::keyed_hash(self.digest_key(), b"owner").into())
     }
 
     /// The key that opened it.
@@ -191,10 +212,15 @@ impl Store {
 
     /// Makes this process the only one at some piece of work, until the result is dropped or the
     /// process ends. `Busy` if another is at it.
-    pub fn lock_work(&self, work: Key) -> Result<Option<File>, StoreError> {
-        self.home()
-            .map(|home| home.lock(&format!(".lock-{work}"), File::try_lock, Duration::ZERO))
-            .transpose()
+    pub fn lock_work(&self, work: Key) -> Result<Lock, StoreError> {
+        let held: Box<dyn Send> = match (self.postgres(), self.home()) {
+            (Some(database), _) => database.lock_work(work)?,
+            (_, Some(home)) => {
+                Box::new(home.lock(&format!(".lock-{work}"), File::try_lock, Duration::ZERO)?)
+            }
+            _ => Box::new(()),
+        };
+        Ok(Lock { _held: held })
     }
 
     /// Waits until nobody else makes a copy of the store's content or erases from one, and keeps
@@ -203,10 +229,10 @@ impl Store {
         self.home().map(Home::lock_copies).transpose()
     }
 
-    /// Empties the write-ahead log, which holds earlier versions of pages. `Busy` while a reader still needs the log.
+    /// Empties a file's write-ahead log, which holds earlier versions of pages. `Busy` while a reader still needs the log.
     pub fn empty_log(&self) -> Result<(), LedgerError> {
         match self
-            .db()
+            .db()?
             .query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))
             .or_ledger_error()?
         {
@@ -217,7 +243,9 @@ impl Store {
 
     /// Removes the copy of the store that a killed restore or rotation left. Lock the copies first.
     pub fn remove_leftovers(&self) -> Result<(), StoreError> {
-        self.home().map_or(Ok(()), |home| Draft::remove_leftover(&home.ledger_file()))
+        self.home().map_or(Ok(()), |home| {
+            Draft::remove_leftover(&home.ledger_file()).and_then(|()| home.remove_scratch_files())
+        })
     }
 
     /// Its home, unless it is in memory or a backup.
@@ -225,13 +253,26 @@ impl Store {
         if let Place::Home { home, .. } = &self.open.place { Some(home) } else { None }
     }
 
+    /// Whether it is in PostgreSQL, where other machines may use it too.
+    pub fn is_shared(&self) -> bool {
+        self.postgres().is_some()
+    }
+
+    pub(crate) fn postgres(&self) -> Option<&Database> {
+        if let Backend::Postgres(database) = &self.open.backend { Some(database) } else { None }
+    }
+
     pub(crate) fn file(&self) -> PathBuf {
-        self.db().path().unwrap_or_default().into()
+        self.db().ok().and_then(|db| db.path().map(PathBuf::from)).unwrap_or_default()
+    }
+
+    pub(crate) fn digest_key(&self) -> &[u8; 32] {
+        self.open.digest_key.expose_secret()
     }
 
     /// Whether both were made as one store. No restore or rotation changes that.
     pub(crate) fn is_same_as(&self, other: &Self) -> bool {
-        self.open.digest_key.expose_secret() == other.open.digest_key.expose_secret()
+        self.digest_key() == other.digest_key()
     }
 
     pub(crate) fn witness(&self) -> Option<Witness> {
@@ -255,9 +296,14 @@ impl Store {
         self.witness_at_opening
     }
 
-    pub(crate) fn db(&self) -> MutexGuard<'_, Connection> {
-        // A panic rolls back its transaction as it unwinds, so the connection is still sound.
-        self.open.db.lock().unwrap_or_else(PoisonError::into_inner)
+    pub(crate) fn db(&self) -> Result<MutexGuard<'_, Connection>, LedgerError> {
+        match &self.open.backend {
+            // A panic rolls back its transaction as it unwinds, so the connection is still sound.
+            Backend::File(db) => Ok(db.lock().unwrap_or_else(PoisonError::into_inner)),
+            Backend::Postgres(_) => {
+                Err(LedgerError::Unavailable("this is only for a store in a file".into()))
+            }
+        }
     }
 
     /// The epoch at which the store was opened.

@@ -24,16 +24,16 @@ const REVISIONS: &str = "
 /// Where every ledger stood at one instant. It holds no content, and no project's name.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Anchor {
-    heads: Vec<Head>,
+    pub(crate) heads: Vec<Head>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-struct Head {
+pub(crate) struct Head {
     #[serde(with = "hex")]
-    ledger: [u8; 16],
-    seq: u64,
+    pub(crate) ledger: [u8; 16],
+    pub(crate) seq: u64,
     #[serde(with = "hex")]
-    chain: [u8; 32],
+    pub(crate) chain: [u8; 32],
 }
 
 impl Anchor {
@@ -46,13 +46,21 @@ impl Anchor {
 impl Store {
     /// Where every ledger stands now.
     pub fn anchor(&self) -> Result<Anchor, LedgerError> {
-        Ok(Anchor { heads: heads(&self.db())?.into_iter().map(|(_, head)| head).collect() })
+        Ok(Anchor {
+            heads: match self.postgres() {
+                Some(database) => database.heads()?,
+                None => heads(&*self.db()?)?.into_iter().map(|(_, head)| head).collect(),
+            },
+        })
     }
 
     /// Checks every chain and every page and, with an anchor, that each ledger still passes through
     /// it. Gives the number of revisions.
     pub fn verify(&self, anchor: Option<&Anchor>) -> Result<u64, StoreError> {
-        let mut db = self.db();
+        if let Some((database, home)) = self.postgres().zip(self.home()) {
+            return database.verify(home, self.key(), anchor);
+        }
+        let mut db = self.db()?;
         // One transaction gives one snapshot while others write.
         let db = db.transaction().or_ledger_error()?;
         let mut unmet =

@@ -9,7 +9,8 @@ use heeded_receipts::ledger::{Batch, Key, Kind, Ledger, LedgerError, Version};
 use heeded_receipts::named_enum;
 use serde::{Deserialize, Serialize};
 
-use crate::{Home, SqliteLedger, Store, StoreError};
+use crate::pg::Database;
+use crate::{Home, Store, StoreError, StoreLedger};
 
 pub(crate) const MARK: Kind = Kind("restore");
 pub(crate) const RESTORED: Key = Key([0; 16]);
@@ -50,9 +51,12 @@ named_enum! {
 }
 
 impl Home {
-    /// A witness that cannot be read counts as pending.
+    /// A witness that cannot be read counts as pending. A database has another kind.
     pub(crate) fn witness(&self) -> Option<Witness> {
         let unreadable = Witness { state: Stage::Pending, restore: 0, history_lost: false };
+        if self.is_shared() {
+            return None;
+        }
         match fs::read(self.witness_file()) {
             Err(error)
                 if matches!(
@@ -87,11 +91,13 @@ impl Store {
     /// Whether a restore has begun since this was opened, or is still under way. Open it again then.
     pub fn is_stale(&self) -> bool {
         let now = self.witness();
-        now != self.witness_at_opening() || now.is_some_and(Witness::is_pending)
+        self.postgres().is_some_and(Database::is_stale)
+            || now != self.witness_at_opening()
+            || now.is_some_and(Witness::is_pending)
     }
 }
 
-impl SqliteLedger {
+impl StoreLedger {
     /// Where it stands with regard to a restore.
     pub fn recovery(&self) -> Result<Recovery, LedgerError> {
         Ok(match self.store().witness() {

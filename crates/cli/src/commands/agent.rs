@@ -136,6 +136,12 @@ pub(super) fn new_passphrase() -> heeded::Result<String> {
 
 pub(crate) fn mcp(global: &Global) -> Done {
     let session = format!("mcp {} {}", std::process::id(), jiff::Timestamp::now());
+    if let Some(client) = global.client()? {
+        heeded_hosts::check_relay(&global.local_service()?, &|it| client.hook(it))?;
+        return client
+            .relay(session.replace(' ', "_"), io::stdin().lock(), io::stdout())
+            .map_err(Stop::Output);
+    }
     let service = global.service()?.with_session(&session);
     service.whoami()?;
     heeded_mcp::serve(&service, io::stdin().lock(), io::stdout()).map_err(Stop::Output)

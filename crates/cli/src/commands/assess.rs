@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use heeded::{Assessment, LessonId, Outcome};
+use heeded::{Assessed, Assessment, LessonId, Outcome};
 
 use crate::args::Global;
+use crate::errand::Errand;
 use crate::screen::{Done, Screen};
 use crate::show::{self, row};
 
@@ -40,15 +41,19 @@ pub(crate) fn run(args: Args, global: &Global, screen: &mut Screen) -> Done {
     if let Some(artifact) = args.artifact {
         assessment = assessment.with_artifact_at(artifact);
     }
-    let assessed = global.service()?.assess(&args.decision, &assessment)?;
+    Errand::Assess { decision: args.decision, assessment, lessons: args.lessons }
+        .perform(global, screen)
+}
+
+pub(crate) fn show(assessed: &Assessed, lessons: &[LessonId], screen: &mut Screen) -> Done {
     match &assessed.incomplete {
         Some(error) => screen.fail_with_packet(error.clone(), &assessed.packet),
-        None => screen.show(&assessed, |assessed| {
+        None => screen.show(assessed, |assessed| {
             let verb = if assessed.repeated { "Already recorded for" } else { "Recorded for" };
             vec![
                 format!("{verb} {}", show::id(&assessed.decision)),
                 row("status", show::status(&assessed.packet)),
-                row("lessons", Vec::from_iter(args.lessons.iter().map(show::id)).join(" ")),
+                row("lessons", Vec::from_iter(lessons.iter().map(show::id)).join(" ")),
                 row("helped", "unknown"),
             ]
         }),

@@ -12,6 +12,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::args::{Global, working_folder};
+use crate::errand::Errand;
 use crate::progress::Bar;
 use crate::screen::{Done, Screen};
 use crate::show::{self, FAINT, NOTICE, Paint, STRONG, count, row, safe};
@@ -41,14 +42,17 @@ pub(crate) struct Add {
     #[arg(required_unless_present = "command", conflicts_with = "command")]
     paths: Vec<PathBuf>,
     /// Which state of the documents this is [default: for files, their digest]
-    #[arg(long, required_unless_present = "paths")]
+    #[arg(long)]
     revision: Option<Token>,
     /// Whether the command sends the query off this machine
-    #[arg(long, value_parser = ["local", "remote"], required_unless_present = "paths", conflicts_with = "paths")]
+    #[arg(long, value_parser = ["local", "remote"], conflicts_with = "paths")]
     location: Option<String>,
-    /// Only this agent may read it (repeatable) [default: all]
+    /// Only this agent may read it (repeatable) [default: as before, else all]
     #[arg(long = "agent", value_name = "NAME")]
     agents: Vec<Token>,
+    /// Every agent may read it again
+    #[arg(long, conflicts_with = "agents")]
+    all_agents: bool,
     /// How long the command may take
     #[arg(long, value_name = "SECONDS", default_value_t = 5, value_parser = clap::value_parser!(u64).range(1..=3600))]
     timeout: u64,
@@ -61,7 +65,7 @@ pub(crate) struct Add {
     /// For those that do not say from when they no longer do
     #[arg(long, value_name = "DATE", value_parser = instant, conflicts_with = "command")]
     valid_until: Option<Timestamp>,
-    #[arg(last = true)]
+    #[arg(last = true, requires_all = ["revision", "location"])]
     command: Vec<String>,
 }
 
@@ -89,18 +93,18 @@ fn instant(text: &str) -> Result<Timestamp, &'static str> {
 }
 
 pub(crate) fn run(command: Command, global: &Global, screen: &mut Screen) -> Done {
-    let service = global.service()?;
+    let service = || global.service();
     match command {
         Command::Add(args) => add(*args, global, screen),
         Command::Search(args) => {
             let mut query = Query::new(&args.query);
             (query.limit, query.jurisdiction, query.as_of) =
                 (args.limit, args.jurisdiction, args.as_of);
-            screen.show(&service.search_documents(&query, &args.sources)?, retrieval)
+            Errand::SearchDocs { query, sources: args.sources }.perform(global, screen)
         }
-        Command::Show { id } => screen.show(&service.retrieval(&id)?, story),
+        Command::Show { id } => Errand::ShowDocs(id).perform(global, screen),
         Command::List => {
-            let sources = service.sources()?;
+            let sources = service()?.sources()?;
             screen.show(&json!({ "sources": sources }), |_| match &sources[..] {
                 [] => vec![
                     "This project has no document sources.".into(),
@@ -109,7 +113,7 @@ pub(crate) fn run(command: Command, global: &Global, screen: &mut Screen) -> Don
                 sources => table(sources),
             })
         }
-        Command::Remove { source } => screen.show(&service.remove_source(&source)?, |it| {
+        Command::Remove { source } => screen.show(&service()?.remove_source(&source)?, |it| {
             vec![format!(
                 "Removed {} and {}. What it has delivered stays on record.",
                 show::id(&source),
@@ -118,7 +122,7 @@ pub(crate) fn run(command: Command, global: &Global, screen: &mut Screen) -> Don
         }),
         Command::Forget { source, document } => super::forget::report(
             Some(document.clone()),
-            service.forget_document(&source, &document)?,
+            service()?.forget_document(&source, &document)?,
             global,
             screen,
         ),
@@ -140,7 +144,15 @@ fn add(args: Add, global: &Global, screen: &mut Screen) -> Done {
             valid_until: args.valid_until,
         },
     );
-    service.require_owner()?;
+    if let Some(fault) = facts.fault() {
+        return Err(Error::new("usage", fault, "mend that option").into());
+    }
+    // Bringing a source up to date must not widen it, or make it forget where it holds.
+    let earlier = service.sources()?.into_iter().find(|it| it.name == args.name);
+    let (earlier_agents, facts) = match earlier {
+        Some(it) => (it.agents.filter(|_| !args.all_agents), facts.or(&it.defaults)),
+        None => (None, facts),
+    };
     let (access, documents) = match args.command.is_empty() {
         true => (Access::Embedded, documents::read(&args.paths, &facts).map_err(Error::from)?),
         false => (
@@ -155,13 +167,20 @@ fn add(args: Add, global: &Global, screen: &mut Screen) -> Done {
     let location =
         args.location.as_deref().and_then(Location::from_name).unwrap_or(Location::Local);
     let (mut source, mut bar) = (Source::new(args.name, revision, location, access), Bar::new());
-    (source.agents, source.timeout_ms) =
-        ((!args.agents.is_empty()).then(|| args.agents.into_iter().collect()), args.timeout * 1000);
+    (source.agents, source.timeout_ms) = (
+        (!args.agents.is_empty()).then(|| args.agents.into_iter().collect()).or(earlier_agents),
+        args.timeout * 1000,
+    );
+    source.defaults = facts;
     let synced = service.add_source(&source, &documents, move |it| bar.update(it))?;
 
     screen.show(&Added { source, synced }, |Added { source, synced }| {
-        let mut lines =
-            vec![format!("Registered {} at revision {}.", show::id(&source.name), source.revision)];
+        let mut lines = vec![format!(
+            "Registered {} at revision {}, for {}.",
+            show::id(&source.name),
+            source.revision,
+            readers(source)
+        )];
         if source.access == Access::Embedded {
             let Synced { documents, passages, changed, removed, .. } = *synced;
             lines.push(format!(
@@ -192,24 +211,33 @@ fn add(args: Add, global: &Global, screen: &mut Screen) -> Done {
     })
 }
 
+fn readers(source: &Source) -> String {
+    source
+        .agents
+        .as_ref()
+        .map_or("all agents".into(), |it| Vec::from_iter(it.iter().map(Token::as_str)).join(", "))
+}
+
 fn table(sources: &[Source]) -> Vec<String> {
     let cells = |it: &Source| {
-        let agents = it
-            .agents
-            .as_ref()
-            .map_or("all".into(), |it| Vec::from_iter(it.iter().map(Token::as_str)).join(", "));
         let access = match &it.access {
             Access::Command { words, .. } => words.join(" "),
             Access::Embedded => "embedded".into(),
             _ => "hosted".into(),
         };
-        vec![it.name.to_string(), it.revision.to_string(), it.location.to_string(), agents, access]
+        vec![
+            it.name.to_string(),
+            it.revision.to_string(),
+            it.location.to_string(),
+            readers(it),
+            access,
+        ]
     };
-    let header = ["SOURCE", "REVISION", "LOCATION", "AGENTS", "ACCESS"].map(String::from).to_vec();
+    let header = ["SOURCE", "REVISION", "LOCATION", "FOR", "ACCESS"].map(String::from).to_vec();
     show::table(&Vec::from_iter([header].into_iter().chain(sources.iter().map(cells))))
 }
 
-pub(super) fn story(it: &Retrieval) -> Vec<String> {
+pub(crate) fn story(it: &Retrieval) -> Vec<String> {
     let asker = it.agent.as_ref().map_or("the owner", Token::as_str);
     let asked = [
         row("query", show::indented(&it.query.query, 13)),
@@ -218,9 +246,11 @@ pub(super) fn story(it: &Retrieval) -> Vec<String> {
     asked.into_iter().chain(retrieval(it)).collect()
 }
 
-fn retrieval(it: &Retrieval) -> Vec<String> {
+pub(crate) fn retrieval(it: &Retrieval) -> Vec<String> {
     let none = if it.sources.is_empty() {
         "There is no source to search.\n"
+    } else if it.status == SourceStatus::Unavailable {
+        "No source could be searched.\n"
     } else {
         "No passage matches.\n"
     };

@@ -152,11 +152,12 @@ fn describe(Outcome { id, forgotten, incomplete, .. }: &Outcome) -> Vec<String> 
         forgotten.still_quoted_by.iter().map(|it| row("quoted by", Paint(NOTICE, safe(it)))),
     );
     lines.extend(
-        (!forgotten.log_emptied)
+        (!forgotten.log_emptied && !forgotten.shared)
             .then(|| row("failed", Paint(BAD, "another process is reading the write-ahead log"))),
     );
     lines.push(match incomplete {
         None if !forgotten.still_quoted_by.is_empty() => "Its own records are gone. What quotes it stays until you forget that too.".into(),
+None if forgotten.shared => "Verified: it is gone from the ledger, this home's caches and every copy that was found.\nPostgreSQL may keep it, sealed, in its log and its own backups. Other servers' indexes drop it at their next search.".into(),
 None => "Verified: it is gone from the ledger, the log, the caches and every copy that was found.".into(),
         Some(it) => format!("{} {}", Paint(BAD, it.message), it.hint),
     });

@@ -42,9 +42,10 @@ impl CommandHarness {
             .showing_errors()
             .with_variable("HEEDED_HOME", global.home_folder()?.into());
         // `heeded mcp` opens the store itself.
-        program = setting("HEEDED_KEY")
-            .into_iter()
-            .fold(program, |it, key| it.with_variable("HEEDED_KEY", key));
+        for name in ["HEEDED_KEY", "HEEDED_STORE"] {
+            program =
+                setting(name).into_iter().fold(program, |it, value| it.with_variable(name, value));
+        }
         let identity = Sha256::of(format!("{command:?} {code:?}"));
         Ok(Self {
             program,

@@ -4,8 +4,9 @@ use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 
 use heeded::{Error, Heeded, Token};
-use heeded_hosts::{Finding, Health, Host, Installed, Installer, Options};
+use heeded_hosts::{Finding, Health, Host, Installed, Installer, Options, Relay, Remote};
 use serde::Serialize;
+use serde_json::json;
 
 use super::agent;
 use crate::args::Global;
@@ -28,6 +29,9 @@ pub(crate) struct Install {
     /// A tool in Hermes that only reads, and needs no guard (repeatable)
     #[arg(long, value_name = "TOOL")]
     bypass: Vec<String>,
+    /// Only register the host's own tools, for agents that use `heeded serve`
+    #[arg(long, conflicts_with_all = ["import", "bypass", "dry_run"])]
+    for_team: bool,
 }
 
 #[derive(clap::Args)]
@@ -56,7 +60,7 @@ fn host(name: &str) -> heeded::Result<Token> {
     .parse()?)
 }
 
-fn installer<'a>(owner: &'a Heeded) -> heeded::Result<Installer<'a>> {
+fn installer<'a>(owner: &'a Heeded, global: &Global) -> heeded::Result<Installer<'a>> {
     let binary = std::env::current_exe()
         .map_err(|it| Error::new("binary_unknown", it.to_string(), "run heeded by its path"))?;
     let folder =
@@ -67,19 +71,47 @@ fn installer<'a>(owner: &'a Heeded) -> heeded::Result<Installer<'a>> {
         binary,
         folder,
         hermes_home: std::path::absolute(&hermes_home).unwrap_or(hermes_home),
+        remote: global
+            .client()?
+            .map(|it| Remote { url: it.url().into(), token: global.token().unwrap_or_default() }),
     })
 }
 
 pub(crate) fn install(args: Install, global: &Global, screen: &mut Screen) -> Done {
-    let (owner, Target { host, dry_run }) = (global.service()?, args.target);
+    let (owner, Target { host, dry_run }) = (global.local_service()?, args.target);
     if host.as_str() != "hermes" && !(args.tools.is_empty() && args.bypass.is_empty()) {
         return Err(
             Error::new("usage", "--tool and --bypass are for Hermes", "leave them out").into()
         );
     }
-    let installer = installer(&owner)?;
+    let installer = installer(&owner, global)?;
+    if args.for_team {
+        let unknown = || {
+            Error::new(
+                "usage",
+                format!("the tools of {host} are not known"),
+                "give claude-code, codex or hermes",
+            )
+        };
+        global.service()?;
+        installer
+            .register_for_team(Host::from_name(host.as_str()).ok_or_else(unknown)?, &args.tools)?;
+        let next = format!(
+            "`heeded agent add NAME` for each machine, which runs `heeded install {host}` with HEEDED_URL and HEEDED_TOKEN"
+        );
+        return screen.show(&json!({ "host": host }), |_| {
+            vec![format!("Registered the tools of {host}."), show::next_step(next)]
+        });
+    }
+    let is_remote = check_server(&owner, global)?;
+    if is_remote && (args.import || !args.tools.is_empty()) {
+        global.service()?;
+    }
     let mut installed =
         installer.install(&host, &Options { dry_run, tools: args.tools, bypass: args.bypass })?;
+    if is_remote {
+        return screen.show(&installed, |it| plain(it, "Installed in", "Would install in"));
+    }
 
     let can_ask =
         !dry_run && !global.json && io::stdin().is_terminal() && io::stderr().is_terminal();
@@ -120,8 +152,16 @@ pub(crate) fn install(args: Install, global: &Global, screen: &mut Screen) -> Do
 }
 
 pub(crate) fn uninstall(args: &Target, global: &Global, screen: &mut Screen) -> Done {
-    let removed = installer(&global.service()?)?.uninstall(&args.host, args.dry_run)?;
+    let removed =
+        installer(&global.local_service()?, global)?.uninstall(&args.host, args.dry_run)?;
     screen.show(&removed, |it| plain(it, "Removed from", "Would remove from"))
+}
+
+/// Whether a server is named. If it is, it must answer and accept the token.
+fn check_server(agent: &Heeded, global: &Global) -> heeded::Result<bool> {
+    global.client()?.map_or(Ok(false), |client| {
+        heeded_hosts::check_relay(agent, &|it| client.hook(it)).map(|()| true)
+    })
 }
 
 fn agrees(question: &str) -> bool {
@@ -176,7 +216,13 @@ pub(crate) fn doctor(global: &Global, screen: &mut Screen) -> Done {
         healthy: bool,
         findings: Vec<Finding>,
     }
-    let findings = installer(&global.service()?)?.examine()?;
+    let service = global.local_service()?;
+    if check_server(&service, global)? {
+        return screen.show(&Examined { healthy: true, findings: Vec::new() }, |_| {
+            vec!["The server answers, and accepts this token.".into()]
+        });
+    }
+    let findings = installer(&service, global)?.examine()?;
     let healthy = findings.iter().all(|it| it.health != Health::Problem);
     screen.show(&Examined { healthy, findings }, |it| {
         it.findings.iter().flat_map(finding).collect()
@@ -203,16 +249,20 @@ fn finding(it: &Finding) -> Vec<String> {
 /// It exits with 0 whatever happens: to a host, 2 would reject the user's prompt.
 pub(crate) fn hook(args: &Hook, global: &Global, screen: &mut Screen) -> Done {
     let host = Host::from_name(&args.host).unwrap_or(Host::ClaudeCode);
+    // A URL that cannot be used is a server that does not answer.
+    let send = |request: &[u8]| global.client()?.map_or(Ok(Vec::new()), |it| it.hook(request));
+    let relay = global.url().map(|_| &send as Relay<'_>);
     if host == Host::Hermes {
         return heeded_hosts::bridge(
             global.agent_in(".".as_ref()),
+            relay,
             io::stdin().lock(),
             io::stdout(),
         )
         .map_err(Stop::Output);
     }
     let (output, trouble) =
-        heeded_hosts::hook(host, io::stdin().lock(), |folder| global.agent_in(folder));
+        heeded_hosts::hook(host, io::stdin().lock(), |folder| global.agent_in(folder), relay);
     let _ = trouble.map(|cause| writeln!(io::stderr(), "heeded: {}", safe(&cause)));
     output.map_or(Ok(()), |line| screen.line(line))
 }

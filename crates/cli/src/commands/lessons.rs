@@ -1,6 +1,6 @@
 //! `heeded lessons`, `pin` and `unpin`
 
-use heeded::{LessonId, Listed, Usage};
+use heeded::{Heeded, LessonId, Listed, Usage};
 use serde::Serialize;
 
 use crate::args::Global;
@@ -11,7 +11,7 @@ use crate::show::{self, FAINT, NAME, Paint, STRONG, safe};
 pub(crate) struct ListArgs {
     /// Include superseded, retired and expired lessons
     #[arg(long)]
-    all: bool,
+    pub(super) all: bool,
 }
 
 #[derive(clap::Args)]
@@ -25,13 +25,12 @@ pub(super) struct Lessons<T> {
     pub(super) lessons: Vec<T>,
 }
 
-pub(crate) fn list(args: ListArgs, global: &Global, screen: &mut Screen) -> Done {
-    let service = global.service()?;
-    let lessons = if args.all { service.all_lessons() } else { service.lessons() }?;
+pub(crate) fn list(service: &Heeded, all: bool, heeded: &str, screen: &mut Screen) -> Done {
+    let lessons = if all { service.all_lessons() } else { service.lessons() }?;
     screen.show(&Lessons { lessons }, |listed| match listed.lessons.as_slice() {
         [] => vec![
             "This project has no lessons.".into(),
-            show::next_step(format!("{} import AGENTS.md", global.command_prefix())),
+            show::next_step(format!("{heeded} import AGENTS.md")),
         ],
         lessons => table(lessons),
     })

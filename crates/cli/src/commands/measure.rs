@@ -6,12 +6,12 @@ use heeded::learned::{
     CandidateView, Citing, Dependency, MeasureKind, MeasureView, Measures, Sample, ShadowReport,
     State,
 };
-use heeded::{Error, LessonId, Token};
+use heeded::{Error, Heeded, LessonId, Token};
 use heeded_qualify::cli::{read_lines, read_text};
 use heeded_receipts::Json;
-use serde::Serialize;
 
 use crate::args::Global;
+use crate::errand::Errand;
 use crate::screen::{Done, Screen};
 use crate::show::{self, FAINT, NOTICE, Paint, STRONG, heading, row, safe};
 use heeded_receipts::spelled_out;
@@ -70,38 +70,43 @@ pub(crate) fn run(
     global: &Global,
     screen: &mut Screen,
 ) -> Done {
-    let service = global.service()?;
+    let service = || global.service();
     let measures = match command {
-        Command::List => service.measures(kind),
+        Command::List => service()?.measures(kind),
         Command::Propose { file, lessons, evidence, hypothesis } => {
-            let proposed = service.propose_candidate(
-                kind,
-                &body(kind, &file)?,
-                &Citing { lessons, evidence, hypothesis },
-            )?;
-            if service.is_agent() {
-                #[derive(Serialize)]
-                struct Waiting<'a> {
-                    id: &'a Token,
-                }
-                return screen.show(&Waiting { id: &proposed.draft.id }, |it| {
-                    vec![format!("Waits for review as {}", show::id(it.id))]
-                });
-            }
-            return screen
-                .show(&service.candidate(&proposed.draft.id)?, |it| candidate(it, global));
+            let (body, citing) =
+                (body(kind, &file)?.to_string(), Citing { lessons, evidence, hypothesis });
+            return Errand::ProposeCandidate { kind, body, citing }.perform(global, screen);
         }
         Command::Shadow { id, runs, calls } => {
             let samples = calls.as_deref().map(samples).transpose()?.unwrap_or_default();
-            return screen.show(&service.shadow(&id, &samples, runs)?, |it| candidate(it, global));
+            return screen.show(&service()?.shadow(&id, &samples, runs)?, |it| {
+                candidate(it, &global.command_prefix())
+            });
         }
-        Command::Activate { id, evaluation } => service.activate(&id, evaluation.as_ref()),
-        Command::Mandate { id } => service.mandate(kind, &id),
-        Command::Suspend { id } => service.suspend(kind, &id),
-        Command::Revoke { id } => service.revoke(kind, &id),
-        Command::Rollback { generation } => service.roll_back(kind, generation),
+        Command::Activate { id, evaluation } => service()?.activate(&id, evaluation.as_ref()),
+        Command::Mandate { id } => service()?.mandate(kind, &id),
+        Command::Suspend { id } => service()?.suspend(kind, &id),
+        Command::Revoke { id } => service()?.revoke(kind, &id),
+        Command::Rollback { generation } => service()?.roll_back(kind, generation),
     };
     screen.show(&measures?, list)
+}
+
+pub(crate) fn propose(
+    service: &Heeded,
+    (kind, body): (MeasureKind, &str),
+    citing: &Citing,
+    heeded: &str,
+    screen: &mut Screen,
+) -> Done {
+    let id = service.propose_candidate(kind, &body.parse().map_err(Error::from)?, citing)?.draft.id;
+    match service.is_agent() {
+        true => screen.show(&serde_json::json!({ "id": id }), |_| {
+            vec![format!("Waits for review as {}", show::id(&id))]
+        }),
+        false => screen.show(&service.candidate(&id)?, |it| candidate(it, heeded)),
+    }
 }
 
 /// The one `[[rule]]` or `[profile]` of a file.
@@ -186,8 +191,8 @@ fn entry(state: State, route: &str, id: &Token, body: &Json) -> Vec<String> {
         .collect()
 }
 
-pub(super) fn candidate(view: &CandidateView, global: &Global) -> Vec<String> {
-    let (it, heeded, id) = (&view.candidate, global.command_prefix(), &view.id);
+pub(super) fn candidate(view: &CandidateView, heeded: &str) -> Vec<String> {
+    let (it, id) = (&view.candidate, &view.id);
     let by = it.by.as_ref().map_or("the owner".into(), ToString::to_string);
     let mut lines = vec![
         format!(

@@ -24,6 +24,7 @@ pub(crate) mod review;
 pub(crate) mod rule;
 pub(crate) mod runs;
 pub(crate) mod search;
+pub(crate) mod serve;
 pub(crate) mod server;
 pub(crate) mod turn;
 pub(crate) mod ui;
@@ -35,6 +36,7 @@ use heeded::learned::MeasureKind;
 use heeded_capture::cli::{Command as Capture, Host};
 
 use crate::args::{Cli, Command};
+use crate::errand::Errand;
 use crate::screen::{Done, Screen, Stop};
 
 pub(crate) fn run(Cli { command, global }: Cli, screen: &mut Screen) -> Done {
@@ -43,9 +45,9 @@ pub(crate) fn run(Cli { command, global }: Cli, screen: &mut Screen) -> Done {
         Command::Assess(args) => assess::run(args, &global, screen),
         Command::Remember(args) => remember::run(args, &global, screen),
         Command::Import(args) => import::run(args, &global, screen),
-        Command::Lessons(args) => lessons::list(args, &global, screen),
+        Command::Lessons(args) => Errand::Lessons { all: args.all }.perform(&global, screen),
         Command::Search(args) => search::run(args, &global, screen),
-        Command::Why(args) => why::run(args, &global, screen),
+        Command::Why(args) => Errand::Why(args.id).perform(&global, screen),
         Command::Ui(args) => ui::run(&args, &global, screen),
         Command::Pin(args) => lessons::pin(args, true, &global, screen),
         Command::Unpin(args) => lessons::pin(args, false, &global, screen),
@@ -55,7 +57,7 @@ pub(crate) fn run(Cli { command, global }: Cli, screen: &mut Screen) -> Done {
         Command::Capture(command) => {
             // An agent may save its own output. What others saved is not its to list or delete.
             if matches!(command, Capture::List | Capture::Prune(_)) {
-                global.service()?.require_owner()?;
+                global.local_service()?.require_owner()?;
             }
             let host = Host { home: global.home, json: global.json, mounted_at: Some("capture") };
             match command.run(&host) {
@@ -68,6 +70,8 @@ pub(crate) fn run(Cli { command, global }: Cli, screen: &mut Screen) -> Done {
         Command::Doctor => hosts::doctor(&global, screen),
         Command::Hook(args) => hosts::hook(&args, &global, screen),
         Command::Mcp => agent::mcp(&global),
+        Command::Serve(args) => serve::run(args, &global, screen),
+        Command::Store(command) => serve::store(command, &global, screen),
         Command::Approvals => approvals::list(&global, screen),
         Command::Approve(args) => approvals::approve(&args, &global, screen),
         Command::Reject(args) => approvals::reject(&args, &global, screen),

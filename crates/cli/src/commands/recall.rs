@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use serde_json::json;
 
 use crate::args::Global;
+use crate::errand::Errand;
 use crate::input;
 use crate::screen::{Done, Screen};
 use crate::show::{self, NOTICE, Paint, STRONG, quoted, row};
@@ -73,13 +74,26 @@ impl Asking {
 
 pub(crate) fn run(args: Args, global: &Global, screen: &mut Screen) -> Done {
     let question = args.asking.refine(read_question(&args.question)?);
-    let recall = match args.from.as_slice() {
-        [] => global.service()?.recall(question),
-        files => Heeded::recall_from(files, &global.project()?, question),
-    };
+    if args.from.is_empty() {
+        return Errand::Recall(question).perform(global, screen);
+    }
+    show(
+        Heeded::recall_from(&args.from, &global.project()?, question),
+        &args.from,
+        &global.command_prefix(),
+        screen,
+    )
+}
+
+pub(crate) fn show(
+    recall: heeded::Result<Recall>,
+    from: &[PathBuf],
+    heeded: &str,
+    screen: &mut Screen,
+) -> Done {
     match recall {
         Err(error) if error.code() == "recall_disabled" => switched_off(screen),
-        recall => screen.show(&recall?, |recall| plain(recall, &args.from, global)),
+        recall => screen.show(&recall?, |recall| plain(recall, from, heeded)),
     }
 }
 
@@ -93,9 +107,9 @@ pub(super) fn switched_off(screen: &mut Screen) -> Done {
     screen.show(&nothing, |_| vec!["Recall is switched off.".into()])
 }
 
-pub(super) fn plain(recall: &Recall, from: &[PathBuf], global: &Global) -> Vec<String> {
+pub(super) fn plain(recall: &Recall, from: &[PathBuf], heeded: &str) -> Vec<String> {
     let mut lines = [lessons(recall), receipt(recall)].concat();
-    lines.extend(next_step(recall, from, &global.command_prefix()));
+    lines.extend(next_step(recall, from, heeded));
     lines
 }
 

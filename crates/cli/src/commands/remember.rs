@@ -1,10 +1,11 @@
 //! `heeded remember`
 
-use heeded::{Glob, LessonId, NewLesson, Remembered};
+use heeded::{Glob, Heeded, LessonId, NewLesson, Remembered};
 use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp};
 
 use crate::args::Global;
+use crate::errand::Errand;
 use crate::input;
 use crate::screen::{Done, Screen};
 use crate::show::{self, FAINT, NOTICE, Paint};
@@ -30,17 +31,10 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args, global: &Global, screen: &mut Screen) -> Done {
     let text = input::text(&args.text, "lesson", "lesson_too_long")?;
-    let service = global.service()?;
     let is_plain =
         args.supersedes.is_none() && !args.pin && args.globs.is_empty() && args.expires.is_none();
-    if service.is_agent() && is_plain {
-        return screen.show(&service.propose(&text)?, |it| {
-            vec![format!(
-                "{} {}",
-                if it.saved { "Saved" } else { "Waits for review as" },
-                show::id(&it.id)
-            )]
-        });
+    if (global.token().is_some() || global.url().is_some()) && is_plain {
+        return Errand::Propose(text).perform(global, screen);
     }
     let mut lesson = args.globs.into_iter().fold(NewLesson::new(&text), NewLesson::for_files);
     if args.pin {
@@ -52,7 +46,17 @@ pub(crate) fn run(args: Args, global: &Global, screen: &mut Screen) -> Done {
     if let Some(old) = args.supersedes {
         lesson = lesson.superseding(old);
     }
-    screen.show(&service.remember(lesson)?, plain)
+    screen.show(&global.service()?.remember(lesson)?, plain)
+}
+
+pub(crate) fn propose(agent: &Heeded, text: &str, screen: &mut Screen) -> Done {
+    screen.show(&agent.propose(text)?, |it| {
+        vec![format!(
+            "{} {}",
+            if it.saved { "Saved" } else { "Waits for review as" },
+            show::id(&it.id)
+        )]
+    })
 }
 
 fn plain(saved: &Remembered) -> Vec<String> {

@@ -56,7 +56,7 @@ pub(crate) fn run(command: Option<Command>, global: &Global, screen: &mut Screen
         let (digest, reason) = review.digest.zip(review.reason).ok_or_else(unbound)?;
         let reviewed =
             service.review_candidate(&candidate.id, &digest, accepted, (&review.by, &reason))?;
-        return screen.show(&reviewed, |it| measure::candidate(it, global));
+        return screen.show(&reviewed, |it| measure::candidate(it, &global.command_prefix()));
     }
     let saved = service.review(&review.id, accepted)?;
     screen.show(&json!({ "lesson": saved }), |_| {
@@ -83,9 +83,9 @@ fn list(Waiting { pending, candidates }: &Waiting, global: &Global) -> Vec<Strin
         show::next_step(format!("{} review accept|reject {}", global.command_prefix(), it.id))
     });
     let lessons = Vec::from_iter(pending.iter().map(describe).chain(next)).join("\n");
-    let blocks = [lessons]
-        .into_iter()
-        .chain(candidates.iter().map(|it| measure::candidate(it, global).join("\n")));
+    let blocks = [lessons].into_iter().chain(
+        candidates.iter().map(|it| measure::candidate(it, &global.command_prefix()).join("\n")),
+    );
     let text = Vec::from_iter(blocks.filter(|it| !it.is_empty())).join("\n\n");
     vec![if text.is_empty() { "Nothing waits for review.".into() } else { text }]
 }

@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
-use heeded::Error;
 use heeded::evidence::recorded::read_text;
 use heeded::evidence::{Declaration, Name, Opinion, Report, RunList, Standing};
+use heeded::{Error, Heeded};
 use heeded_evidence::cli::{Check, Source, guessed_reads};
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::chain;
@@ -76,6 +77,17 @@ pub(crate) struct Signed {
     pub(super) reason: String,
 }
 
+/// What a host that is trusted with tasks may do too. Its files go as their text.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Errand {
+    Start(String),
+    Show(Name),
+    Report(Name, String),
+    End(Name),
+    Readback(Name),
+}
+
 fn standing(name: &str) -> Result<Standing, &'static str> {
     Standing::from_name(name).ok_or(
         "expected verified, attested, state_only, reported, failed, disputed, unknown or open",
@@ -84,6 +96,7 @@ fn standing(name: &str) -> Result<Standing, &'static str> {
 
 pub(crate) fn run(command: Command, global: &Global, screen: &mut Screen) -> Done {
     let service = || global.service();
+    let mut perform = |errand| crate::errand::Errand::Run(errand).perform(global, screen);
     let run = match command {
         Command::Check(check) => return screen.print(&check.run(global.json)?),
         Command::Import(source) => return import(&source, global, screen),
@@ -93,32 +106,14 @@ pub(crate) fn run(command: Command, global: &Global, screen: &mut Screen) -> Don
             });
         }
         Command::Start { file } => {
-            let declaration =
-                read_text(&file).and_then(|it| Declaration::parse(&it)).map_err(Error::from)?;
-            service()?.start_run(&declaration)?;
-            let Declaration { run, agent, .. } = &declaration;
-            return screen.show(&json!({ "run": run }), |_| {
-                let end =
-                    format!("{} runs end {}", global.command_prefix(), show::quoted(run.as_str()));
-                vec![
-                    format!(
-                        "Started {}. What {} recalls and calls now joins it.",
-                        show::id(run),
-                        show::id(agent)
-                    ),
-                    show::next_step(end),
-                ]
-            });
+            return perform(Errand::Start(read_text(&file).map_err(Error::from)?));
         }
-        Command::Show { run } => service()?.run(&run),
-        Command::Report { run, file } => service()?.report_run(
-            &run,
-            read_text(&file).and_then(|it| Report::parse(&it)).map_err(Error::from)?,
-        ),
-        Command::End { run } => {
-            service().and_then(|it| it.end_run(&run).and_then(|_| it.read_back(&run)))
+        Command::Show { run } => return perform(Errand::Show(run)),
+        Command::Report { run, file } => {
+            return perform(Errand::Report(run, read_text(&file).map_err(Error::from)?));
         }
-        Command::Readback { run } => service()?.read_back(&run),
+        Command::End { run } => return perform(Errand::End(run)),
+        Command::Readback { run } => return perform(Errand::Readback(run)),
         Command::Diagnose { run } => service()?.diagnose(&run),
         Command::Attest { run, view, signed: Signed { by, reason } } => {
             let said = |yes, no| (view == yes || view == no).then(|| view == yes);
@@ -128,6 +123,43 @@ pub(crate) fn run(command: Command, global: &Global, screen: &mut Screen) -> Don
         }
     };
     screen.show(&run?, chain::run)
+}
+
+impl Errand {
+    pub(crate) fn run(self, service: &Heeded, heeded: &str, screen: &mut Screen) -> Done {
+        let run = match self {
+            Self::Start(text) => {
+                return start(
+                    service,
+                    &Declaration::parse(&text).map_err(Error::from)?,
+                    heeded,
+                    screen,
+                );
+            }
+            Self::Show(run) => service.run(&run),
+            Self::Report(run, text) => {
+                service.report_run(&run, Report::parse(&text).map_err(Error::from)?)
+            }
+            Self::End(run) => service.end_run(&run).and_then(|_| service.read_back(&run)),
+            Self::Readback(run) => service.read_back(&run),
+        };
+        screen.show(&run?, chain::run)
+    }
+}
+
+fn start(service: &Heeded, declaration: &Declaration, heeded: &str, screen: &mut Screen) -> Done {
+    service.start_run(declaration)?;
+    let Declaration { run, agent, .. } = declaration;
+    screen.show(&json!({ "run": run }), |_| {
+        vec![
+            format!(
+                "Started {}. What {} recalls and calls now joins it.",
+                show::id(run),
+                show::id(agent)
+            ),
+            show::next_step(format!("{heeded} runs end {}", show::quoted(run.as_str()))),
+        ]
+    })
 }
 
 fn import(source: &Source, global: &Global, screen: &mut Screen) -> Done {

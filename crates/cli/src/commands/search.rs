@@ -1,12 +1,13 @@
 //! `heeded search`
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use heeded::{Error, Heeded, Lesson};
 use serde::Deserialize;
 
 use super::lessons::Lessons;
 use crate::args::Global;
+use crate::errand::Errand;
 use crate::screen::{Done, Screen, Stop};
 use crate::{input, show};
 
@@ -26,11 +27,21 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args, global: &Global, screen: &mut Screen) -> Done {
-    let service = global.service()?;
-    if let Some(file) = &args.queries {
-        return answer_each(&service, file, args.limit);
-    }
-    let lessons = service.search(&args.query.unwrap_or_default(), args.limit)?;
+    let too_large = || {
+        Error::new("file_too_large", "the queries are over the limit of 256 MiB", "split the file")
+    };
+    let errand = match &args.queries {
+        Some(file) => Errand::SearchEach {
+            lines: input::file(file, MAX_QUERIES_BYTES)?.ok_or_else(too_large)?,
+            limit: args.limit,
+        },
+        None => Errand::Search { query: args.query.unwrap_or_default(), limit: args.limit },
+    };
+    errand.perform(global, screen)
+}
+
+pub(crate) fn one(service: &Heeded, query: &str, limit: usize, screen: &mut Screen) -> Done {
+    let lessons = service.search(query, limit)?;
     screen.show(&Lessons { lessons }, |found| match found.lessons.as_slice() {
         [] => vec!["No lesson matches.".into()],
         lessons => (1..).zip(lessons).map(|(rank, it)| show::ranked(rank, it, true)).collect(),
@@ -38,12 +49,9 @@ pub(crate) fn run(args: Args, global: &Global, screen: &mut Screen) -> Done {
 }
 
 /// A bad line is answered with an error, so that answers stay in step with questions.
-fn answer_each(service: &Heeded, file: &Path, limit: usize) -> Done {
-    let too_large = || {
-        Error::new("file_too_large", "the queries are over the limit of 256 MiB", "split the file")
-    };
-    let text = input::file(file, MAX_QUERIES_BYTES)?.ok_or_else(too_large)?;
-    let (mut screen, mut outcome) = (Screen::new(true), Ok(()));
+pub(crate) fn each(service: &Heeded, text: &str, limit: usize, screen: &mut Screen) -> Done {
+    let mut outcome = Ok(());
+    screen.speak_json();
     for (number, line) in (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty()) {
         match answer(service, number, line, limit) {
             Ok(lessons) => screen.show(&Lessons { lessons }, |_| Vec::new())?,

@@ -1,11 +1,12 @@
 //! `heeded turn`
 
 use clap::builder::NonEmptyStringValueParser;
-use heeded::{Error, Packet, Question, Recall, Turn};
+use heeded::{Error, Heeded, Packet, Question, Recall, Turn};
 use serde::Serialize;
 
 use super::recall::{self, Asking};
 use crate::args::Global;
+use crate::errand::Errand;
 use crate::screen::{Done, Screen};
 use crate::show::{self, row};
 
@@ -41,15 +42,23 @@ struct Previewed<'a> {
 pub(crate) fn run(args: Args, global: &Global, screen: &mut Screen) -> Done {
     let question =
         args.question.as_deref().map_or(Ok(Question::unasked()), recall::read_question)?;
-    let (question, service) = (args.asking.refine(question), global.service()?);
-    let turn = match args.execute {
-        true => service.turn(&args.turn_id, question)?,
-        false => service.preview_turn(&args.turn_id, question)?,
-    };
+    Errand::Turn { id: args.turn_id, execute: args.execute, question: args.asking.refine(question) }
+        .perform(global, screen)
+}
+
+pub(crate) fn take(
+    service: &Heeded,
+    (id, execute): (&str, bool),
+    question: Question,
+    heeded: &str,
+    screen: &mut Screen,
+) -> Done {
+    let turn =
+        if execute { service.turn(id, question) } else { service.preview_turn(id, question) }?;
     let mut delivered = |recall: &Recall, replayed: bool| {
         screen.show(&Answer { status: recall.packet.status, replayed, rest: recall }, |_| {
             let note = replayed.then(|| "This turn has already recalled. It got:\n".to_owned());
-            note.into_iter().chain(recall::plain(recall, &[], global)).collect()
+            note.into_iter().chain(recall::plain(recall, &[], heeded)).collect()
         })
     };
     match turn {

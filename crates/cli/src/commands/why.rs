@@ -2,7 +2,6 @@
 
 use heeded::{Change, DecisionStory, Lesson, LessonStory, LessonUse, Story, Usage};
 
-use crate::args::Global;
 use crate::screen::{Done, Screen};
 use crate::show::{self, FAINT, Paint, STRONG, heading, indented, row};
 
@@ -15,11 +14,11 @@ const DECISIONS_SHOWN: usize = 10;
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// The id of a decision, lesson, call, approval, rule or run
-    id: String,
+    pub(super) id: String,
 }
 
-pub(crate) fn run(args: Args, global: &Global, screen: &mut Screen) -> Done {
-    screen.show(&global.service()?.why(&args.id)?, |story| match story {
+pub(crate) fn show(story: &Story, heeded: &str, screen: &mut Screen) -> Done {
+    screen.show(story, |story| match story {
         Story::Decision(story) => decision(story),
         Story::Lesson(story) => lesson(story),
         Story::Call(story) => {
@@ -41,7 +40,7 @@ pub(crate) fn run(args: Args, global: &Global, screen: &mut Screen) -> Done {
                 .concat()
             });
             in_force
-                .chain(story.candidate.iter().flat_map(|it| super::measure::candidate(it, global)))
+                .chain(story.candidate.iter().flat_map(|it| super::measure::candidate(it, heeded)))
                 .collect()
         }
         _ => vec!["This is shown only with --json.".into()],

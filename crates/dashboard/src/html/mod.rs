@@ -20,10 +20,10 @@ pub(crate) fn tone(state: &str) -> &'static str {
         | "passed" => "good",
         "failed" | "disputed" | "reject" | "rejected" | "refuted" | "wrong_arguments"
         | "no_call" | "mismatch" | "refused" | "deny" | "invalidated" | "quarantined"
-        | "unavailable" => "bad",
-        "reported" | "attested" | "state_only" | "proposed" | "reviewed" | "shadow"
-        | "inconclusive" | "needs_approval" | "suspended" => "warn",
-        "mandated" | "learned" | "pinned" => "info",
+        | "not_required" | "unavailable" => "bad",
+        "reported" | "state_only" | "proposed" | "reviewed" | "shadow" | "inconclusive"
+        | "needs_approval" | "suspended" => "warn",
+        "attested" | "mandated" | "learned" | "pinned" => "info",
         _ => "plain",
     }
 }
@@ -112,8 +112,8 @@ pub(crate) fn pager(total: usize, fields: &Fields) -> Markup {
     html! {
         @if total > PAGE || skip > 0 {
             p.pager {
-                span { ((skip + 1).min(total)) " to " ((skip + PAGE).min(total)) " of " (total) }
-                @if skip > 0 { a.button rel="prev" href=(fields.at_page(page - 1)) { "Previous" } }
+                span { @if skip < total { (skip + 1) " to " ((skip + PAGE).min(total)) } @else { "Past the last" } " of " (total) }
+                @if skip > 0 { a.button rel="prev" href=(fields.at_page((page - 1).min(total.div_ceil(PAGE).max(1)))) { "Previous" } }
                 @if skip + PAGE < total { a.button rel="next" href=(fields.at_page(page + 1)) { "Next" } }
             }
         }

@@ -4,7 +4,7 @@ use heeded::Result;
 use heeded::recovery::{Consent, ConsentState, Preview};
 use maud::{Markup, html};
 
-use crate::fields::Fields;
+use crate::fields::{Fields, PAGE};
 use crate::html::layout::{self, Page};
 use crate::html::{badge, form, json, link, on_page, pager, table, text, time};
 use crate::session::Session;
@@ -29,7 +29,8 @@ pub(crate) fn page(session: &Session, fields: &Fields) -> Result<Page> {
             }
             h2 { "Consents" }
             @if consents.is_empty() { div.empty { p { "Nothing has been consented to. The recipient makes a key with:" } code { "age-keygen -o identity.txt" } } }
-            @for it in consents.iter().rev() { (consent(session, it)) }
+            @for it in consents.iter().rev().skip(if preview.is_some() { 0 } else { fields.skip() }).take(PAGE) { (consent(session, it)) }
+            @if preview.is_none() { (pager(consents.len(), fields)) }
         },
     ))
 }

@@ -40,7 +40,7 @@ pub(crate) fn list(session: &Session, fields: &Fields) -> Result<Page> {
         html! {
             form.row role="search" action="/lessons" {
                 input type="hidden" name="show" value=(filter);
-                label.grow { "Search" input type="search" name="q" value=(query); }
+                label.grow { "Search the active lessons" input type="search" name="q" value=(query); }
                 button { "Search" }
             }
             details.card { summary { "Add a lesson" } (form(session, "/lessons/add", &[], &editor("Lesson", "", "Save"))) }
@@ -121,7 +121,7 @@ pub(crate) fn show(session: &Session, fields: &Fields) -> Result<Page> {
                 }))
                 (pager(decisions.len(), fields))
             }
-            h2 { "History" }
+            h2 { "History" @if story.history.len() > PAGE { " " span.faint { "the latest " (PAGE) " of " (story.history.len()) } } }
             ol.timeline {
                 @for change in story.history.iter().rev().take(PAGE) {
                     li { p.facts { (time(change.at)) @if let Some(lesson) = &change.lesson { (facts(lesson)) } } @match &change.lesson { Some(lesson) => (words(lesson)), None => p.faint { "Erased" } } }
@@ -144,7 +144,10 @@ fn standing(session: &Session, lesson: &Lesson, story: &LessonStory) -> Markup {
                 @if let Some(new) = &story.replaced_by { span { "replaced by " (link("/lessons/show", &new.id)) } }
             }
             @if lesson.superseded_by.is_none() {
-                details { summary { "Supersede it" } (form(session, "/lessons/supersede", &id, &editor("What it should say", &lesson.text, "Supersede"))) }
+                details { summary { "Supersede it" } (form(session, "/lessons/supersede", &id, &html! {
+                    @if let Some(expiry) = lesson.expires.filter(|_| lesson.standing == Standing::Active) { label.tick { input type="checkbox" name="expires" value=(expiry) checked; "Still until " (time(expiry)) } }
+                    (editor("What it should say", &lesson.text, "Supersede"))
+                })) }
             }
             div.row {
                 (form(session, pin, &id, &html! { button { (verb) } }))

@@ -6,7 +6,7 @@ use heeded::learned::{MeasureKind, State};
 use maud::{Markup, html};
 
 use super::rules::needs_decision;
-use crate::fields::Fields;
+use crate::fields::{Fields, address};
 use crate::html::layout::Page;
 use crate::html::{badge, charts, empty, on_page, pager, table, text};
 use crate::session::{Reports, Session};
@@ -84,6 +84,7 @@ fn funnel(agents: &[Group]) -> Markup {
                 div.step { p { strong { (step) } " " span.faint { (meaning) } } (charts::bar(&[("learned", count)], runs)) p.figure { (count) " of " (runs) " runs" } }
             }
             p.faint { "Each step counts only the runs that passed the one before. A run whose memory was not captured is in none." }
+            @if sum(|it| it.recalled) == 0 { (empty("No run has a recall on record. An agent's recalls join the run that is started for it:", "heeded runs start run.json")) }
         }
     }
 }
@@ -101,7 +102,7 @@ fn trends(agent: &Group, reports: &Reports) -> Markup {
         section.card {
             h2 { "Agent " (text(name)) " " span.faint { (agent.runs) @if agent.runs == 1 { " run" } @else { " runs" } } }
             (charts::bar(&standings, agent.runs))
-            p.legend { @for (standing, count) in &standings { span { (badge(standing)) " " (count) } } }
+            p.legend { @for (standing, count) in &standings { a href=(address("/runs", "show", standing)) { (badge(standing)) " " (count) } } }
             div.split.lopsided {
                 div { h3 { "Verified success by day" } (charts::trend(&days[days.len().saturating_sub(DAYS_SHOWN)..])) }
                 (table(&format!("Metrics of {name}"), &["Metric", "Count", "Rate"], &html! {

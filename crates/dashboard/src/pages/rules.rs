@@ -67,8 +67,12 @@ fn section(
         }))
         (pager(rows.len(), fields))
         @if let Some(earlier) = all.generation.checked_sub(1) {
-            (form(session, "/rules/roll-back", &[("kind", &kind), ("generation", &earlier)], &html! {
-                div.row { p.grow.faint { "This is generation " (all.generation) ". A rollback brings back nothing that was revoked." } button { "Roll back to generation " (earlier) } }
+            (form(session, "/rules/roll-back", &[("kind", &kind), ("seen", &all.generation)], &html! {
+                div.row {
+                    p.grow.faint { "This is generation " (all.generation) ". A rollback undoes every later change but a revocation, and is itself a generation." }
+                    label { "To generation" input type="number" name="generation" min="0" max=(earlier) value=(earlier) required; }
+                    button { "Roll back" }
+                }
             }))
         }
     })

@@ -30,7 +30,7 @@ pub(super) fn entry(it: &Link, run: &Run) -> Markup {
         Event::Called(call) => (
             if call.refused.is_some() { "Refused" } else { "Called" },
             html! {
-                p { code { (text(&call.tool)) } @if let Some(why) = &call.refused { " " (badge(&why.code)) @for rule in &why.rules { " " (link("/rules/show", rule)) } } }
+                p { code { (text(&call.tool)) } (mark_of(&call.id, run)) @if let Some(why) = &call.refused { " " (badge(&why.code)) @for rule in &why.rules { " " (link("/rules/show", rule)) } } }
                 p { (json::inline(&call.arguments)) }
             },
         ),
@@ -46,7 +46,7 @@ pub(super) fn entry(it: &Link, run: &Run) -> Markup {
             "Reported",
             html! {
                 @for call in report.calls.iter().flatten() {
-                    details { summary { code { (text(&call.tool)) } " " span.faint { (call.kind) ", " (answered(call.ok)) } } (json::block(&call.arguments, &[])) }
+                    details { summary { code { (text(&call.tool)) } " " span.faint { (call.kind) ", " (answered(call.ok)) } @if let Some(id) = &call.id { (mark_of(id.as_str(), run)) } } (json::block(&call.arguments, &[])) }
                 }
             },
         ),
@@ -65,7 +65,17 @@ pub(super) fn entry(it: &Link, run: &Run) -> Markup {
         }
         _ => ("Other", html! {}),
     };
-    html! { li { p.facts { strong { (label) } span { (it.at.strftime("%H:%M:%S")) } span { "by " (text(&it.by)) ", " (it.tier) } } (body) } }
+    html! { li { p.facts { strong { (label) } time datetime=(it.at.strftime("%Y-%m-%dT%H:%M:%SZ")) { (it.at.strftime("%m-%d %H:%M:%S UTC")) } span { "by " (text(&it.by)) ", " (it.tier) } } (body) } }
+}
+
+/// Marks a call that misses a required action, or that nothing required.
+fn mark_of(call: &str, run: &Run) -> Markup {
+    let missed = run
+        .outcome
+        .actions
+        .iter()
+        .find(|it| it.call.as_deref() == Some(call) && it.met == Some(false));
+    html! { @if let Some(it) = missed { " " (badge(it.state)) } @else if run.outcome.other_writes.iter().any(|it| it == call) { " " (badge("not_required")) } }
 }
 
 pub(super) fn diagnosis(it: &Diagnosis) -> Markup {

@@ -13,6 +13,7 @@ use heeded_receipts::ledger::{Batch, Ledger, LedgerError};
 use heeded_receipts::{Json, Sha256, Token};
 use jiff::Timestamp;
 use jsonschema::Validator;
+use serde::{Deserialize, Serialize};
 
 use crate::{Boundary, Catalog, GuardError, RuleSet, Ruling, Server, Tool, Verdict, schema};
 pub(crate) use approvals::APPROVAL;
@@ -28,7 +29,7 @@ const MAX_ARGUMENT_BYTES: usize = 8 << 20;
 const SETTLING_MS: u64 = 2000;
 
 /// A call, with its own copy of the final arguments.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 #[must_use]
 pub struct Call {
     tool: String,
@@ -139,7 +140,8 @@ impl Admitted {
 }
 
 /// How a call ended.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Effect {
     /// The tool answered that it succeeded.
     Answered(String),
@@ -220,6 +222,26 @@ impl Dispatcher {
         batch: &mut Batch,
     ) -> Result<(), LedgerError> {
         admitted.id().map_or(Ok(()), |id| Calls(ledger).settle(id, effect, batch))
+    }
+
+    /// The same by id. Only a plugin runs a call where the guard cannot see it end.
+    pub fn settle_own(
+        ledger: &dyn Ledger,
+        agent: &Token,
+        id: &str,
+        effect: &Effect,
+        batch: &mut Batch,
+    ) -> Result<(), GuardError> {
+        let (catalog, unknown) =
+            (Catalog(ledger), || GuardError::NotFound(format!("running call {id}")));
+        let call = Calls(ledger)
+            .find(id, batch.at())?
+            .filter(|it| it.agent == *agent && it.state == CallState::InFlight);
+        let tool = catalog.read_tool(&call.ok_or_else(unknown)?.tool)?.0.ok_or_else(unknown)?;
+        match catalog.server(&tool.server)?.boundary {
+            Boundary::Plugin => Ok(Calls(ledger).settle(id, effect, batch)?),
+            _ => Err(unknown()),
+        }
     }
 
     fn validator(&self, tool: &Tool) -> Result<Arc<Validator>, String> {

@@ -96,6 +96,7 @@ impl Heeded {
             ));
         }
         let commit = |session: std::sync::Arc<Session>| {
+            let turn = (purpose == Purpose::ToRun).then(|| session.guard_turn());
             let (admission, run) = session.commit(|batch| {
                 let planned = self.plan_admission(&session, call, batch)?;
                 if purpose == Purpose::ToAsk && matches!(planned, (Admission::Admitted(_), _)) {
@@ -103,6 +104,7 @@ impl Heeded {
                 }
                 Ok(planned)
             })?;
+            drop(turn);
             match &admission {
                 Admission::Admitted(it) if purpose == Purpose::ToRun => {
                     session.shadow_call(call, it.id(), run.as_ref())
@@ -152,9 +154,21 @@ impl Heeded {
     /// never reached, the call holds its tool once its deadline has passed.
     pub fn settle(&self, admitted: Admitted, effect: &Effect) -> Result<()> {
         let session = self.opened()?;
+        let _turn = admitted.id().map(|_| session.guard_turn());
         session.commit(|batch| {
             Dispatcher::settle(&session.ledger, &admitted, effect, batch)?;
             admitted.id().map_or(Ok(()), |call| evidence::add_effect(&session, call, effect, batch))
+        })
+    }
+
+    /// [`settle`](Self::settle) by id, for a plugin on another machine. It reaches only this agent's
+    /// running calls of a plugin's tools.
+    pub fn settle_own(&self, call: &str, effect: &Effect) -> Result<()> {
+        let (session, credential) = self.agents_action()?;
+        let _turn = session.guard_turn();
+        session.commit(|batch| {
+            Dispatcher::settle_own(&session.ledger, &credential.agent().name, call, effect, batch)?;
+            evidence::add_effect(&session, call, effect, batch)
         })
     }
 

@@ -143,8 +143,25 @@ impl Heeded {
 
     /// Returns to an earlier generation, by default the one before, if that is still valid.
     pub fn roll_back(&self, kind: MeasureKind, to: Option<u64>) -> Result<Measures> {
+        self.roll_back_from(kind, None, to)
+    }
+
+    /// The same, on condition that the generation in force is the one that was seen.
+    pub fn roll_back_from(
+        &self,
+        kind: MeasureKind,
+        seen: Option<u64>,
+        to: Option<u64>,
+    ) -> Result<Measures> {
         let environment = self.environment()?;
         self.change_policy(kind, |policy, session, batch| {
+            if seen.is_some_and(|it| it != policy.version().revision) {
+                return Err(crate::Error::new(
+                    "policy_changed",
+                    "what is in force has changed since it was shown",
+                    "look again, and then decide",
+                ));
+            }
             let before = policy.measures().to_vec();
             let after = policy.roll_back(&session.ledger, to, (&environment, session), batch)?;
             let returning = after.active_besides(None).filter(|it| !before.contains(it));

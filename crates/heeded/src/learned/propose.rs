@@ -16,7 +16,7 @@ pub(super) const RECALL: &str = "recall";
 const MAX_BODY_BYTES: usize = 16 << 10;
 
 /// What a proposal rests on.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Citing {
     /// The lessons, as they are now.
     pub lessons: Vec<LessonId>,

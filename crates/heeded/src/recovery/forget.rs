@@ -21,11 +21,14 @@ pub struct Forgotten {
     /// What left the ledger.
     #[serde(flatten)]
     pub erased: Erased,
-    /// Whether the ledger was read again and has none of it, the log is empty, the caches have
-    /// followed, and no copy has failed.
+    /// Whether the ledger was read again and has none of it, a file's log is empty, this home's
+    /// caches have followed, and no copy has failed.
     pub verified: bool,
     /// Whether the write-ahead log was emptied. A reader can keep it from that.
     pub log_emptied: bool,
+    /// Whether the store is in PostgreSQL, whose own log, dead rows and dumps are out of reach. Another
+    /// server's index follows at its next search.
+    pub shared: bool,
     /// Each backup and export.
     pub copies: Vec<CopyReport>,
     /// The rules, profiles and candidates that rested on it.
@@ -122,9 +125,11 @@ impl Heeded {
         })?;
         session.store.remove_leftovers()?;
         let copies = session.erase_from_copies(target, &texts, &erased)?;
-        let log_emptied = session.store.empty_log().is_ok();
+        let (log_emptied, shared) = (session.store.empty_log().is_ok(), session.store.is_shared());
         Ok(Forgotten {
-            verified: log_emptied && copies.iter().all(|it| it.outcome != CopyOutcome::Failed),
+            shared,
+            verified: (log_emptied || shared)
+                && copies.iter().all(|it| it.outcome != CopyOutcome::Failed),
             invalidated: session
                 .invalidated()?
                 .into_iter()

@@ -31,5 +31,12 @@ pub use forget::Forgotten;
 pub use heeded_authority::{Consent, ConsentState, Terms};
 pub use heeded_evidence::{Example, ExampleCall, Excluded, Exclusion, Lineage};
 pub use heeded_memory::export::Format;
-pub use heeded_store::{Anchor, Backup, CopyKind, Recovery, Restored, Rotated, StoreKey};
+pub use heeded_store::{
+    Anchor, Backup, Copied, CopyKind, Original, Recovery, Restored, Rotated, StoreKey,
+};
 pub use restore::Reconciled;
+
+/// Replaces a file by one that only its owner can read.
+pub fn write_private(file: &std::path::Path, content: &[u8]) -> crate::Result<()> {
+    Ok(heeded_store::Draft::replacing(file)?.holding(content)?.replace()?)
+}

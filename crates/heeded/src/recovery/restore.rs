@@ -8,7 +8,7 @@ use heeded_qualify::Evaluations;
 use heeded_store::Store;
 use serde::Serialize;
 
-use super::{Anchor, Backup, Recovery, Restored, Rotated, StoreKey};
+use super::{Anchor, Backup, Copied, Original, Recovery, Restored, Rotated, StoreKey};
 use crate::session::Session;
 use crate::{Error, Heeded, Project, Result, Token};
 
@@ -63,6 +63,14 @@ impl Heeded {
         self.stored(self.owners_upkeep(false)?)?;
         self.close();
         Ok(self.home.rotate_key(new)?)
+    }
+
+    /// Copies all projects to a PostgreSQL URL or a folder that has no store, and verifies them there.
+    pub fn copy_store(&self, to: &str, original: Original) -> Result<Copied> {
+        let to = self.home.moved_to(to)?;
+        self.stored(self.owners_upkeep(false)?)?;
+        self.close();
+        Ok(self.home.copy_store(&to, original)?)
     }
 
     /// Puts a backup in the store's place, for all projects. Each then needs to be
@@ -150,9 +158,12 @@ impl Heeded {
 
     /// Refuses the empty session that stands in where there is no store.
     fn stored(&self, session: std::sync::Arc<Session>) -> Result<std::sync::Arc<Session>> {
-        let message = format!("there is no store in {}", self.home_folder().display());
-        self.is_open()
-            .then_some(session)
-            .ok_or_else(|| Error::new("no_store", message, "check --home and HEEDED_HOME"))
+        let message = match self.is_shared() {
+            true => "there is no store in that database".into(),
+            false => format!("there is no store in {}", self.home_folder().display()),
+        };
+        self.is_open().then_some(session).ok_or_else(|| {
+            Error::new("no_store", message, "check --home, HEEDED_HOME and HEEDED_STORE")
+        })
     }
 }

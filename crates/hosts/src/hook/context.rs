@@ -13,14 +13,14 @@ const ROOM_FOR_LESSONS: usize = 7200;
 /// What one model's context is known to hold, since it was last compacted.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub(super) struct Notes {
+pub(crate) struct Notes {
     /// The lessons that it was given for its files.
     tied: BTreeSet<LessonId>,
     pub(super) baselines: BTreeMap<Sha256, Baseline>,
 }
 
 impl Notes {
-    pub(super) fn reset(heeded: &Heeded, conversation: &str) -> heeded::Result<()> {
+    pub(crate) fn reset(heeded: &Heeded, conversation: &str) -> heeded::Result<()> {
         heeded.change_notes(conversation, |notes: &mut Self| *notes = Self::default())
     }
 }
@@ -30,27 +30,29 @@ pub(crate) fn at_start(heeded: &Heeded) -> heeded::Result<Option<String>> {
     Ok(deliver(heeded, Question::unasked())?.as_ref().and_then(render))
 }
 
+/// Around a long paste, the request comes first or last.
+pub(crate) fn shortened(prompt: &str) -> String {
+    let (prompt, half) = (prompt.trim(), MAX_TEXT_BYTES / 2 - 1);
+    if prompt.len() <= MAX_TEXT_BYTES {
+        return prompt.to_owned();
+    }
+    format!(
+        "{} {}",
+        &prompt[..prompt.floor_char_boundary(half)],
+        &prompt[prompt.ceil_char_boundary(prompt.len() - half)..]
+    )
+}
+
 /// The lessons that bear on a prompt. Pinned ones are in the context already.
 pub(crate) fn on_prompt(
     heeded: &Heeded,
     turn: &str,
     prompt: &str,
 ) -> heeded::Result<Option<String>> {
-    let prompt = prompt.trim();
     if prompt.is_empty() {
         return Ok(None);
     }
-    // Around a long paste, the request comes first or last.
-    let half = MAX_TEXT_BYTES / 2 - 1;
-    let ends = || {
-        format!(
-            "{} {}",
-            &prompt[..prompt.floor_char_boundary(half)],
-            &prompt[prompt.ceil_char_boundary(prompt.len() - half)..]
-        )
-    };
-    let question =
-        Question::new(&if prompt.len() > MAX_TEXT_BYTES { ends() } else { prompt.to_owned() });
+    let question = Question::new(prompt);
     match heeded.turn(turn, question.without_pinned().fitting(ROOM_FOR_LESSONS, cost))? {
         Turn::Recalled(recall) | Turn::Replayed(recall) => Ok(render(&recall)),
         Turn::RuntimeUnavailable { cause, .. } => Err(cause),
@@ -59,7 +61,7 @@ pub(crate) fn on_prompt(
 }
 
 /// The lessons tied to a call's files, each once in a context.
-pub(super) fn for_files(
+pub(crate) fn for_files(
     heeded: &Heeded,
     conversation: &str,
     question: Question,

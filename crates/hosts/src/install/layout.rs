@@ -88,14 +88,29 @@ impl Installer<'_> {
             .into_iter()
             .chain(words)
             .chain(["--home".into(), home, "--token-file".into(), token])
+            .chain(self.url_option())
+            .collect()
+    }
+
+    fn url_option(&self) -> Option<String> {
+        self.remote.as_ref().map(|it| format!("--url={}", it.url))
+    }
+
+    /// What the host must pass on, since it is written nowhere.
+    fn needed_variables(&self) -> Vec<&'static str> {
+        let all =
+            [("HEEDED_KEY", self.owner.has_given_key()), ("HEEDED_STORE", self.owner.is_shared())];
+        all.into_iter()
+            .filter(|(_, is_set)| *is_set && self.remote.is_none())
+            .map(|(name, _)| name)
             .collect()
     }
 
     fn settings(&self, host: Host) -> Vec<(PathBuf, Vec<Entry>)> {
         let mut mcp = self.mcp_entry(host.as_str());
-        if host == Host::Hermes && self.owner.has_given_key() {
-            // Hermes gives a server only the variables that are named, and fills this one in.
-            mcp["env"] = json!({ "HEEDED_KEY": "${HEEDED_KEY}" });
+        for name in self.needed_variables().into_iter().filter(|_| host == Host::Hermes) {
+            // Hermes gives a server only the variables that are named, and fills these in.
+            mcp["env"][name] = json!(format!("${{{name}}}"));
         }
         match host {
             Host::ClaudeCode => vec![
@@ -110,7 +125,7 @@ impl Installer<'_> {
             ],
             Host::Codex => {
                 // Codex gives a server only the variables that are named.
-                mcp["env_vars"] = json!(["HEEDED_KEY", "HEEDED_RUN"]);
+                mcp["env_vars"] = json!(["HEEDED_KEY", "HEEDED_RUN", "HEEDED_STORE"]);
                 vec![
                     (self.folder.join(".codex/hooks.json"), self.hooks(host, &[])),
                     (
@@ -172,7 +187,12 @@ impl Installer<'_> {
         binding["bypass"] = json!(BTreeSet::from_iter(
             earlier.chain(options.into_iter().flat_map(|it| it.bypass.clone()))
         ));
-        binding["command"] = json!(self.command("hermes", &["hook", "hermes"])[..5]);
+        binding["command"] = json!(Vec::from_iter(
+            self.command("hermes", &["hook", "hermes"])
+                .into_iter()
+                .take(5)
+                .chain(self.url_option())
+        ));
         binding["token_file"] = json!(self.token_file("hermes").to_string_lossy());
         let binding = if binding == before { written } else { format!("{binding:#}\n") };
         let manifest = |name, kind| {
@@ -237,6 +257,7 @@ impl Installer<'_> {
                 "Restart Hermes. It now refuses any tool that is not its own, until you install again with --tool NAME or --bypass NAME."
             }
         };
+        let needed = self.needed_variables().join(" and ");
         let notes = [
             (true, start),
             (
@@ -253,8 +274,10 @@ impl Installer<'_> {
             ),
             (is_rebound, "Hermes has one binding, and this project takes the place of another."),
             (
-                self.owner.has_given_key(),
-                "The host needs HEEDED_KEY in its environment too. It was not written anywhere.",
+                !needed.is_empty(),
+                &format!(
+                    "The host needs {needed} in its environment too. It was not written anywhere."
+                ),
             ),
         ];
         notes.into_iter().filter(|(applies, _)| *applies).map(|(_, note)| note.to_owned()).collect()

@@ -32,6 +32,17 @@ pub struct Installer<'a> {
     pub folder: PathBuf,
     /// Hermes's own home.
     pub hermes_home: PathBuf,
+    /// The server that the host is to use. The store is then never opened.
+    pub remote: Option<Remote>,
+}
+
+/// A team's server, and the token that its owner has given this machine.
+#[derive(Clone)]
+pub struct Remote {
+    /// The server.
+    pub url: String,
+    /// The token.
+    pub token: String,
 }
 
 /// How to install.
@@ -73,15 +84,20 @@ impl Installer<'_> {
 
     /// Registers the host's agent and tools, and writes its files. Doing so again changes nothing.
     pub fn install(&self, name: &Token, options: &Options) -> heeded::Result<Installed> {
-        self.owner.require_owner()?;
+        self.require_right()?;
         let host = Host::from_name(name.as_str());
         // First, so that a file that cannot be edited leaves everything as it was.
         let (changes, notes) =
             host.map(|host| self.plan(host, Some(options))).transpose()?.unwrap_or_default();
         if !options.dry_run {
-            self.add_agent(name)?;
+            match &self.remote {
+                Some(remote) => self.keep_token(name, &remote.token)?,
+                None => {
+                    self.add_agent(name)?;
+                    host.map(|host| self.register_tools(host, &options.tools)).transpose()?;
+                }
+            }
             self.note_checkout(name)?;
-            host.map(|host| self.register_tools(host, &options.tools)).transpose()?;
             changes.iter().try_for_each(Change::apply)?;
         }
         let mcp = host.is_none().then(
@@ -99,7 +115,7 @@ impl Installer<'_> {
 
     /// Takes Heeded out of the host's files, and revokes its agent. Lessons and rules stay.
     pub fn uninstall(&self, name: &Token, dry_run: bool) -> heeded::Result<Installed> {
-        self.owner.require_owner()?;
+        self.require_right()?;
         let (host, token_file) = (Host::from_name(name.as_str()), self.token_file(name.as_str()));
         let (changes, notes) =
             host.map(|host| self.plan(host, None)).transpose()?.unwrap_or_default();
@@ -120,13 +136,37 @@ impl Installer<'_> {
         if !dry_run {
             if token_file.exists() && !self.checkouts(name).iter().any(is_in_use) {
                 let _ = fs::remove_file(token_file.with_extension("folders"));
-                self.owner.revoke_agent(name).map(drop).or_else(unless_absent)?;
+                if self.remote.is_none() {
+                    self.owner.revoke_agent(name).map(drop).or_else(unless_absent)?;
+                }
                 Change::removal(&token_file).apply()?;
-                host.map(|host| self.register_tools(host, &[])).transpose()?;
+                host.filter(|_| self.remote.is_none())
+                    .map(|host| self.register_tools(host, &[]))
+                    .transpose()?;
             }
             changes.iter().try_for_each(Change::apply)?;
         }
         Ok(Installed { host: name.clone(), dry_run, token_file, changes, mcp: None, notes })
+    }
+
+    /// Registers a host's own tools for agents on other machines, and changes no host's files.
+    pub fn register_for_team(&self, host: Host, more_tools: &[String]) -> heeded::Result<()> {
+        self.owner.require_owner()?;
+        files::write(&self.team_file(host), "", true)?;
+        self.register_tools(host, more_tools)
+    }
+
+    fn require_right(&self) -> heeded::Result<()> {
+        if self.remote.is_some() { Ok(()) } else { self.owner.require_owner() }
+    }
+
+    /// It keeps a host's tools registered when this machine's own host is uninstalled.
+    fn team_file(&self, host: Host) -> PathBuf {
+        self.token_file(host.as_str()).with_extension("team")
+    }
+
+    fn keep_token(&self, name: &Token, token: &str) -> heeded::Result<()> {
+        files::write(&self.token_file(name.as_str()), &format!("{}\n", token.trim()), true)
     }
 
     /// In Heeded's home, so that no token is ever in a file of the project's.
@@ -163,8 +203,7 @@ impl Installer<'_> {
         if self.has_valid_token(name.as_str()) {
             return Ok(());
         }
-        let token = self.owner.add_agent(name, &Grants::default())?;
-        files::write(&self.token_file(name.as_str()), &format!("{token}\n"), true)
+        self.keep_token(name, &self.owner.add_agent(name, &Grants::default())?)
     }
 
     /// Registers the tools of those hosts, among this one and any that shares its server, that are
@@ -188,7 +227,9 @@ impl Installer<'_> {
                 &[Host::ClaudeCode, Host::Codex][..],
             ),
         };
-        let installed = sharing.iter().filter(|it| self.token_file(it.as_str()).exists());
+        let is_for_team = sharing.iter().any(|it| self.team_file(*it).exists());
+        let installed =
+            sharing.iter().filter(|it| is_for_team || self.token_file(it.as_str()).exists());
         let mut tools = BTreeMap::from_iter(
             installed.flat_map(|it| it.tools()).map(|(name, reads)| (name.to_owned(), reads)),
         );

@@ -15,7 +15,7 @@ use crate::MemoryError;
 const SOURCE: Kind = Kind("docs.source");
 /// It links to its source and to its document.
 pub(crate) const PASSAGE: Kind = Kind("docs.passage");
-/// A tombstone keyed by a document, which no source can then give again.
+/// A tombstone keyed by a document's id, or by its text. Its source can then not give it again.
 const FORGOTTEN: Kind = Kind("docs.forgotten");
 
 /// The kinds of record that a restore must not roll back: who may read which documents.
@@ -116,13 +116,16 @@ impl Library<'_> {
             BTreeSet::from_iter(stored.values().map(|(it, _)| it.passage.document.clone()));
         let mut synced = Synced { skipped: documents.skipped.clone(), ..Synced::default() };
         for document in &documents.documents {
-            if self.is_forgotten(source, &document.id)? {
+            let passages = Vec::from_iter(document.passages(source));
+            if self.is_forgotten(source, &document.id)?
+                || self.0.get(FORGOTTEN, self.content_key(source, &passages))?.is_some()
+            {
                 synced.skipped.push(format!("{}: it was forgotten", document.id));
                 continue;
             }
             let (links, steps) =
                 (vec![link, self.document_key(source, &document.id)], batch.steps().len());
-            for new in document.passages(source) {
+            for new in passages {
                 let key = new.key(self.0, &new.passage.chunk);
                 match stored.remove(&key) {
                     Some((old, _)) if old == new => {}
@@ -170,6 +173,10 @@ impl Library<'_> {
         let key = self.document_key(source, document);
         if !self.is_forgotten(source, document)? {
             batch.erase(Version::absent(FORGOTTEN, key));
+            let passages = read_all(self.0, Scan::Linked(PASSAGE, key))?;
+            if !passages.is_empty() {
+                batch.erase(read::<()>(self.0, FORGOTTEN, self.content_key(source, &passages))?.1);
+            }
         }
         let mut erase = |kind| erase_where(self.0, Scan::Linked(kind, key), |_, _| true, batch);
         Ok([erase(PASSAGE)?, erase(RETRIEVAL)?])
@@ -189,6 +196,12 @@ impl Library<'_> {
 
     pub(crate) fn source_key(self, name: &str) -> Key {
         self.0.key_for(SOURCE, name.as_bytes())
+    }
+
+    /// Knows a document again under another id.
+    fn content_key(self, source: &Token, passages: &[StoredPassage]) -> Key {
+        let digests = BTreeSet::from_iter(passages.iter().map(|it| it.passage.sha256.to_string()));
+        self.0.key_for(FORGOTTEN, format!("{source}\0\0{}", String::from_iter(digests)).as_bytes())
     }
 
     pub(super) fn document_key(self, source: &Token, document: &str) -> Key {

@@ -7,7 +7,7 @@ use jiff::tz::TimeZone;
 use serde::{Deserialize, Deserializer, Serialize, de};
 
 use super::Query;
-use crate::MAX_LESSON_BYTES;
+use crate::{MAX_LESSON_BYTES, secrets};
 
 const MAX_NAME_BYTES: usize = 1024;
 
@@ -64,21 +64,30 @@ impl Facts {
         if text.contains(':') { time::instant(text) } else { start_of_day() }
     }
 
-    /// These, and where they say nothing, the others.
-    pub(super) fn or(self, others: &Self) -> Self {
+    /// These, and where they say nothing, whatever of the others does not contradict them.
+    #[must_use]
+    pub fn or(self, others: &Self) -> Self {
+        let (from, until) = (self.valid_from, self.valid_until);
         Self {
             jurisdiction: self
                 .jurisdiction
                 .filter(|it| !it.trim().is_empty())
                 .or(others.jurisdiction.clone()),
-            valid_from: self.valid_from.or(others.valid_from),
-            valid_until: self.valid_until.or(others.valid_until),
+            valid_from: from
+                .or(others.valid_from.filter(|from| until.is_none_or(|until| *from < until))),
+            valid_until: until
+                .or(others.valid_until.filter(|until| from.is_none_or(|from| from < *until))),
         }
     }
 
-    pub(super) fn is_sound(&self) -> bool {
-        self.valid_from.zip(self.valid_until).is_none_or(|(from, until)| from < until)
-            && self.jurisdiction.as_deref().is_none_or(is_name)
+    /// What is wrong with them, if anything.
+    pub fn fault(&self) -> Option<&'static str> {
+        if self.valid_from.zip(self.valid_until).is_some_and(|(from, until)| from >= until) {
+            return Some("valid_from is not before valid_until");
+        }
+        let is_one_name = |it: &str| is_name(it) && !it.starts_with('[');
+        (!self.jurisdiction.as_deref().is_none_or(is_one_name))
+            .then_some("jurisdiction is not one name, such as US-CA")
     }
 
     /// A filter lets through only what is known to match. With no start, nobody knows whether a
@@ -87,7 +96,7 @@ impl Facts {
         let is_here = |wanted: &String| {
             self.jurisdiction
                 .as_ref()
-                .is_some_and(|it| it.trim().eq_ignore_ascii_case(wanted.trim()))
+                .is_some_and(|it| it.trim().to_lowercase() == wanted.trim().to_lowercase())
         };
         let is_then = |at| {
             self.valid_from.is_some_and(|from| from <= at)
@@ -103,6 +112,12 @@ impl Passage {
         format!("{}:{}#{}", self.source, self.document, self.chunk)
     }
 
+    pub(super) fn has_credential(&self) -> bool {
+        [&self.document, &self.chunk, &self.version, &self.title, &self.locator, &self.text]
+            .iter()
+            .any(|it| secrets::find(it).is_some())
+    }
+
     pub(super) fn is_sound(&self) -> bool {
         [&self.document, &self.chunk, &self.version, &self.title, &self.locator]
             .iter()
@@ -110,7 +125,7 @@ impl Passage {
             && (1..=MAX_LESSON_BYTES).contains(&self.text.len())
             && !self.text.trim().is_empty()
             && self.sha256 == Sha256::of(&self.text)
-            && self.facts.is_sound()
+            && self.facts.fault().is_none()
     }
 }
 
@@ -127,7 +142,7 @@ pub(super) fn is_name(text: &str) -> bool {
 fn instant<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Timestamp>, D::Error> {
     let text = Option::<String>::deserialize(from)?.filter(|it| !it.is_empty());
     text.map(|it| {
-        Facts::instant(&it).ok_or_else(|| de::Error::custom("not a date, or a time with an offset"))
+        Facts::instant(&it).ok_or_else(|| de::Error::custom("valid_from and valid_until take a date such as 2026-01-31, or a time with an offset"))
     })
     .transpose()
 }

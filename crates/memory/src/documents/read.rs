@@ -48,7 +48,7 @@ struct Written {
 /// Reads files and folders. A document's id is its path from the folder that was named, or its
 /// `id` in JSON Lines. `facts` hold wherever a document does not say.
 pub fn read(paths: &[PathBuf], facts: &Facts) -> Result<Documents, ImportError> {
-    let mut documents = Documents::default();
+    let (mut documents, mut names) = (Documents::default(), HashSet::new());
     for path in paths {
         let (files, base) = match path.is_dir() {
             true => (import::files_under(path, &EXTENSIONS)?, path.as_path()),
@@ -60,6 +60,12 @@ pub fn read(paths: &[PathBuf], facts: &Facts) -> Result<Documents, ImportError> 
                 .unwrap_or(&file)
                 .to_string_lossy()
                 .replace(std::path::MAIN_SEPARATOR, "/");
+            // Two folders may each have a README.md.
+            let name = if names.insert(name.clone()) {
+                name
+            } else {
+                file.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+            };
             match text_of(&file) {
                 Ok(text) => documents.add_file(&name, &text, facts),
                 Err(ImportError::Malformed(_, cause)) if path.is_dir() => {
@@ -102,11 +108,9 @@ fn text_of(file: &Path) -> Result<String, ImportError> {
 impl Documents {
     /// Differs whenever a document does.
     pub fn digest(&self) -> Sha256 {
-        Sha256::of(String::from_iter(
-            self.documents
-                .iter()
-                .map(|it| format!("{} {} {:?}\n", it.id, Sha256::of(&it.text), it.facts)),
-        ))
+        Sha256::of(String::from_iter(self.documents.iter().map(|it| {
+            format!("{:?}\n", (&it.id, &it.title, &it.version, Sha256::of(&it.text), &it.facts))
+        })))
     }
 
     fn add_file(&mut self, name: &str, text: &str, facts: &Facts) {
@@ -129,13 +133,13 @@ impl Documents {
                 text: body.to_owned(),
             };
             let own = serde_json::Map::from_iter(
-                settings.iter().map(|(key, value)| ((*key).to_owned(), value.as_str().into())),
+                settings.iter().map(|(key, value)| (key.replace('-', "_"), value.as_str().into())),
             );
             return self.add(
                 name,
                 Some(line),
                 written,
-                Facts::deserialize(own).ok().map(|it| it.or(facts)),
+                Facts::deserialize(own).map(|it| it.or(facts)),
             );
         }
         for (number, line) in (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty()) {
@@ -144,12 +148,21 @@ impl Documents {
                 Ok(written) => self.add(
                     &place,
                     None,
-                    written,
-                    serde_json::from_str(line).ok().map(|it: Facts| it.or(facts)),
+                    // Not by its line, which an edit above it changes.
+                    Written {
+                        id: written.id.or_else(|| {
+                            Some(Json::String(format!(
+                                "{name}:{:.8}",
+                                Sha256::of(&written.text).to_string()
+                            )))
+                        }),
+                        ..written
+                    },
+                    serde_json::from_str(line).map(|it: Facts| it.or(facts)),
                 ),
-                Err(_) => self
-                    .skipped
-                    .push(format!("{place}: it is not a JSON object with a `text` string")),
+                Err(_) => self.skipped.push(format!(
+                    "{place}: it is not a JSON object whose `text`, and any `title`, is a string"
+                )),
             }
         }
     }
@@ -160,7 +173,7 @@ impl Documents {
         place: &str,
         first_line: Option<u32>,
         written: Written,
-        facts: Option<Facts>,
+        facts: serde_json::Result<Facts>,
     ) {
         let plain = |it: Json| it.as_str().map_or_else(|| it.to_string(), String::from);
         let (Written { id, title, version, text }, mut skip) =
@@ -168,11 +181,16 @@ impl Documents {
         let id = id.map_or(place.to_owned(), plain);
         let version =
             version.map_or_else(|| format!("{:.12}", Sha256::of(&text).to_string()), plain);
-        let Some(facts) = facts.filter(Facts::is_sound) else {
-            return skip(
-                "its validity is not two dates or times in order, or its jurisdiction is not a name",
-            );
+        let facts = match facts {
+            Ok(facts) => facts,
+            Err(cause) if cause.to_string().starts_with("valid_") => {
+                return skip(&cause.to_string());
+            }
+            Err(_) => return skip("jurisdiction, valid_from and valid_until each take one string"),
         };
+        if let Some(fault) = facts.fault() {
+            return skip(fault);
+        }
         let mut pieces = if import::extension(place.as_ref()) == "txt" {
             split::by_size(&text, 0..text.len())
         } else {
@@ -183,6 +201,8 @@ impl Documents {
             .map(|it| Vec::from_iter(it.split_whitespace()).join(" "));
         if !is_name(&id) || !is_name(&version) || place.len() > 900 || !is_name(place) {
             return skip("its name, id or version is too long, or has a control character");
+        } else if let Some(shape) = secrets::find(&id).or(secrets::find(&version)) {
+            return skip(&format!("its id or version holds {shape}"));
         } else if pieces.is_empty() {
             return skip("it is empty");
         } else if !self.ids.insert(id.clone()) {
@@ -201,7 +221,8 @@ impl Documents {
                 }
             }
         }
-        let title = title.filter(|it| is_name(it)).unwrap_or(id.clone());
+        let title =
+            title.filter(|it| is_name(it) && secrets::find(it).is_none()).unwrap_or(id.clone());
         self.documents.push(Document { id, title, version, facts, text, pieces: kept });
     }
 }
@@ -222,7 +243,10 @@ impl Document {
                 text,
                 facts: self.facts.clone(),
             };
-            let headings = piece.headings.iter().filter(|it| **it != self.title);
+            let headings = piece
+                .headings
+                .iter()
+                .filter(|it| **it != self.title && secrets::find(it).is_none());
             StoredPassage {
                 passage,
                 headings: [&self.title].into_iter().chain(headings).cloned().collect(),

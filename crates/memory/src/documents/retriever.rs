@@ -143,7 +143,7 @@ impl Library<'_> {
                 Some(it) if !seen.insert(it.id()) => report.malformed += 1,
                 Some(it)
                     if !it.facts.pass(query)
-                        || secrets::find(&it.text).is_some()
+                        || it.has_credential()
                         || self.is_forgotten(&it.source, &it.document)? =>
                 {
                     report.withheld += 1;

@@ -6,6 +6,8 @@ use std::path::PathBuf;
 use heeded_receipts::{Token, named_enum};
 use serde::{Deserialize, Serialize};
 
+use super::Facts;
+
 named_enum! {
     /// Whether asking a source sends the query off this machine.
     pub enum Location {
@@ -50,11 +52,22 @@ pub struct Source {
     pub access: Access,
     /// How long an answer may take.
     pub timeout_ms: u64,
+    /// What its files were taken to mean where they were silent.
+    #[serde(default)]
+    pub defaults: Facts,
 }
 
 impl Source {
     /// A source for all of the project's agents, with five seconds to answer.
     pub fn new(name: Token, revision: Token, location: Location, access: Access) -> Self {
-        Self { name, revision, location, agents: None, access, timeout_ms: 5000 }
+        Self {
+            name,
+            revision,
+            location,
+            agents: None,
+            access,
+            timeout_ms: 5000,
+            defaults: Facts::default(),
+        }
     }
 }

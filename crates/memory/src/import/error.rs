@@ -34,7 +34,7 @@ impl Explain for ImportError {
             Self::Unreadable(..) => "check the path; nothing was imported",
             Self::TooLarge(_) => "split it into smaller files",
             Self::Malformed(..) => {
-                r#"give Markdown, a memory export, or lines of {"text": ...}; nothing was imported"#
+                r#"give Markdown, or lines of {"text": ...}; nothing was imported"#
             }
         }
     }

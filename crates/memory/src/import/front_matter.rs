@@ -50,7 +50,23 @@ type Pairs<'a> = Vec<(&'a str, String)>;
 /// [`split`], with each setting as its key and its plain value.
 pub(crate) fn settings(text: &str) -> Option<(Pairs<'_>, &str, u32)> {
     let (settings, body, line) = split(text, 1)?;
-    let plain = |it: &Setting<'_>| it.values.join(" ").trim().trim_matches(['"', '\'']).to_owned();
+    let plain = |it: &Setting<'_>| {
+        let is_quoted =
+            |it: &str| it.len() > 1 && it.starts_with(['"', '\'']) && it.ends_with(['"', '\'']);
+        let parts = it
+            .values
+            .iter()
+            .map(|it| unquoted(if is_quoted(it) { it } else { without_comment(it) }));
+        let parts = Vec::from_iter(
+            parts.filter(|it| !matches!(*it, "" | "~" | "null" | ">" | ">-" | "|" | "|-")),
+        );
+        // Several lines under a bare key are a list.
+        if parts.len() > 1 && it.values[0].is_empty() {
+            format!("[{}]", parts.join(", "))
+        } else {
+            parts.join(" ")
+        }
+    };
     Some((settings.iter().map(|it| (it.key, plain(it))).collect(), body, line))
 }
 

@@ -14,6 +14,7 @@ mod terms;
 mod vectors;
 mod vocabulary;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use heeded_receipts::Token;
@@ -178,10 +179,16 @@ impl Index {
         let found = reader.ranked(&query.query)?.filter_map(|doc| read(doc).transpose());
         let found = found
             .map(|it| it.map(|it| Passage { revision: source.revision.clone(), ..it.passage }));
-        found
-            .filter(|it| it.as_ref().map_or(true, |it| it.facts.pass(query)))
-            .take(query.limit)
-            .collect()
+        let passing = found.filter(|it| it.as_ref().map_or(true, |it| it.facts.pass(query)));
+        let mut best: Vec<Passage> =
+            passing.take(query.limit * 4).collect::<Result<_, MemoryError>>()?;
+        // A document's third passage gives way to other documents, so that one cannot fill the list.
+        let mut counts = HashMap::<String, usize>::new();
+        best.sort_by_cached_key(|it| {
+            *counts.entry(it.document.clone()).and_modify(|it| *it += 1).or_default() >= 2
+        });
+        best.truncate(query.limit);
+        Ok(best)
     }
 
     /// The active lessons that share a term with the query or are close to it, best first.

@@ -2,7 +2,8 @@
 
 use crate::Explain;
 
-/// Why a ledger could not be read or changed. A failed commit has changed nothing.
+/// Why a ledger could not be read or changed. A failed commit has changed nothing, unless it is
+/// [in doubt](Self::InDoubt).
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum LedgerError {
@@ -21,6 +22,11 @@ pub enum LedgerError {
     /// What was read is not what was written.
     #[error("the store is damaged: {0}")]
     Damaged(String),
+    /// The answer to a commit was lost, and the ledger could not be read back.
+    #[error(
+        "the connection was lost during a commit, and whether it took effect could not be read back"
+    )]
+    InDoubt,
     /// Any other failure of the backend.
     #[error("the store is unavailable: {0}")]
     Unavailable(String),
@@ -34,6 +40,7 @@ impl Explain for LedgerError {
             Self::Busy => "store_busy",
             Self::Full => "disk_full",
             Self::Damaged(_) => "store_damaged",
+            Self::InDoubt => "store_commit_unknown",
             Self::Unavailable(_) => "store_unavailable",
         }
     }
@@ -44,7 +51,10 @@ impl Explain for LedgerError {
             Self::Restored => "open the store again",
             Self::Full => "nothing was lost; free some space and try again",
             Self::Damaged(_) => "nothing was changed; the owner can restore a backup",
-            Self::Unavailable(_) => "check that the home folder can be read and written",
+            Self::InDoubt => "once the database is back, look before you try again",
+            Self::Unavailable(_) => {
+                "check that the home folder, and any database, can be read and written"
+            }
         }
     }
 }

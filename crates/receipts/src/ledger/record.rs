@@ -12,7 +12,7 @@ use super::LedgerError;
 pub struct Kind(pub &'static str);
 
 /// Names a record: random bytes or a keyed digest, never content.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Key(pub [u8; 16]);
 
 impl Key {

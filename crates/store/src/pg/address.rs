@@ -1,0 +1,160 @@
+//! Where a database is, and how its connections are secured.
+
+use std::net::IpAddr;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use heeded_receipts::ledger::LedgerError;
+use postgres::config::{Host, SslMode};
+use postgres::{Client, Config, NoTls};
+use rustls::pki_types::CertificateDer;
+use rustls::pki_types::pem::PemObject;
+use rustls::{ClientConfig, RootCertStore};
+use rustls_platform_verifier::BuilderVerifierExt;
+use tokio_postgres_rustls::MakeRustlsConnect;
+
+use crate::StoreError;
+
+/// How long a host may be silent before it counts as gone.
+const SILENCE: Duration = Duration::from_secs(5);
+
+/// A parsed `postgres://` URL. Nothing that shows it shows the password.
+#[derive(Clone, Debug)]
+pub(crate) struct Address {
+    config: Config,
+    /// The certificates to trust, in place of the system's.
+    roots: Option<PathBuf>,
+}
+
+/// Makes connections to one address.
+pub(super) struct Connector {
+    config: Config,
+    tls: Option<MakeRustlsConnect>,
+}
+
+impl Address {
+    pub(crate) fn parse(url: &str) -> Result<Self, StoreError> {
+        let (base, query) = url.trim().rsplit_once('?').unwrap_or((url.trim(), ""));
+        if !base.starts_with("postgres://") && !base.starts_with("postgresql://") {
+            return Err(StoreError::BadAddress("it does not start with postgres://"));
+        }
+        // The client library knows neither of these as libpq spells them.
+        let (mut mode, mut roots, mut others) = (None, None, Vec::new());
+        for pair in query.split('&') {
+            match form_urlencoded::parse(pair.as_bytes()).next() {
+                Some((name, value)) if name == "sslmode" => mode = Some(value),
+                Some((name, value)) if name == "sslrootcert" => roots = Some(value),
+                Some(_) => others.push(pair),
+                None => {}
+            }
+        }
+        // Its error may quote the password.
+        let mut config: Config = format!("{base}?{}", others.join("&")).parse().map_err(|_| {
+            StoreError::BadAddress("it is malformed, or has a parameter that is not supported")
+        })?;
+        if config.get_hosts().is_empty() {
+            return Err(StoreError::BadAddress("it names no host"));
+        }
+        let is_secured = match mode.as_deref() {
+            Some("disable") => false,
+            Some("require" | "verify-ca" | "verify-full") => true,
+            None | Some("allow" | "prefer") => roots.is_some() || !is_on_this_machine(&config),
+            Some(_) => return Err(StoreError::BadAddress("its sslmode is unknown")),
+        };
+        let connect_timeout = config.get_connect_timeout().copied().unwrap_or(SILENCE);
+        config
+            .ssl_mode(if is_secured { SslMode::Require } else { SslMode::Disable })
+            .connect_timeout(connect_timeout)
+            .keepalives_idle(SILENCE)
+            .keepalives_interval(SILENCE / 5)
+            .tcp_user_timeout(SILENCE * 2);
+        if config.get_application_name().is_none() {
+            config.application_name("heeded");
+        }
+        Ok(Self { config, roots: roots.filter(|it| it != "system").map(|it| PathBuf::from(&*it)) })
+    }
+
+    /// Tells this database from others, whoever signs in and however.
+    pub(crate) fn digest(&self) -> String {
+        let it = &self.config;
+        let hosts = Vec::from_iter(it.get_hosts().iter().map(|host| match host {
+            Host::Tcp(name) => name.clone(),
+            #[cfg(unix)]
+            Host::Unix(folder) => folder.display().to_string(),
+        }));
+        let place = serde_json::json!([
+            hosts,
+            it.get_ports(),
+            it.get_dbname().or(it.get_user()),
+            it.get_options()
+        ]);
+        hex::encode(&blake3::hash(place.to_string().as_bytes()).as_bytes()[..6])
+    }
+
+    pub(super) fn connector(&self) -> Result<Connector, LedgerError> {
+        let is_secured = self.config.get_ssl_mode() == SslMode::Require;
+        let tls = is_secured.then(|| verifying(self.roots.as_deref())).transpose();
+        let tls = tls.map_err(|cause| {
+            LedgerError::Unavailable(format!("cannot load the certificates to trust: {cause}"))
+        })?;
+        Ok(Connector { config: self.config.clone(), tls: tls.map(MakeRustlsConnect::new) })
+    }
+}
+
+impl Connector {
+    pub(super) fn connect(&self) -> Result<Client, postgres::Error> {
+        match &self.tls {
+            Some(tls) => self.config.connect(tls.clone()),
+            None => self.config.connect(NoTls),
+        }
+    }
+}
+
+fn is_on_this_machine(config: &Config) -> bool {
+    let is_local = |host: &Host| match host {
+        Host::Tcp(name) => {
+            name == "localhost" || name.parse().is_ok_and(|it: IpAddr| it.is_loopback())
+        }
+        #[cfg(unix)]
+        Host::Unix(_) => true,
+    };
+    config.get_hosts().iter().all(is_local)
+        && config.get_hostaddrs().iter().all(IpAddr::is_loopback)
+}
+
+fn verifying(roots: Option<&Path>) -> Result<ClientConfig, Box<dyn std::error::Error>> {
+    let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
+    let builder =
+        ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;
+    let Some(file) = roots else {
+        return Ok(builder.with_platform_verifier()?.with_no_client_auth());
+    };
+    let mut roots = RootCertStore::empty();
+    for certificate in CertificateDer::pem_file_iter(file)? {
+        roots.add(certificate?)?;
+    }
+    Ok(builder.with_root_certificates(roots).with_no_client_auth())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn another_machine_is_reached_only_over_tls_unless_the_url_says_not() {
+        for (rest, mode) in [
+            ("db.example/h", SslMode::Require),
+            ("db.example/h?sslmode=prefer", SslMode::Require),
+            ("localhost,db.example/h", SslMode::Require),
+            ("localhost/h?hostaddr=192.0.2.1", SslMode::Require),
+            ("localhost/h?sslmode=verify-full&connect_timeout=3", SslMode::Require),
+            ("db.example/h?sslmode=disable", SslMode::Disable),
+            ("[::1]:5433/h", SslMode::Disable),
+        ] {
+            let address = Address::parse(&format!("postgres://u:hunter2@{rest}")).unwrap();
+            assert_eq!(address.config.get_ssl_mode(), mode, "{rest}");
+            assert!(!format!("{address:?}").contains("hunter2"));
+        }
+    }
+}

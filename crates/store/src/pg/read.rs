@@ -1,0 +1,101 @@
+//! Reading. Each statement also gives the epoch and the ledger's length, so none can miss a restore.
+
+use heeded_receipts::ledger::{Head, Key, Kind, LedgerError, Record, Scan, Version};
+use jiff::Timestamp;
+use postgres::Row;
+use postgres::types::ToSql;
+
+use super::Database;
+use super::pool::Parameters;
+use super::rows::{Revision, column, count, fixed};
+use super::schema::misshapen;
+use crate::chain;
+use crate::ledger::{Name, Wanted};
+
+const OF_KIND: &str = "SELECT * FROM heeded_records r WHERE r.ledger = $1 AND r.kind = $2";
+const IS_LATEST: &str = "r.revision = (
+    SELECT max(revision) FROM heeded_records WHERE key = r.key AND ledger = r.ledger AND kind = r.kind)";
+
+impl Database {
+    pub(crate) fn head(&self, name: &Name) -> Result<Head, LedgerError> {
+        let (seq, chain) = match self
+            .select(name, "SELECT seq, chain FROM heeded_ledgers WHERE name = $1", &[])?
+            .pop()
+        {
+            Some(row) => (count(&row, "seq")?, fixed(&row, "chain")?),
+            None => (0, chain::start(name)),
+        };
+        Ok(Head { epoch: self.epoch, seq, chain })
+    }
+
+    pub(crate) fn records(&self, name: &Name, wanted: Wanted) -> Result<Vec<Record>, LedgerError> {
+        let kind = wanted.kind();
+        let select = |sql: String, more: Parameters<'_>| {
+            self.select(name, &sql, &[&[&kind.0 as &(dyn ToSql + Sync)], more].concat())
+        };
+        let rows = match wanted {
+            Wanted::Newest(_, key) => select(
+                format!("{OF_KIND} AND r.key = $3 ORDER BY r.revision DESC LIMIT 1"),
+                &[&&key.0[..]],
+            ),
+            // In the order of the key's index, so that the planner takes that one.
+            Wanted::History(_, key) => select(
+                format!("{OF_KIND} AND r.key = $3 ORDER BY r.revision OFFSET 0"),
+                &[&&key.0[..]],
+            ),
+            Wanted::Page { scan: Scan::Revisions(_), after, limit } => select(
+                format!("{OF_KIND} AND r.seq > $3 ORDER BY r.seq LIMIT $4"),
+                &[&after, &limit],
+            ),
+            Wanted::Page { scan: Scan::Latest(_), after, limit } => select(
+                format!("{OF_KIND} AND r.seq > $3 AND {IS_LATEST} ORDER BY r.seq LIMIT $4"),
+                &[&after, &limit],
+            ),
+            Wanted::Page { scan: Scan::Linked(_, target), after, limit } => {
+                // The record's own links are sealed to its body, and the table of links is not.
+                let sql = format!(
+                    "SELECT r.* FROM heeded_links l, LATERAL ({OF_KIND} AND r.seq = l.seq AND position($5::bytea IN r.links) > 0 AND {IS_LATEST} LIMIT 1) r
+                     WHERE l.ledger = $1 AND l.kind = $2 AND l.target = $5::bytea AND l.seq > $3 ORDER BY l.seq LIMIT $4"
+                );
+                select(sql, &[&after, &limit, &&target.0[..]])
+            }
+        };
+        rows?.iter().map(|row| self.record(kind, Revision::of(row)?)).collect()
+    }
+
+    /// The rows of a query that has a `seq` column, and whose first parameter is the ledger's name.
+    fn select(
+        &self,
+        name: &Name,
+        sql: &str,
+        more: Parameters<'_>,
+    ) -> Result<Vec<Row>, LedgerError> {
+        let sql = format!(
+            "SELECT (SELECT epoch FROM heeded_store), (SELECT seq FROM heeded_ledgers WHERE name = $1) AS length, found.*
+             FROM (SELECT) always LEFT JOIN ({sql}) found ON true ORDER BY found.seq"
+        );
+        let (known, as_bytes) = (self.witness.known(name), &name[..]);
+        let parameters = [&[&as_bytes as &(dyn ToSql + Sync)], more].concat();
+        let mut rows = self.pool.retrying(|link| link.query(&sql, &parameters))?;
+        let first = rows.first().ok_or_else(misshapen)?;
+        self.require_epoch(Key(fixed(first, "epoch")?))?;
+        self.observe(name, known, count(first, "length")?)?;
+        rows.retain(|row| column::<i64>(row, "seq").is_ok());
+        Ok(rows)
+    }
+
+    fn record(&self, kind: Kind, stored: Revision) -> Result<Record, LedgerError> {
+        let body = stored.content(&self.seal).map(|(_, body)| body);
+        if body.is_none() && stored.sealed.is_some() {
+            return Err(LedgerError::Damaged(format!("record {} fails its seal", stored.seq)));
+        }
+        Ok(Record {
+            version: Version { kind, key: Key(stored.key), revision: stored.revision },
+            seq: stored.seq,
+            at: Timestamp::from_millisecond(stored.at_ms).map_err(|_| misshapen())?,
+            links: stored.links.as_chunks().0.iter().copied().map(Key).collect(),
+            body,
+            chain: stored.chain,
+        })
+    }
+}

@@ -1,0 +1,213 @@
+//! A whole store at once: out of the database into a file, and back.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::time::Instant;
+
+use heeded_receipts::ledger::{Key, LedgerError};
+use postgres::fallible_iterator::FallibleIterator;
+use secrecy::ExposeSecret;
+use tempfile::TempPath;
+
+use super::Database;
+use super::commit::READ_BACK_PATIENCE;
+use super::pool::{Fault, Link, PAUSE, Pool};
+use super::rows::{self, BYTES_A_STATEMENT, Revision, THEIR_LINKS, column, count, fixed};
+use super::schema::{self, Root, misshapen};
+use super::seal::Seal;
+use crate::chain::Entry;
+use crate::error::OrLedgerError;
+use crate::verify::Head;
+use crate::{Home, Store, StoreError, StoreKey, commit, database};
+
+/// For a connection of its own, which works on files between its statements.
+const FOR_BULK: &str = "SET idle_in_transaction_session_timeout = 0; RESET enable_seqscan;";
+
+/// One lock for each schema, which exists before its tables do.
+const LOCK_STORE: &str =
+    "SELECT pg_advisory_xact_lock(hashtext('heeded'), hashtext(current_schema()))";
+
+/// A store in a file that goes when this does.
+pub(super) struct Scratch {
+    pub(super) store: Store,
+    _file: TempPath,
+}
+
+impl Pool {
+    /// Works in one transaction while nobody commits. Work that changes anything begins a new epoch,
+    /// by which a lost answer is read back.
+    pub(super) fn exclusively<T>(
+        &self,
+        work: impl FnOnce(&mut Link, Option<Root>) -> Result<T, StoreError>,
+    ) -> Result<T, StoreError> {
+        let link = &mut self.new_link()?;
+        link.run(&format!("{FOR_BULK} BEGIN; {LOCK_STORE}"))?;
+        let root = Root::read(link)?;
+        if root.is_some() {
+            link.run("LOCK TABLE heeded_ledgers IN EXCLUSIVE MODE")?;
+        }
+        let outcome = work(link, root)?;
+        let epoch_in = |link: &mut Link| Ok(Root::read(link)?.map(|it| it.epoch));
+        let meant = epoch_in(link)?;
+        let (Err(lost), since) = (link.run("COMMIT"), Instant::now()) else { return Ok(outcome) };
+        while since.elapsed() < READ_BACK_PATIENCE {
+            match self.retrying(|link| {
+                link.transaction(|link| link.run(LOCK_STORE).and_then(|()| epoch_in(link)))
+            }) {
+                Ok(found) => return if found == meant { Ok(outcome) } else { Err(lost.into()) },
+                Err(_) => std::thread::sleep(PAUSE),
+            }
+        }
+        Err(LedgerError::InDoubt.into())
+    }
+}
+
+impl Database {
+    pub(crate) fn heads(&self) -> Result<Vec<Head>, LedgerError> {
+        let (epoch, heads) = self.pool.retrying(heads)?;
+        self.require_epoch(epoch).map(|()| heads)
+    }
+
+    /// Writes the store, as it is at one instant, into an empty file under this key.
+    pub(crate) fn write_to(&self, file: &Path, key: &StoreKey) -> Result<(), StoreError> {
+        self.at_one_instant(|link| export(link, &self.seal, file, key))
+    }
+
+    pub(super) fn at_one_instant<T>(
+        &self,
+        work: impl FnOnce(&mut Link) -> Result<T, StoreError>,
+    ) -> Result<T, StoreError> {
+        let link = &mut self.pool.new_link()?;
+        link.run(&format!("{FOR_BULK} BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"))?;
+        self.require_epoch(heads(link)?.0)?;
+        work(link)
+    }
+}
+
+impl Scratch {
+    /// The store, as this transaction sees it.
+    pub(super) fn of(link: &mut Link, home: &Home, key: &StoreKey) -> Result<Self, StoreError> {
+        let file = home.scratch_file()?;
+        export(link, &Seal::new(key), &file, key)?;
+        Ok(Self { store: Store::of_file(&file, key)?, _file: file })
+    }
+}
+
+pub(super) fn heads(link: &mut Link) -> Result<(Key, Vec<Head>), Fault> {
+    let rows = link.query(
+        "SELECT epoch, l.* FROM heeded_store LEFT JOIN heeded_ledgers l ON seq > 0 ORDER BY name",
+        &[],
+    )?;
+    let head = |row| {
+        Ok(Head {
+            ledger: fixed(row, "name")?,
+            seq: count(row, "seq")?,
+            chain: fixed(row, "chain")?,
+        })
+    };
+    let heads = rows
+        .iter()
+        .filter(|row| column::<i64>(row, "seq").is_ok())
+        .map(head)
+        .collect::<Result<_, LedgerError>>()?;
+    Ok((Key(fixed(rows.first().ok_or_else(misshapen)?, "epoch")?), heads))
+}
+
+pub(super) fn check_links(link: &mut Link) -> Result<(), StoreError> {
+    let sql = format!(
+        "WITH r AS (SELECT * FROM heeded_records) {THEIR_LINKS} EXCEPT SELECT * FROM heeded_links LIMIT 1"
+    );
+    match link.query(&sql, &[])?.is_empty() {
+        true => Ok(()),
+        false => {
+            Err(LedgerError::Damaged("every record is intact, and an index is not".into()).into())
+        }
+    }
+}
+
+/// A body that fails its seal is left out, so that checking the file names its record.
+fn export(link: &mut Link, seal: &Seal, file: &Path, key: &StoreKey) -> Result<(), StoreError> {
+    let digest_key = Root::read(link)?.and_then(|it| it.digest_key(seal)).ok_or_else(misshapen)?;
+    let ((epoch, heads), mut db) = (heads(link)?, database::open(file, key, PAUSE)?);
+    database::tune(&db)?;
+    db.execute_batch("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF").or_ledger_error()?;
+    crate::schema::create(&db, epoch.0, digest_key.expose_secret())?;
+    let (db, mut ids) = (db.transaction().or_ledger_error()?, HashMap::new());
+    for (id, head) in (1..).zip(heads) {
+        db.execute(
+            "INSERT INTO ledgers VALUES (?, ?, ?, ?)",
+            (id, head.ledger, head.seq, head.chain),
+        )
+        .or_ledger_error()?;
+        ids.insert(head.ledger, id);
+    }
+    let mut rows = link
+        .client
+        .query_raw("SELECT * FROM heeded_records ORDER BY ledger, seq", [0; 0])
+        .map_err(Fault::from)?;
+    while let Some(row) = rows.next().map_err(Fault::from)? {
+        let it = Revision::of(&row)?;
+        let Revision { seq, key, revision, at_ms, commitment, .. } = it;
+        let (entry, content) = (
+            Entry { seq, kind: &it.kind, key, revision, at_ms, links: &it.links, commitment },
+            it.content(seal),
+        );
+        let content = content.as_ref().map(|(salt, body)| (*salt, &body[..]));
+        commit::insert(&db, ids.get(&it.ledger).copied().unwrap_or(0), &entry, it.chain, content)
+            .or_ledger_error()?;
+    }
+    Ok(db.commit().or_ledger_error()?)
+}
+
+/// Puts a file's store in place of any `earlier` one, sealed under this key. Then it reads all of it
+/// back, and checks it against the file. Gives the number of revisions.
+pub(super) fn load(
+    link: &mut Link,
+    earlier: Option<&Root>,
+    from: &Store,
+    home: &Home,
+    key: &StoreKey,
+) -> Result<u64, StoreError> {
+    let (seal, anchor) = (Seal::new(key), from.anchor()?);
+    from.verify(None)?;
+    schema::start_afresh(link, earlier, &seal, from.digest_key())?;
+    for head in &anchor.heads {
+        link.query(
+            "INSERT INTO heeded_ledgers VALUES ($1, $2, $3)",
+            &[&&head.ledger[..], &head.seq.cast_signed(), &&head.chain[..]],
+        )?;
+    }
+    let db = from.db()?;
+    let sql =
+        "SELECT name, r.seq, kind, key, revision, at_ms, links, commitment, r.chain, salt, body
+        FROM records r JOIN ledgers l ON l.id = r.ledger";
+    let mut statement = db.prepare(sql).or_ledger_error()?;
+    let (mut pending, mut bytes) = (Vec::new(), 0);
+    for row in statement.query_map([], |row| row.try_into()).or_ledger_error()? {
+        let (ledger, seq, kind, key, revision, at_ms, links, commitment, chain, salt, body) =
+            row.or_ledger_error()?;
+        let mut it = Revision {
+            ledger,
+            seq,
+            kind,
+            key,
+            revision,
+            at_ms,
+            links,
+            commitment,
+            chain,
+            sealed: None,
+        };
+        if let Some((salt, body)) = Option::<[u8; 16]>::zip::<Vec<u8>>(salt, body) {
+            it = it.holding(&seal, &salt, &body)?;
+        }
+        bytes += it.size();
+        pending.push(it);
+        if bytes > BYTES_A_STATEMENT {
+            rows::insert(link, &std::mem::take(&mut pending))?;
+            bytes = 0;
+        }
+    }
+    rows::insert(link, &pending)?;
+    Scratch::of(link, home, key)?.store.verify(Some(&anchor))
+}

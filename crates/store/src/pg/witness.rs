@@ -1,0 +1,155 @@
+//! Noticing that the database has been rolled back behind our backs: from a dump, to a point in
+//! time, or by a failover that lost commits.
+//!
+//! Each home notes how far it has seen each ledger. Whoever finds a ledger shorter than that marks
+//! the whole store as a restore that lost its history does.
+
+use std::collections::{BTreeSet, HashMap};
+use std::fs;
+use std::io::Write;
+use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use heeded_receipts::ledger::{Batch, LedgerError, Version};
+use jiff::Timestamp;
+use secrecy::{ExposeSecret, SecretBox};
+
+use super::commit::{self, Plan};
+use super::{Database, schema, whole};
+use crate::ledger::Name;
+use crate::witness::{HISTORY_LOST, MARK, OPEN, RESTORED};
+use crate::{StoreError, files};
+
+/// How far a ledger has come. It only ever grows.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Progress {
+    generation: i64,
+    length: u64,
+}
+
+pub(super) struct Witness {
+    folder: PathBuf,
+    /// Tells this store's notes from another's, and from one that is half written.
+    check_key: [u8; 32],
+    known: Mutex<HashMap<Name, Progress>>,
+}
+
+impl Witness {
+    pub(super) fn new(folder: PathBuf, digest_key: &SecretBox<[u8; 32]>) -> Self {
+        let check_key =
+            blake3::derive_key("heeded postgres witness v1", digest_key.expose_secret());
+        Self { folder, check_key, known: Mutex::default() }
+    }
+
+    /// Ask before the statement whose answer is compared with it.
+    pub(super) fn known(&self, name: &Name) -> Progress {
+        *self.kept().entry(*name).or_insert_with(|| self.read(name).unwrap_or_default())
+    }
+
+    /// A note that cannot be written only leaves the witness knowing less.
+    fn note(&self, name: &Name, progress: Progress) {
+        let mut kept = self.kept();
+        if kept.get(name).is_none_or(|known| *known < progress) {
+            kept.insert(*name, progress);
+            let _ = files::private()
+                .create(true)
+                .open(self.file(name))
+                .and_then(|mut it| it.write_all(&self.encoded(progress)));
+        }
+    }
+
+    fn read(&self, name: &Name) -> Option<Progress> {
+        let bytes = files::start_of(&self.file(name), 48).ok()?;
+        let [generation, length, ..] = bytes.as_chunks().0 else { return None };
+        let progress = Progress {
+            generation: i64::from_le_bytes(*generation),
+            length: u64::from_le_bytes(*length),
+        };
+        (self.encoded(progress) == bytes).then_some(progress)
+    }
+
+    fn encoded(&self, Progress { generation, length }: Progress) -> Vec<u8> {
+        let numbers = [generation.to_le_bytes(), length.to_le_bytes()].concat();
+        [&numbers[..], blake3::keyed_hash(&self.check_key, &numbers).as_bytes()].concat()
+    }
+
+    fn names(&self) -> BTreeSet<Name> {
+        let files = fs::read_dir(&self.folder).into_iter().flatten().flatten();
+        files
+            .filter_map(|it| {
+                hex::FromHex::from_hex(it.file_name().to_str()?.strip_suffix(".seen")?).ok()
+            })
+            .collect()
+    }
+
+    fn file(&self, name: &Name) -> PathBuf {
+        self.folder.join(format!("{}.seen", hex::encode(name)))
+    }
+
+    fn kept(&self) -> MutexGuard<'_, HashMap<Name, Progress>> {
+        self.known.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Database {
+    pub(super) fn is_at_least(&self, known: Progress, length: u64) -> bool {
+        Progress { generation: self.generation, length } >= known
+    }
+
+    /// Takes in a ledger's length, as a statement in this epoch gave it.
+    pub(super) fn observe(
+        &self,
+        name: &Name,
+        known: Progress,
+        length: u64,
+    ) -> Result<(), LedgerError> {
+        if self.is_at_least(known, length) {
+            self.witness.note(name, Progress { generation: self.generation, length });
+            return Ok(());
+        }
+        Err(match self.mark_rolled_back(name, known) {
+            Ok(()) => self.gone_stale(),
+            Err(cause) => LedgerError::Damaged(format!(
+                "the database is older than this home has seen it, and cannot be marked so ({cause})"
+            )),
+        })
+    }
+
+    pub(super) fn check_every_ledger(&self) -> Result<(), LedgerError> {
+        let known = Vec::from_iter(
+            self.witness.names().into_iter().map(|name| (name, self.witness.known(&name))),
+        );
+        let lengths =
+            HashMap::<_, _>::from_iter(self.heads()?.into_iter().map(|it| (it.ledger, it.seq)));
+        known.iter().try_for_each(|(name, known)| {
+            self.observe(name, *known, lengths.get(name).copied().unwrap_or(0))
+        })
+    }
+
+    fn mark_rolled_back(&self, shortened: &Name, known: Progress) -> Result<(), StoreError> {
+        self.pool.exclusively(|link, root| {
+            if root.is_none_or(|it| it.epoch != self.epoch) {
+                return Ok(());
+            }
+            let names = whole::heads(link)?.1.into_iter().map(|it| it.ledger).chain([*shortened]);
+            for name in BTreeSet::from_iter(names) {
+                let (marks, mut batch) = (
+                    [RESTORED, HISTORY_LOST].map(|key| Version::absent(MARK, key)),
+                    Batch::new(Timestamp::now()),
+                );
+                for (mark, revision) in
+                    marks.into_iter().zip(commit::find(link, &name, &marks)?.revisions)
+                {
+                    batch.put_bytes(
+                        Version { revision: revision.unsigned_abs(), ..mark },
+                        Vec::new(),
+                        OPEN.into(),
+                    );
+                }
+                let end = commit::lock_head(link, &name)?;
+                Plan::of(&name, &batch, &self.seal)?.append(link, end)?;
+            }
+            Ok(schema::begin_epoch(link, known.generation)?)
+        })
+    }
+}
