@@ -1,18 +1,19 @@
-// Drives `heeded mcp` with the official TypeScript clients. Arguments: the binary, then the folder.
+// Drives Heeded with the official TypeScript clients. Arguments: the binary, the folder, and a server's URL.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { Client } from "@modelcontextprotocol/client";
+import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { Client as V1Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport as V1Transport } from "@modelcontextprotocol/sdk/client/stdio.js";
+import { StreamableHTTPClientTransport as V1HttpTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 
-const [heeded, folder] = process.argv.slice(2);
+const [heeded, folder, url] = process.argv.slice(2);
 const { HEEDED_TOKEN, ...owner } = process.env;
 const about = { name: "interop", version: "1" };
 
-async function journey(label, client, Transport) {
-  await client.connect(new Transport({ command: heeded, args: ["mcp"], env: process.env }));
+async function journey(label, client, transport) {
+  await client.connect(transport);
   assert((await client.listTools()).tools.some((tool) => tool.name === "files__write_file"));
   const call = (name, args) => client.callTool({ name, arguments: args });
 
@@ -35,6 +36,13 @@ async function journey(label, client, Transport) {
   console.log(`TypeScript client, ${label}: passed`);
 }
 
-await journey("v1", new V1Client(about), V1Transport);
-await journey("v2", new Client(about), StdioClientTransport);
-await journey("v2-2026-07-28", new Client(about, { versionNegotiation: { mode: { pin: "2026-07-28" } } }), StdioClientTransport);
+const stdio = (Transport) => new Transport({ command: heeded, args: ["mcp"], env: process.env });
+const http = (Transport) => new Transport(new URL(url), { requestInit: { headers: { authorization: `Bearer ${HEEDED_TOKEN}` } } });
+for (const [way, v1, v2] of [
+  ["stdio", () => stdio(V1Transport), () => stdio(StdioClientTransport)],
+  ["http", () => http(V1HttpTransport), () => http(StreamableHTTPClientTransport)],
+]) {
+  await journey(`v1-${way}`, new V1Client(about), v1());
+  await journey(`v2-${way}`, new Client(about), v2());
+  await journey(`v2-${way}-2026-07-28`, new Client(about, { versionNegotiation: { mode: { pin: "2026-07-28" } } }), v2());
+}

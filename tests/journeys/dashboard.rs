@@ -1,7 +1,6 @@
 //! Who the dashboard lets in, over plain HTTP. `cargo xtask browser` drives its pages.
 
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::TcpStream;
+use std::io::{BufRead, BufReader};
 use std::process::{Child, Stdio};
 
 use regex::Regex;
@@ -10,6 +9,7 @@ use serde_json::{Value, json};
 use crate::client::Client;
 use crate::evidence::{Shop, WITH_TICKET};
 use crate::sandbox::{Sandbox, refused, text_of};
+use crate::web::{self, found};
 
 const PAGES: [&str; 7] = ["/", "/lessons", "/runs", "/approvals", "/rules", "/settings", "/export"];
 
@@ -38,16 +38,7 @@ impl Ui {
 
     /// The status, and the whole answer.
     fn send(&self, request: &str, headers: &str, body: &str) -> (u16, String) {
-        let (mut stream, mut answer) = (TcpStream::connect(&self.host).unwrap(), String::new());
-        let host = if headers.contains("Host:") {
-            String::new()
-        } else {
-            format!("Host: {}\r\n", self.host)
-        };
-        let (cookie, length) = (&self.cookie, body.len());
-        write!(stream, "{request} HTTP/1.1\r\n{host}{headers}Cookie: {cookie}\r\nContent-Length: {length}\r\nConnection: close\r\n\r\n{body}").unwrap();
-        stream.read_to_string(&mut answer).unwrap();
-        (answer[9..12].parse().unwrap(), answer)
+        web::send(&self.host, request, &format!("{headers}Cookie: {}\r\n", self.cookie), body)
     }
 
     fn get(&self, path: &str) -> (u16, String) {
@@ -64,14 +55,6 @@ impl Drop for Ui {
     fn drop(&mut self) {
         let _ = self.process.kill().and_then(|()| self.process.wait());
     }
-}
-
-fn found(text: &str, pattern: &str) -> String {
-    Regex::new(pattern)
-        .unwrap()
-        .captures(text)
-        .unwrap_or_else(|| panic!("{pattern} is not in {text}"))[1]
-        .to_owned()
 }
 
 #[test]

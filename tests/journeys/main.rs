@@ -34,3 +34,7 @@ mod recovery;
 mod sandbox;
 mod search;
 mod store;
+#[cfg(unix)]
+mod team;
+#[cfg(unix)]
+mod web;

@@ -19,15 +19,22 @@ pub(crate) static PYTHON: std::sync::LazyLock<String> = std::sync::LazyLock::new
 
 pub(crate) struct Sandbox {
     root: PathBuf,
+    /// Where its store is, if not in a file.
+    pub(crate) database: Option<String>,
     _folder: TempDir,
 }
 
 impl Sandbox {
+    /// Its store is in PostgreSQL if the tests were given one.
     pub(crate) fn new() -> Self {
+        Self { database: new_database(), ..Self::on_a_file() }
+    }
+
+    pub(crate) fn on_a_file() -> Self {
         let folder = TempDir::new().unwrap();
         let root = folder.path().canonicalize().unwrap();
         fs::create_dir(root.join("work")).unwrap();
-        Self { root, _folder: folder }
+        Self { root, database: None, _folder: folder }
     }
 
     pub(crate) fn home(&self) -> PathBuf {
@@ -45,10 +52,18 @@ impl Sandbox {
         fs::write(path, content).unwrap();
     }
 
-    pub(crate) fn program(&self, program: impl AsRef<Path>) -> Command {
+    /// Whether any file under the home has this text in the clear.
+    pub(crate) fn home_shows(&self, text: &str) -> bool {
+        let files = walkdir::WalkDir::new(self.home()).into_iter().map(Result::unwrap);
+        let mut contents = files.filter_map(|it| fs::read(it.path()).ok());
+        contents.any(|it| String::from_utf8_lossy(&it).contains(text))
+    }
+
+pub(crate) fn program(&self, program: impl AsRef<Path>) -> Command {
         let mut command = Command::new(program.as_ref());
         command.env_clear().env("HEEDED_HOME", self.home()).current_dir(self.path(""));
         command.env("HOME", &self.root).env("HERMES_HOME", self.path("hermes"));
+        command.envs(self.database.iter().map(|url| ("HEEDED_STORE", url)));
         // First, so that a script's `heeded` is ours.
         let first = [
             BINARY,
@@ -113,6 +128,15 @@ impl Sandbox {
     pub(crate) fn texts(&self, arguments: &[&str]) -> Vec<String> {
         each(&self.json(arguments), "text")
     }
+}
+
+/// The URL of an empty database, in the cluster that `cargo xtask postgres` has started.
+pub(crate) fn new_database() -> Option<String> {
+    let cluster = std::env::var("HEEDED_TEST_POSTGRES").ok()?;
+    let name = format!("t{}", fastrand::u64(..));
+    let mut client = postgres::Client::connect(&cluster, postgres::NoTls).unwrap();
+    client.batch_execute(&format!("CREATE DATABASE {name}")).unwrap();
+    Some(format!("{cluster}/{name}"))
 }
 
 pub(crate) fn succeeded(output: &Output) -> Value {

@@ -1,16 +1,20 @@
-//! The official MCP clients, through `heeded mcp`, to the reference filesystem and git servers.
-//! And the Hermes plugins in the released Hermes. They are installed under the target folder. Needs npm, and python3 with venv.
+//! The official MCP clients, over stdio and HTTP, to the reference filesystem and git servers; the
+//! conformance suite; and the Hermes plugins in the released Hermes. They are installed under the
+//! target folder. Needs npm, and python3 with venv.
 
 use std::fs;
+use std::net::TcpListener;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
 use anyhow::{Result, ensure};
 
-use crate::cargo;
+use crate::served::Served;
+use crate::{cargo, shop};
 
 const NPM_PACKAGES: &str = "@modelcontextprotocol/client@2.6.0 @modelcontextprotocol/sdk@1.32.3 \
-    @modelcontextprotocol/server-filesystem@2026.8.31";
+    @modelcontextprotocol/server-filesystem@2026.8.31 @modelcontextprotocol/conformance@0.1.16 \
+    conformance-next@npm:@modelcontextprotocol/conformance@0.2.0-alpha.12";
 
 const RULES: &str = r#"
     [[rule]]
@@ -30,10 +34,10 @@ pub(crate) fn run() -> Result<()> {
     let (scripts, target) =
         (workspace.workspace_root.join("tests/interop"), workspace.target_directory);
     let (tools, binary) = (target.join("interop").into_std_path_buf(), target.join("debug/heeded"));
-    cargo::run(&mut cargo::command("build --locked --workspace --bins"))?;
+    cargo::run(&mut cargo::command("build --locked --workspace --bin heeded"))?;
     install(&tools)?;
     // Node looks for packages beside the script.
-    fs::copy(scripts.join("typescript_client.mjs"), tools.join("client.mjs"))?;
+    shop::copy_files(scripts.as_ref(), &tools)?;
 
     let scratch = tempfile::tempdir()?;
     let folder = &scratch.path().canonicalize()?.join("project");
@@ -59,6 +63,7 @@ pub(crate) fn run() -> Result<()> {
             .arg(tools.join("node_modules/.bin/mcp-server-filesystem"))
             .arg(folder),
         owner("server add git --").arg(tools.join("git/bin/mcp-server-git")),
+        owner("server add fixture -- node").arg(tools.join("conformance_fixture.mjs")),
         &mut owner("server read-only files__read_text_file git__git_status"),
         &mut owner("rule enforce rules.toml"),
         owner("remember").arg("Create a branch for each topic"),
@@ -68,20 +73,27 @@ pub(crate) fn run() -> Result<()> {
     let added = owner("agent add coder").output()?;
     ensure!(added.status.success(), "the agent was not added");
 
-    let clients = [
-        ("node".into(), tools.join("client.mjs")),
-        (tools.join("client/bin/python"), scripts.join("python_client.py").into()),
-    ];
-    for (program, script) in clients {
-        let mut client = command(&program, "");
-        cargo::run(
-            client
-                .arg(script)
-                .arg(&binary)
-                .arg(folder)
-                .env("HEEDED_TOKEN", str::from_utf8(&added.stdout)?.trim()),
-        )?;
+    let token = str::from_utf8(&added.stdout)?.trim();
+    let relay_port = TcpListener::bind("127.0.0.1:0")?.local_addr()?.port();
+    let server = Served::start(
+        &mut owner(""),
+        0,
+        &["--public-url", &format!("http://127.0.0.1:{relay_port}")],
+    )?;
+    let script = |program: &Path, name: &str| {
+        let mut script = command(program, "");
+        script.arg(tools.join(name)).env("HEEDED_TOKEN", token);
+        script
+    };
+    for mut client in [
+        script("node".as_ref(), "typescript_client.mjs"),
+        script(&tools.join("client/bin/python"), "python_client.py"),
+    ] {
+        cargo::run(client.arg(&binary).arg(folder).arg(server.mcp_url()))?;
     }
+    cargo::run(
+        script("node".as_ref(), "conformance.mjs").args([server.mcp_url(), relay_port.to_string()]),
+    )?;
     let mut hermes = Command::new(tools.join("hermes/bin/python"));
     cargo::run(hermes.arg(scripts.join("hermes_matrix.py")).arg(&binary))
 }

@@ -3,11 +3,18 @@
 mod bench;
 mod browser;
 mod cargo;
+#[cfg(unix)]
+mod cluster;
 mod decision_cases;
 mod interop;
 mod layers;
+#[cfg(unix)]
+mod postgres;
 mod release_check;
+mod served;
 mod shop;
+#[cfg(unix)]
+mod team;
 #[cfg(unix)]
 mod torture;
 
@@ -29,6 +36,15 @@ enum Task {
     /// Kill, starve and damage a store at random, and check that nothing is lost or revived
     #[cfg(unix)]
     Torture(torture::Args),
+    /// Run the store's contract and the journeys on a scratch PostgreSQL
+    #[cfg(unix)]
+    Postgres(postgres::Args),
+    /// Contest approvals, revoke and crash, with two servers on PostgreSQL and 32 clients
+    #[cfg(unix)]
+    Team(team::Args),
+    #[command(hide = true)]
+    #[cfg(unix)]
+    Bank,
 }
 
 fn main() -> anyhow::Result<()> {
@@ -40,5 +56,11 @@ fn main() -> anyhow::Result<()> {
         Task::Browser(args) => browser::run(&args),
         #[cfg(unix)]
         Task::Torture(args) => torture::run(&args),
+        #[cfg(unix)]
+        Task::Postgres(args) => postgres::run(&args),
+        #[cfg(unix)]
+        Task::Team(args) => team::run(&args),
+        #[cfg(unix)]
+        Task::Bank => team::bank::serve(),
     }
 }

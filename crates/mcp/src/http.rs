@@ -136,7 +136,7 @@ impl Endpoint {
         let is_missing =
             revision == STATELESS_REVISION && answer.error_code() == Some(METHOD_NOT_FOUND);
         Reply {
-            session: (request.method == "initialize").then(|| new_session(revision)),
+            session: (request.method == "initialize" && !is_missing).then(|| new_session(revision)),
             ..Reply::new(if is_missing { 404 } else { 200 }, answer.to_line(&request.id))
         }
     }

@@ -108,7 +108,7 @@ impl Request {
     /// Never a revision that we lack, whatever was asked for. `opened` is what `initialize` agreed on.
     pub(crate) fn revision(&self, opened: Option<&'static str>) -> Result<&'static str, Answer> {
         let Self { method, params, meta, .. } = self;
-        if method == "initialize" {
+        if method == "initialize" && self.stated_revision() != Some(STATELESS_REVISION) {
             let known = HANDSHAKE_REVISIONS
                 .into_iter()
                 .find(|it| params.revision.as_ref().is_some_and(|asked| asked == it));
@@ -135,7 +135,7 @@ impl Request {
     ) -> Answer {
         let about = json!({ "name": "heeded", "version": env!("CARGO_PKG_VERSION") });
         let answer = match &*self.method {
-            "initialize" => Answer::result(&json!({
+            "initialize" if revision != STATELESS_REVISION => Answer::result(&json!({
                 "protocolVersion": revision, "capabilities": { "tools": {} }, "serverInfo": about, "instructions": INSTRUCTIONS,
             })),
             "server/discover" => Answer::result(&json!({

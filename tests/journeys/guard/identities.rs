@@ -143,9 +143,5 @@ fn an_upstream_gets_its_own_secret_and_none_of_ours() {
     let environment = fs::read_to_string(shop.sandbox.path("environment")).unwrap();
     assert!(environment.contains("zebra-secret") && !environment.contains("HEEDED_"));
     assert!(!shop.sandbox.json(&["server", "list"]).to_string().contains("zebra"));
-    for file in fs::read_dir(shop.sandbox.home()).unwrap() {
-        assert!(
-            !String::from_utf8_lossy(&fs::read(file.unwrap().path()).unwrap()).contains("zebra")
-        );
-    }
+    assert!(!shop.sandbox.home_shows("zebra"));
 }

@@ -23,13 +23,13 @@ const APPROVALS: &str = r#"
 "#;
 
 /// A project with the mock server, the manual's rules, two more, and one agent.
-struct Shop {
-    sandbox: Sandbox,
-    token: String,
+pub(crate) struct Shop {
+    pub(crate) sandbox: Sandbox,
+    pub(crate) token: String,
 }
 
 impl Shop {
-    fn new() -> Self {
+    pub(crate) fn new() -> Self {
         let sandbox = Sandbox::new();
         let shop =
             Self { token: text_of(&sandbox.json(&["agent", "add", "coder"])["token"]), sandbox };
@@ -42,7 +42,7 @@ impl Shop {
         shop
     }
 
-    fn add_server(&self, options: &[&str]) {
+    pub(crate) fn add_server(&self, options: &[&str]) {
         let mock = repository_file("tests/journeys/guard/mock_server.py");
         self.sandbox.json(
             &[&["server", "add", "shop"], options, &["--", &PYTHON, mock.to_str().unwrap()]]
@@ -50,12 +50,12 @@ impl Shop {
         );
     }
 
-    fn client(&self) -> Client {
+    pub(crate) fn client(&self) -> Client {
         Client::opened(&self.sandbox, &self.token)
     }
 
     /// Each call that reached the server, as it arrived.
-    fn effects(&self) -> Vec<String> {
+    pub(crate) fn effects(&self) -> Vec<String> {
         fs::read_to_string(self.sandbox.path("effects"))
             .unwrap_or_default()
             .lines()
@@ -63,7 +63,7 @@ impl Shop {
             .collect()
     }
 
-    fn await_effects(&self, count: usize) {
+    pub(crate) fn await_effects(&self, count: usize) {
         eventually(|| self.effects().len() == count);
     }
 
@@ -75,7 +75,7 @@ impl Shop {
     }
 }
 
-fn eventually(holds: impl Fn() -> bool) {
+pub(crate) fn eventually(holds: impl Fn() -> bool) {
     let came = (0..6000).any(|_| {
         std::thread::sleep(Duration::from_millis(10));
         holds()

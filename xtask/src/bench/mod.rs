@@ -13,6 +13,8 @@ mod locomo;
 mod measure;
 mod no_effect;
 mod prompts;
+#[cfg(unix)]
+mod team;
 
 use std::path::PathBuf;
 
@@ -49,6 +51,7 @@ enum Suite {
     Guard,
     Evidence,
     Dashboard,
+    Team,
     NoEffect,
 }
 
@@ -77,6 +80,10 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     }
     if wants(Suite::Dashboard) {
         dashboard::run(&heeded)?;
+    }
+    #[cfg(unix)]
+    if wants(Suite::Team) {
+        team::run(&heeded)?;
     }
     if wants(Suite::Evidence) {
         evidence::run(&heeded)?;

@@ -1,0 +1,102 @@
+//! A scratch PostgreSQL cluster on loopback, with a certificate for `localhost`.
+
+use std::net::TcpListener;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+use anyhow::{Context, Result, ensure};
+use tempfile::TempDir;
+
+const NEW_KEY: &str = "req -x509 -days 2 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256";
+
+pub(crate) struct Cluster {
+    programs: PathBuf,
+    folder: TempDir,
+    port: u16,
+    /// PostgreSQL refuses to run as root.
+    user: Option<u32>,
+}
+
+impl Cluster {
+    pub(crate) fn start() -> Result<Self> {
+        let this = Self {
+            programs: programs().context("PostgreSQL is not installed: initdb was not found")?,
+            folder: tempfile::tempdir()?,
+            port: TcpListener::bind("127.0.0.1:0")?.local_addr()?.port(),
+            user: (user_id(&[])? == 0).then(|| user_id(&["postgres"])).transpose()?,
+        };
+        std::os::unix::fs::chown(this.folder.path(), this.user, None)?;
+        this.run(&this.programs.join("initdb"), "-D data -U postgres -A trust --no-sync")?;
+        this.run(
+            "openssl".as_ref(),
+            &format!("{NEW_KEY} -subj /CN=root -keyout root.key -out root.crt"),
+        )?;
+        this.run("openssl".as_ref(), &format!(
+            "{NEW_KEY} -subj /CN=localhost -CA root.crt -CAkey root.key -keyout data/server.key -out data/server.crt \
+             -addext subjectAltName=DNS:localhost -addext basicConstraints=CA:FALSE"
+        ))?;
+        let settings = format!(
+            "port = {}\nlisten_addresses = '127.0.0.1'\nunix_socket_directories = ''\nssl = on\n",
+            this.port
+        );
+        fs::write(this.folder.path().join("data/postgresql.auto.conf"), settings)?;
+        this.control("start").map(|()| this)
+    }
+
+    /// With no database in it.
+    pub(crate) fn url(&self) -> String {
+        format!("postgres://postgres@127.0.0.1:{}", self.port)
+    }
+
+    pub(crate) fn root_certificate(&self) -> PathBuf {
+        self.folder.path().join("root.crt")
+    }
+
+    pub(crate) fn programs(&self) -> &Path {
+        &self.programs
+    }
+
+    /// Ends every process at once, as a crash does, and recovers from the log.
+    pub(crate) fn crash_and_restart(&self) -> Result<()> {
+        self.control("restart -m immediate")
+    }
+
+    fn control(&self, action: &str) -> Result<()> {
+        self.run(&self.programs.join("pg_ctl"), &format!("-D data -l log -w {action}"))
+    }
+
+    fn run(&self, program: &Path, words: &str) -> Result<()> {
+        let mut command = Command::new(program);
+        command.args(words.split_whitespace()).current_dir(self.folder.path());
+        let output = self.user.into_iter().fold(&mut command, CommandExt::uid).output()?;
+        ensure!(
+            output.status.success(),
+            "{command:?}: {}",
+            String::from_utf8_lossy(&output.stderr)
+        );
+        Ok(())
+    }
+}
+
+impl Drop for Cluster {
+    fn drop(&mut self) {
+        let _ = self.control("stop -m immediate");
+    }
+}
+
+/// Debian keeps the server's programs off the PATH.
+fn programs() -> Option<PathBuf> {
+    let debian = fs::read_dir("/usr/lib/postgresql")
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|it| it.path().join("bin"));
+    env::split_paths(&env::var_os("PATH")?).chain(debian).find(|it| it.join("initdb").is_file())
+}
+
+fn user_id(name: &[&str]) -> Result<u32> {
+    let output = Command::new("id").arg("-u").args(name).output()?;
+    str::from_utf8(&output.stdout)?.trim().parse().with_context(|| format!("no user {name:?}"))
+}

@@ -1,0 +1,36 @@
+//! The store's contract and the journeys, on a scratch PostgreSQL.
+
+use std::env;
+
+use anyhow::Result;
+
+use crate::cargo;
+use crate::cluster::Cluster;
+
+/// Those that are left out open or lock the store's file themselves.
+const JOURNEYS: &str = "team:: lessons:: assess:: evidence:: guard:: --skip guard::library --skip an_outage_denies";
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// Run the journeys whose names contain these, and no other test
+    only: Vec<String>,
+}
+
+pub(crate) fn run(args: &Args) -> Result<()> {
+    let cluster = Cluster::start()?;
+    let rest = env::var_os("PATH").unwrap_or_default();
+    let path =
+        env::join_paths([cluster.programs().into()].into_iter().chain(env::split_paths(&rest)))?;
+    let test = |words: &str| {
+        let mut tests = cargo::command(&format!("test --locked --workspace --test {words}"));
+        tests
+            .env("HEEDED_TEST_POSTGRES", cluster.url())
+            .env("HEEDED_TEST_POSTGRES_ROOT", cluster.root_certificate());
+        cargo::run(tests.env("PATH", &path))
+    };
+    if !args.only.is_empty() {
+        return test(&format!("journeys -- --include-ignored {}", args.only.join(" ")));
+    }
+    test("ledger -- --ignored")?;
+    test(&format!("journeys -- --include-ignored {JOURNEYS}"))
+}
