@@ -59,7 +59,7 @@ impl Sandbox {
         contents.any(|it| String::from_utf8_lossy(&it).contains(text))
     }
 
-pub(crate) fn program(&self, program: impl AsRef<Path>) -> Command {
+    pub(crate) fn program(&self, program: impl AsRef<Path>) -> Command {
         let mut command = Command::new(program.as_ref());
         command.env_clear().env("HEEDED_HOME", self.home()).current_dir(self.path(""));
         command.env("HOME", &self.root).env("HERMES_HOME", self.path("hermes"));

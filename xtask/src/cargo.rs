@@ -1,12 +1,32 @@
 //! Running cargo in this workspace.
 
 use std::env;
+use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
-use cargo_metadata::{Metadata, MetadataCommand};
+use cargo_metadata::{Metadata, MetadataCommand, Package};
 
 const MANIFEST_FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
+
+/// Which profile to build in.
+#[derive(Clone, Copy, clap::Args)]
+pub(crate) struct Build {
+    /// Do not optimise
+    #[arg(long)]
+    pub(crate) quick: bool,
+}
+
+impl Build {
+    pub(crate) fn profile(self) -> &'static str {
+        if self.quick { "dev" } else { "release" }
+    }
+
+    /// Where its binaries are.
+    pub(crate) fn folder(self) -> Result<PathBuf> {
+        Ok(workspace()?.target_directory.join(if self.quick { "debug" } else { "release" }).into())
+    }
+}
 
 /// `cargo` with these space-separated arguments, in the workspace's root.
 pub(crate) fn command(arguments: &str) -> Command {
@@ -31,4 +51,22 @@ pub(crate) fn run(command: &mut Command) -> Result<()> {
 
 pub(crate) fn workspace() -> Result<Metadata> {
     Ok(MetadataCommand::new().current_dir(MANIFEST_FOLDER).no_deps().exec()?)
+}
+
+/// What a command prints, unless it fails.
+pub(crate) fn output(command: &mut Command) -> Result<String> {
+    let output =
+        command.output().with_context(|| format!("cannot start {:?}", command.get_program()))?;
+    let [printed, complaint] =
+        [output.stdout, output.stderr].map(|it| String::from_utf8_lossy(&it).into_owned());
+    ensure!(
+        output.status.success(),
+        "{:?} failed:\n{printed}{complaint}",
+        Vec::from_iter(command.get_args())
+    );
+    Ok(printed)
+}
+
+pub(crate) fn published(workspace: &Metadata) -> impl Iterator<Item = &Package> {
+    workspace.packages.iter().filter(|it| it.publish.is_none())
 }

@@ -6,8 +6,10 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use tempfile::TempDir;
+
+use crate::cargo;
 
 const NEW_KEY: &str = "req -x509 -days 2 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256";
 
@@ -70,13 +72,7 @@ impl Cluster {
     fn run(&self, program: &Path, words: &str) -> Result<()> {
         let mut command = Command::new(program);
         command.args(words.split_whitespace()).current_dir(self.folder.path());
-        let output = self.user.into_iter().fold(&mut command, CommandExt::uid).output()?;
-        ensure!(
-            output.status.success(),
-            "{command:?}: {}",
-            String::from_utf8_lossy(&output.stderr)
-        );
-        Ok(())
+        cargo::output(self.user.into_iter().fold(&mut command, CommandExt::uid)).map(drop)
     }
 }
 
@@ -97,6 +93,5 @@ fn programs() -> Option<PathBuf> {
 }
 
 fn user_id(name: &[&str]) -> Result<u32> {
-    let output = Command::new("id").arg("-u").args(name).output()?;
-    str::from_utf8(&output.stdout)?.trim().parse().with_context(|| format!("no user {name:?}"))
+    Ok(cargo::output(Command::new("id").arg("-u").args(name))?.trim().parse()?)
 }

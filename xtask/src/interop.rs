@@ -10,7 +10,7 @@ use std::process::{Command, Stdio};
 use anyhow::{Result, ensure};
 
 use crate::served::Served;
-use crate::{cargo, shop};
+use crate::{cargo, files};
 
 const NPM_PACKAGES: &str = "@modelcontextprotocol/client@2.6.0 @modelcontextprotocol/sdk@1.32.3 \
     @modelcontextprotocol/server-filesystem@2026.8.31 @modelcontextprotocol/conformance@0.1.16 \
@@ -37,7 +37,7 @@ pub(crate) fn run() -> Result<()> {
     cargo::run(&mut cargo::command("build --locked --workspace --bin heeded"))?;
     install(&tools)?;
     // Node looks for packages beside the script.
-    shop::copy_files(scripts.as_ref(), &tools)?;
+    files::copy(scripts.as_ref(), &tools)?;
 
     let scratch = tempfile::tempdir()?;
     let folder = &scratch.path().canonicalize()?.join("project");

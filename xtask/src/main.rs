@@ -6,11 +6,14 @@ mod cargo;
 #[cfg(unix)]
 mod cluster;
 mod decision_cases;
+mod dist;
+mod files;
 mod interop;
 mod layers;
 #[cfg(unix)]
 mod postgres;
 mod release_check;
+mod schemas;
 mod served;
 mod shop;
 #[cfg(unix)]
@@ -23,8 +26,12 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
-    /// Check formatting, lints, documentation and the dependency rule
-    ReleaseCheck,
+    /// Check all that a release needs, besides the tests
+    ReleaseCheck(release_check::Args),
+    /// Build the archive of binaries, completions, man pages and manual
+    Dist(cargo::Build),
+    /// Write specs/schemas from the types
+    Schemas,
     /// Measure the figures of docs/benchmarks.md
     Bench(bench::Args),
     /// Print what the real admission and adapter do in each decision case
@@ -49,7 +56,9 @@ enum Task {
 
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
-        Task::ReleaseCheck => release_check::run(),
+        Task::ReleaseCheck(args) => release_check::run(&args),
+        Task::Dist(build) => dist::run(build).map(|archive| println!("{}", archive.display())),
+        Task::Schemas => schemas::write(),
         Task::Bench(args) => bench::run(&args),
         Task::DecisionCases(args) => decision_cases::run(&args),
         Task::Interop => interop::run(),

@@ -8,7 +8,8 @@ use crate::cargo;
 use crate::cluster::Cluster;
 
 /// Those that are left out open or lock the store's file themselves.
-const JOURNEYS: &str = "team:: lessons:: assess:: evidence:: guard:: --skip guard::library --skip an_outage_denies";
+const JOURNEYS: &str =
+    "team:: lessons:: assess:: evidence:: guard:: --skip guard::library --skip an_outage_denies";
 
 #[derive(clap::Args)]
 pub(crate) struct Args {

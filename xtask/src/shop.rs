@@ -1,19 +1,19 @@
 //! A scratch copy of the manual's example shop.
 
+use std::env;
 use std::path::Path;
 use std::process::Command;
-use std::{env, fs};
 
 use anyhow::Result;
 
-use crate::cargo;
+use crate::{cargo, files};
 
 /// Copies the shop to a folder, and gives a command that runs there, as the owner of a home of its
 /// own and with a fresh `heeded` on its PATH.
 pub(crate) fn command_in_copy(program: &str, folder: &Path) -> Result<Command> {
     let workspace = cargo::workspace()?;
     cargo::run(&mut cargo::command("build --quiet --locked --workspace --bin heeded"))?;
-    copy_files(workspace.workspace_root.join("docs/examples/shop").as_ref(), folder)?;
+    files::copy(workspace.workspace_root.join("docs/examples/shop").as_ref(), folder)?;
     let rest = env::var_os("PATH").unwrap_or_default();
     let path = [workspace.target_directory.join("debug").into()]
         .into_iter()
@@ -25,12 +25,4 @@ pub(crate) fn command_in_copy(program: &str, folder: &Path) -> Result<Command> {
         .env("HEEDED_HOME", folder.join("home"));
     command.env_remove("HEEDED_TOKEN").env_remove("HEEDED_KEY");
     Ok(command)
-}
-
-pub(crate) fn copy_files(from: &Path, to: &Path) -> Result<()> {
-    fs::create_dir_all(to)?;
-    for file in fs::read_dir(from)?.flatten().filter(|it| it.path().is_file()) {
-        fs::copy(file.path(), to.join(file.file_name()))?;
-    }
-    Ok(())
 }

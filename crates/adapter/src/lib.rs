@@ -32,6 +32,8 @@ pub use admission::{Admission, AdmissionUnavailable};
 pub use applier::{Applier, ApplierError, Recalled, Verdict};
 #[cfg(feature = "command")]
 pub use command::{CommandAdmission, Program};
+#[cfg(feature = "schemas")]
+pub use config::config_schema;
 pub use config::{Config, ConfigError, CorpusSummary, EMBEDDED, SurfaceSummary};
 pub use decider::{CheckpointError, Decider};
 pub use decision::{Decision, Fence};

@@ -60,6 +60,12 @@ impl Credential {
         self.agent.grants.tools.as_ref().is_none_or(|tools| tools.contains(tool))
     }
 
+    /// Whether its lesson is saved without review. Once it has read documents, what it proposes may be
+    /// their words, which only a review makes a lesson.
+    pub fn may_save_lesson(&self, has_read_documents: bool) -> bool {
+        self.agent.grants.saves_lessons && !has_read_documents
+    }
+
     /// Whether the agent is within a scope of these agents. `None` is all of the project's.
     pub fn is_among(&self, agents: Option<&BTreeSet<Token>>) -> bool {
         agents.is_none_or(|agents| agents.contains(&self.agent.name))

@@ -31,6 +31,9 @@ pub enum AuthorityError {
     /// An agent has too many proposals waiting.
     #[error("100 of this agent's proposals are already waiting for review")]
     TooManyProposals,
+    /// A candidate is too long.
+    #[error("the candidate is over the limit of 16 KiB")]
+    CandidateTooLong,
     /// A candidate cites too little, or too much.
     #[error("a candidate must cite a lesson and some evidence, and at most 32 things in all")]
     Uncited,
@@ -84,6 +87,7 @@ impl Explain for AuthorityError {
             Self::AgentExists(_) => "agent_exists",
             Self::NotFound(_) => "not_found",
             Self::TooManyProposals => "too_many_proposals",
+            Self::CandidateTooLong => "text_too_long",
             Self::Uncited => "candidate_uncited",
             Self::IdTaken(_) => "id_taken",
             Self::CandidateChanged(_) => "candidate_changed",
@@ -102,6 +106,7 @@ impl Explain for AuthorityError {
         match self {
             Self::TokenUnknown | Self::OwnerOnly | Self::TooManyProposals => "ask the owner",
             Self::Locked | Self::WrongPassphrase => "the owner must give the passphrase",
+            Self::CandidateTooLong => "shorten it",
             Self::WeakPassphrase => "choose a longer one",
             Self::AgentExists(_) => "revoke it first, to give it a new token",
             Self::NotFound(_) => "check the name or id",

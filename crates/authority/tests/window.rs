@@ -56,7 +56,7 @@ fn a_qualification_activates_until_it_expires_and_an_active_rule_outlives_that()
         basis: Vec::new(),
         activates_until: None,
     };
-    on(ledger, 0, |it| all.evaluate(name, evaluated, &Unchanged, it)).unwrap();
+    on(ledger, 0, |it| all.evaluate(name, evaluated, 1, &Unchanged, it)).unwrap();
     let accepted = on(ledger, 0, |it| all.conclude(name, name, Some(day(7)), it)).unwrap();
 
     let policy = || Policy::read(ledger, MeasureKind::Rule).unwrap();

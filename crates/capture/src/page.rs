@@ -32,6 +32,7 @@ impl Budget {
 
 /// A part of a view. Its offsets and `eof` describe that view.
 #[derive(Clone, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Page {
     ok: bool,

@@ -9,6 +9,7 @@ use crate::CaptureError;
 
 /// A JSON pointer. The empty one is the root.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct Pointer(String);
 
 impl Pointer {

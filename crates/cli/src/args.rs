@@ -1,32 +1,25 @@
 //! The command line.
 
-use std::env;
-use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::path::PathBuf;
 
-use clap::builder::NonEmptyStringValueParser;
-use clap::{Args, Parser, Subcommand};
-use heeded::{Heeded, Home, Project};
-use heeded_server::Client;
+use clap::{Parser, Subcommand};
 
 use crate::commands::{
     agent, approvals, assess, config, dispute, docs, eval, export, forget, hosts, import, lessons,
     measure, model, recall, recovery, remember, report, review, rule, runs, search, serve, server,
     turn, ui, verifier, why,
 };
-use crate::show::quoted;
+use crate::global::Global;
 
 /// Memory for AI agents that can be held to account.
 #[derive(Parser)]
-#[command(name = "heeded", version, max_term_width = 100, after_help = FIRST_STEP)]
+#[command(name = "heeded", version, max_term_width = 100)]
 pub(crate) struct Cli {
     #[command(subcommand)]
     pub(crate) command: Command,
     #[command(flatten)]
     pub(crate) global: Global,
 }
-
-const FIRST_STEP: &str = "Try it, storing nothing:\n  heeded recall --from AGENTS.md \"can I deploy to production now?\"";
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
@@ -64,7 +57,7 @@ pub(crate) enum Command {
     Capture(heeded_capture::cli::Command),
     /// Set Heeded up in Claude Code, Codex, Hermes or another host
     Install(hosts::Install),
-    /// Undo that. Lessons and rules stay
+    /// Take Heeded out of a host. Lessons and rules stay
     Uninstall(hosts::Target),
     /// Check the store, the hosts and the upstream servers
     Doctor,
@@ -153,132 +146,8 @@ pub(crate) enum Command {
     /// Export lessons, or verified examples by preview and consent
     #[command(subcommand)]
     Export(export::Command),
-}
-
-#[derive(Args)]
-#[command(next_help_heading = "Global options")]
-pub(crate) struct Global {
-    /// Where the store is [default: HEEDED_HOME, else the platform's data folder]
-    #[arg(long, global = true, value_name = "DIR")]
-    pub(crate) home: Option<PathBuf>,
-    /// Which project [default: the git repository, else this folder]
-    #[arg(long, global = true, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
-    project: Option<String>,
-    /// Act as the agent whose token is in this file [default: HEEDED_TOKEN]
-    #[arg(long, global = true, value_name = "FILE")]
-    token_file: Option<PathBuf>,
-    /// Ask this server, as an agent, and open no store [default: HEEDED_URL]
-    #[arg(long, global = true, value_name = "URL")]
-    url: Option<String>,
-    /// Print JSON, errors included
-    #[arg(long, global = true)]
-    pub(crate) json: bool,
-}
-
-impl Global {
-    pub(crate) fn project(&self) -> heeded::Result<Project> {
-        self.project_in(".".as_ref())
-    }
-
-    fn project_in(&self, folder: &Path) -> heeded::Result<Project> {
-        let here = Project::around(folder);
-        match &self.project {
-            Some(name) => Ok(here.map_or_else(|_| Project::named(name), |it| it.renamed(name))),
-            None => here,
-        }
-    }
-
-    pub(crate) fn home_folder(&self) -> heeded::Result<PathBuf> {
-        let given = self.home.clone().or_else(|| setting("HEEDED_HOME").map(PathBuf::from));
-        given.map_or_else(heeded::default_home, |it| Ok(std::path::absolute(&it).unwrap_or(it)))
-    }
-
-    pub(crate) fn url(&self) -> Option<String> {
-        self.url.clone().or_else(|| Some(setting("HEEDED_URL")?.to_string_lossy().into_owned()))
-    }
-
-    /// The server, if one is named.
-    pub(crate) fn client(&self) -> heeded::Result<Option<Client>> {
-        let run = setting("HEEDED_RUN").map(|it| it.to_string_lossy().into_owned());
-        self.url().map(|url| Client::new(&url, &self.token().unwrap_or_default(), run)).transpose()
-    }
-
-    /// The service for whoever the caller is. With a server named, this machine's store is never meant.
-    pub(crate) fn service(&self) -> heeded::Result<Heeded> {
-        match self.url() {
-            Some(_) => Err(heeded::Error::new(
-                "owner_only",
-                "a server offers only an agent's commands, and this is not one",
-                "the owner runs it where the store is, with HEEDED_URL unset",
-            )),
-            None => self.local_service(),
-        }
-    }
-
-    pub(crate) fn local_service(&self) -> heeded::Result<Heeded> {
-        let service = self.open(self.project()?)?;
-        // One command may take several of the owner's actions, and asks once.
-        let typed = OnceLock::new();
-        let ask = move || typed.get_or_init(|| agent::passphrase("Owner's passphrase: ")).clone();
-        Ok(match self.token() {
-            Some(token) => service.with_token(&token),
-            None => service.with_passphrase(ask),
-        })
-    }
-
-    /// The service for an agent that works in this folder. With no token, it is nobody.
-    pub(crate) fn agent_in(&self, folder: &Path) -> heeded::Result<Heeded> {
-        let project = self
-            .project_in(folder)
-            .or_else(|_| self.project())
-            .unwrap_or_else(|_| Project::named(""));
-        Ok(self.open(project)?.with_token(&self.token().unwrap_or_default()))
-    }
-
-    /// Even an empty token makes an agent: one that was lost on the way must not make an owner.
-    pub(crate) fn token(&self) -> Option<String> {
-        let in_file =
-            self.token_file.as_ref().map(|file| std::fs::read_to_string(file).unwrap_or_default());
-        in_file.or_else(|| Some(env::var_os("HEEDED_TOKEN")?.to_string_lossy().into_owned()))
-    }
-
-    fn open(&self, project: Project) -> heeded::Result<Heeded> {
-        let mut home = Home::new(self.home_folder()?);
-        if let Some(key) = setting("HEEDED_KEY") {
-            home = home.with_key(&key.to_string_lossy());
-        }
-        if let Some(url) = setting("HEEDED_STORE").filter(|_| self.url().is_none()) {
-            home = home.with_postgres(&url.to_string_lossy())?;
-        }
-        let mut service = Heeded::new(home, project);
-        if let Some(run) = setting("HEEDED_RUN") {
-            service = service.with_run(run.to_string_lossy().parse()?);
-        }
-        if let Some(environment) = setting("HEEDED_ENVIRONMENT") {
-            service = service.in_environment(environment.to_string_lossy().parse()?);
-        }
-        Ok(service)
-    }
-
-    /// The start of a command that reaches the same home and project.
-    pub(crate) fn command_prefix(&self) -> String {
-        let project = self.project.iter().map(|name| format!(" --project {}", quoted(name)));
-        self.home_prefix() + &String::from_iter(project)
-    }
-
-    /// The start of a command that reaches the same home.
-    pub(crate) fn home_prefix(&self) -> String {
-        let home = self.home.iter().map(|it| format!(" --home {}", quoted(&it.to_string_lossy())));
-        format!("heeded{}", String::from_iter(home))
-    }
-}
-
-/// An environment variable. An empty one is unset.
-pub(crate) fn setting(name: &str) -> Option<std::ffi::OsString> {
-    env::var_os(name).filter(|value| !value.is_empty())
-}
-
-pub(crate) fn working_folder() -> heeded::Result<PathBuf> {
-    env::current_dir()
-        .map_err(|it| heeded::Error::new("project_unknown", it.to_string(), "change folder"))
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+    /// Write the man pages to a folder
+    Man { folder: PathBuf },
 }

@@ -7,8 +7,8 @@ use heeded::{Assessment, Error, Heeded, Question, Token};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::args::Global;
 use crate::commands::{assess, docs, lessons, measure, recall, remember, runs, search, turn, why};
+use crate::global::Global;
 use crate::screen::{Done, Screen, Stop};
 
 #[derive(Serialize, Deserialize)]

@@ -3,6 +3,8 @@
 mod args;
 mod commands;
 mod errand;
+mod global;
+mod help;
 mod input;
 mod progress;
 mod screen;
@@ -10,13 +12,13 @@ mod show;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::FromArgMatches;
 
 use args::Cli;
 use screen::{Screen, Stop};
 
 fn main() -> ExitCode {
-    let cli = match Cli::try_parse() {
+    let cli = match help::command().try_get_matches().and_then(|it| Cli::from_arg_matches(&it)) {
         Ok(cli) => cli,
         Err(error) => return bad_usage(&error),
     };

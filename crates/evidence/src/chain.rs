@@ -63,12 +63,17 @@ impl Chain {
         said.next().filter(|(first, _)| said.all(|(other, _)| other == *first))
     }
 
-    /// Without the readbacks of any other registration than this.
-    pub fn read_back_only_by(mut self, registration: Sha256, generation: u64) -> Self {
+    /// The success or failure that this registration's readbacks show by themselves, unless the rest
+    /// of the evidence says otherwise.
+    pub fn success_shown_by(&self, registration: Sha256, generation: u64) -> Option<bool> {
         let is_other =
             |it: &Readback| (it.registration_sha256, it.generation) != (registration, generation);
-        self.links.retain(|link| !matches!(&link.event, Event::ReadBack(it) if is_other(it)));
-        self
+        let mut alone = self.clone();
+        alone.links.retain(|link| !matches!(&link.event, Event::ReadBack(it) if is_other(it)));
+        alone
+            .outcome()
+            .verified_success()
+            .filter(|&it| self.outcome().verified_success() == Some(it))
     }
 
     /// Only one call, with what became of it, and the last recall before it.

@@ -11,6 +11,7 @@ const MAX_REQUIRED: usize = 256;
 named_enum! {
     /// Whether a call changes anything. What is not said to be a read is a write.
     #[derive(Default)]
+    #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
     pub enum Kind {
         /// It changes nothing.
         Read = "read",
@@ -22,6 +23,7 @@ named_enum! {
 
 /// One scheduled attempt at a task. It never changes once it is recorded.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Declaration {
     /// The attempt, unique in its project.
@@ -52,6 +54,7 @@ pub struct Declaration {
 
 /// An action that one single call must perform.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Required {
     /// The tool.
@@ -72,6 +75,7 @@ pub struct Required {
 
 /// Words that memory should give the agent, and that its call must carry.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Fact {
     /// The words, such as `OPS-417`.

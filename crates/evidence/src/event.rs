@@ -147,6 +147,7 @@ pub struct Refused {
 
 /// A host's account of a run. What it leaves out is unknown.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Report {
     /// The calls that did not go through the guard.
@@ -168,6 +169,7 @@ pub struct Report {
 
 /// A call that a host saw.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct ReportedCall {
     /// The host's id for it, which need not be unique.
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -10,6 +10,8 @@ use crate::EvidenceError;
 
 /// 1 to 200 bytes of text with no control character. In JSON it may also be a number.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schemas", schemars(extend("type" = ["string", "number"])))]
 pub struct Name(String);
 
 impl Name {

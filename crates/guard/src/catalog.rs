@@ -38,6 +38,13 @@ named_enum! {
     }
 }
 
+impl Boundary {
+    /// Whether a call can be stopped there, and not only advised against.
+    pub fn enforces(self) -> bool {
+        self != Self::Hook
+    }
+}
+
 impl Server {
     /// A server whose host runs its tools through the dispatcher, with a minute for each call.
     pub fn hosted(name: &str) -> Self {
@@ -216,7 +223,7 @@ impl Catalog<'_> {
     pub fn require_enforcing(self, name: &str) -> Result<(), GuardError> {
         let tool =
             self.read_tool(name)?.0.ok_or_else(|| GuardError::NotFound(format!("tool {name}")))?;
-        if self.server(&tool.server)?.boundary == Boundary::Hook {
+        if !self.server(&tool.server)?.boundary.enforces() {
             Err(GuardError::Advisory(tool.name))
         } else {
             Ok(())

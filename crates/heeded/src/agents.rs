@@ -81,9 +81,8 @@ impl Heeded {
         let (session, _) = self.agents_memory()?;
         retrying(&session.ledger, || {
             let ((_, credential), now) = (self.agents_memory()?, Timestamp::now());
-            // What it proposes may be a document's words, which only a review makes a lesson.
             let has_read = Library(&session.ledger).has_been_read_by(&credential.agent().name)?;
-            if credential.agent().grants.saves_lessons && !has_read && session.is_clear()? {
+            if credential.may_save_lesson(has_read) && session.is_clear()? {
                 let (saved, mut batch) = session.shelf().remember(&lesson, now)?;
                 credential.require_current(&mut batch);
                 return Ok((Proposed { id: saved.lesson.id().to_string(), saved: true }, batch));

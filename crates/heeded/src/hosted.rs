@@ -1,7 +1,7 @@
 //! What a host's hooks and plugins need of the service, besides recall and dispatch.
 
 use heeded_evidence::{Called, Event, Kind as CallKind};
-use heeded_guard::{Boundary, Call, Calls, Catalog};
+use heeded_guard::{Call, Calls, Catalog};
 use heeded_receipts::ledger::{Batch, Kind, Ledger, Version, read};
 use jiff::Timestamp;
 use serde::Serialize;
@@ -46,8 +46,7 @@ impl Heeded {
     pub fn capabilities(&self) -> Result<Capabilities> {
         let ((session, credential), qualified) = (self.agents_memory()?, self.qualified_tools()?);
         let capability = |tool: heeded_guard::Tool| {
-            let enforced =
-                Catalog(&session.ledger).server(&tool.server)?.boundary != Boundary::Hook;
+            let enforced = Catalog(&session.ledger).server(&tool.server)?.boundary.enforces();
             Ok(Capability {
                 read_only: tool.read_only,
                 registered: true,

@@ -29,8 +29,14 @@
 //! Importing this crate enables nothing. The home is made on the first write, and nothing uses the
 //! network unless the owner configures a provider that does.
 
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;
+
+mod access;
 mod agents;
 mod artifact;
+mod asking;
 mod assess;
 mod cache;
 mod config;

@@ -5,15 +5,15 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use heeded_authority::{AuthorityError, Credential, OwnerLock};
+use heeded_authority::AuthorityError;
 use heeded_receipts::ledger::Ledger;
-use heeded_store::{Recovery, Store};
+use heeded_store::Store;
 
 use crate::documents::Retriever;
 use crate::evidence::Joins;
-use crate::session::{ReadRight, Session};
+use crate::session::Session;
 use crate::sessions::Sessions;
-use crate::{Error, Home, Project, Question, Result, Token};
+use crate::{Error, Home, Project, Result, Token};
 
 /// A model is waiting, and a refusal is more use to it than a long silence.
 const AGENT_PATIENCE: Duration = Duration::from_secs(5);
@@ -26,7 +26,7 @@ pub(crate) const OWNER: &str = "owner";
 pub struct Heeded {
     pub(crate) home: Home,
     pub(crate) project: Project,
-    caller: Caller,
+    pub(crate) caller: Caller,
     pub(crate) joins: Joins,
     pub(crate) retrievers: HashMap<Token, Arc<dyn Retriever>>,
     environment: Option<Token>,
@@ -35,7 +35,7 @@ pub struct Heeded {
     agents: Arc<Sessions>,
 }
 
-enum Caller {
+pub(crate) enum Caller {
     /// With the means to get the passphrase, should the owner's actions be locked.
     Owner(Box<dyn Fn() -> Option<String> + Send + Sync>),
     Agent {
@@ -173,146 +173,7 @@ impl Heeded {
         if self.is_agent() { Err(AuthorityError::OwnerOnly.into()) } else { Ok(()) }
     }
 
-    /// For a call that adds nothing. A home with no store reads as an empty one.
-    pub(crate) fn existing(&self) -> Result<Arc<Session>> {
-        self.authenticated(false).map(|(session, _)| session)
-    }
-
-    /// For a call that adds something.
-    pub(crate) fn created(&self) -> Result<Arc<Session>> {
-        self.authenticated(true).map(|(session, _)| session)
-    }
-
-    /// For what only the owner may see of the guard, evidence and qualification.
-    pub(crate) fn owners_view(&self) -> Result<Arc<Session>> {
-        self.reconciled(self.owners_memory()?)
-    }
-
-    /// For what only the owner may do there, and only past the lock.
-    pub(crate) fn owners_action(&self, creates: bool) -> Result<Arc<Session>> {
-        self.reconciled(self.owners_upkeep(creates)?)
-    }
-
-    /// For what only the owner may see, and no restore blocks.
-    pub(crate) fn owners_memory(&self) -> Result<Arc<Session>> {
-        self.require_owner().and_then(|()| self.existing())
-    }
-
-    /// For what only the owner may do, past the lock, and no restore blocks.
-    pub(crate) fn owners_upkeep(&self, creates: bool) -> Result<Arc<Session>> {
-        self.require_owner()?;
-        let (session, _) = self.authenticated(creates)?;
-        self.pass(session.lock()).map(|()| session)
-    }
-
-    pub(crate) fn pass(&self, lock: OwnerLock<'_>) -> Result<()> {
-        let Caller::Owner(ask) = &self.caller else { return Err(AuthorityError::OwnerOnly.into()) };
-        match lock.check(None) {
-            Err(AuthorityError::Locked) => Ok(lock.check(ask().as_deref())?),
-            unlocked => Ok(unlocked?),
-        }
-    }
-
-    /// Refuses while a restore is pending, or waits to be reconciled.
-    pub(crate) fn reconciled(&self, session: Arc<Session>) -> Result<Arc<Session>> {
-        match session.recovery()? {
-            Recovery::Clear => Ok(session),
-            recovery => Err(self.blocked(recovery)),
-        }
-    }
-
-    pub(crate) fn blocked(&self, recovery: Recovery) -> Error {
-        let (code, message, hint) = match recovery {
-            Recovery::Pending => (
-                "restore_pending",
-                "a restore of the store began and did not finish",
-                "run `heeded restore FILE` again",
-            ),
-            _ => (
-                "reconcile_required",
-                "the store was restored, and its owner has not yet reconciled this project",
-                "run `heeded reconcile`",
-            ),
-        };
-        Error::new(code, message, if self.is_agent() { "ask the owner" } else { hint })
-    }
-
-    /// For what the owner does, or a host that the owner trusts with tasks. Gives the caller's name.
-    pub(crate) fn hosts_action(&self, creates: bool) -> Result<(Arc<Session>, String)> {
-        if !self.is_agent() {
-            return Ok((self.owners_action(creates)?, OWNER.into()));
-        }
-        match self.agents_action()? {
-            (session, host) if host.agent().grants.declares_tasks => {
-                Ok((session, host.agent().name.to_string()))
-            }
-            _ => Err(AuthorityError::OwnerOnly.into()),
-        }
-    }
-
-    /// For what the owner may see, or a host that the owner trusts with tasks.
-    pub(crate) fn hosts_view(&self) -> Result<Arc<Session>> {
-        if self.is_agent() { Ok(self.hosts_action(false)?.0) } else { self.owners_view() }
-    }
-
-    /// For what only an agent does.
-    pub(crate) fn agents_action(&self) -> Result<(Arc<Session>, Credential)> {
-        let (session, credential) = self.agents_memory()?;
-        Ok((self.reconciled(session)?, credential))
-    }
-
-    /// The same, where no restore blocks it.
-    pub(crate) fn agents_memory(&self) -> Result<(Arc<Session>, Credential)> {
-        let (session, credential) = self.authenticated(false)?;
-        let needed = || {
-            Error::new(
-                "token_required",
-                "this acts as an agent, and has no token",
-                "set HEEDED_TOKEN",
-            )
-        };
-        Ok((session, credential.ok_or_else(needed)?))
-    }
-
-    /// The question as its caller may ask it, and the caller's right to read. An agent is who its
-    /// token says, and speaks for nobody else.
-    pub(crate) fn asker(
-        &self,
-        session: &Session,
-        question: Question,
-    ) -> Result<(Question, ReadRight)> {
-        let Caller::Agent { token } = &self.caller else {
-            return Ok((question, session.owner_right()));
-        };
-        let credential = session.agents().authenticate(token)?;
-        let agent = Some(credential.agent().name.clone());
-        Ok((
-            Question { agent, user: None, session: None, ..question },
-            ReadRight::to_agent(&credential),
-        ))
-    }
-
-    /// The session whoever the caller now is, for finishing what has already been admitted.
-    pub(crate) fn opened(&self) -> Result<Arc<Session>> {
-        self.open(false)
-    }
-
-    fn authenticated(&self, creates: bool) -> Result<(Arc<Session>, Option<Credential>)> {
-        past_restore(|| self.authenticate(creates))
-    }
-
-    fn authenticate(&self, creates: bool) -> Result<(Arc<Session>, Option<Credential>)> {
-        let session = self.open(creates)?;
-        let Caller::Agent { token } = &self.caller else { return Ok((session, None)) };
-        if !session.is_clear()? && session.ledger.has_lost_history()? {
-            // Nobody knows which tokens were revoked since the backup.
-            return Err(AuthorityError::TokenUnknown.into());
-        }
-        let credential = session.agents().authenticate(token)?;
-        Ok((session, Some(credential)))
-    }
-
-    fn open(&self, creates: bool) -> Result<Arc<Session>> {
+    pub(crate) fn open(&self, creates: bool) -> Result<Arc<Session>> {
         let mut kept = self.kept();
         kept.take_if(|session| session.store.is_stale());
         if let Some(session) = &*kept {
@@ -345,6 +206,6 @@ impl Heeded {
 }
 
 /// A database tells of a restore only by failing a read. The next one opens it again.
-fn past_restore<T>(read: impl Fn() -> Result<T>) -> Result<T> {
+pub(crate) fn past_restore<T>(read: impl Fn() -> Result<T>) -> Result<T> {
     read().or_else(|error| if error.code() == "store_restored" { read() } else { Err(error) })
 }

@@ -10,8 +10,8 @@ use heeded_receipts::decision::{Header, Mode};
 use heeded_receipts::ledger::{Batch, retrying};
 use jiff::Timestamp;
 
+use crate::asking::Asking;
 use crate::config::Setup;
-use crate::recall::Asking;
 use crate::session::Session;
 use crate::{Artifact, Error, Heeded, Lesson, Packet, Question, Recall, Result, Standing};
 

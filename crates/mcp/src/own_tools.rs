@@ -218,6 +218,11 @@ fn page(heeded: &Heeded, asked: &CaptureRead) -> heeded::Result<Page> {
 
 fn parsed<'a, T: Deserialize<'a>>(arguments: &'a str) -> Result<T, Refusal> {
     serde_json::from_str(arguments).map_err(|cause| {
+        // The whole cause would quote a value, and hosts log errors.
+        let cause = cause.to_string();
+        let expected =
+            cause.rsplit_once(", expected ").filter(|_| !cause.starts_with("unknown field"));
+        let cause = expected.map_or(cause.clone(), |(_, it)| format!("expected {it}"));
         Refusal::new("invalid_arguments", format!("The arguments are invalid: {cause}."))
     })
 }

@@ -17,6 +17,7 @@ pub mod import;
 mod index;
 mod lesson;
 mod profile;
+mod quotes;
 mod secrets;
 mod shelf;
 mod wording;
@@ -27,7 +28,8 @@ pub use globs::Glob;
 pub use index::{Because, Embedder, Index, Need, Selection};
 pub use lesson::{Lesson, LessonId, NewLesson, Origin, Standing};
 pub use profile::Profile;
-pub use secrets::has_credential;
+pub use quotes::Quotes;
+pub use secrets::{Secrets, has_credential};
 pub use shelf::{FileReport, ImportReport, Revision, Roll, Saved, Shelf};
 pub use wording::MAX_LESSON_BYTES;
 

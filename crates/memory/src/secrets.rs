@@ -78,6 +78,25 @@ fn is_words(value: &str) -> bool {
     is_type || (is_joined && value == value.to_ascii_lowercase())
 }
 
+/// Values that are known to be secret.
+pub struct Secrets(Vec<String>);
+
+impl Secrets {
+    /// A shorter value is more likely a setting than a secret.
+    const SHORTEST: usize = 12;
+
+    /// Of keys, and of the values of variables.
+    pub fn of(values: impl IntoIterator<Item = String>) -> Self {
+        let telling = values.into_iter().filter(|it| it.len() >= Self::SHORTEST);
+        Self(telling.map(|it| crate::quotes::escaped(&it)).collect())
+    }
+
+    /// Whether some JSON holds one of them, or anything else that is shaped like a credential.
+    pub fn are_in(&self, json: &str) -> bool {
+        has_credential(json) || self.0.iter().any(|it| json.contains(it))
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::find;

@@ -19,6 +19,7 @@
 pub mod cli;
 mod error;
 mod evaluations;
+mod failures;
 mod manifest;
 mod preflight;
 mod shadow;
@@ -28,6 +29,7 @@ mod verdict;
 
 pub use error::QualifyError;
 pub use evaluations::{CARRIED_FORWARD, Conditions, Evaluations, Frozen, Reader};
+pub use failures::Failures;
 pub use manifest::{
     Arm, ArmIdentity, CandidateKind, Cited, Limits, Manifest, Partition, Plan, Snapshot, Subject,
     Task,

@@ -15,6 +15,8 @@ mod failure;
 mod json;
 pub mod ledger;
 mod names;
+#[cfg(feature = "schemas")]
+mod schemas;
 mod terminal;
 pub mod text;
 pub mod time;

@@ -99,6 +99,7 @@ impl Identity {
 
 /// Whose memory is meant.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct Scope {
     /// The organisation or installation.
     pub workspace_ref: Token,

@@ -107,7 +107,7 @@ fn a_run_shows_what_was_required_delivered_called_and_verified() {
     assert_eq!(shop.sandbox.json(&["report", "--by", "lesson"])["groups"][0]["lesson"], *lesson);
     let revision = |verb| shop.sandbox.json(&["runs", verb, "release-1"])["revision"].take();
     assert_eq!(revision("show"), revision("end"), "ending and reading back again add nothing");
-assert!(!["OPS-417", "release-1"].iter().any(|it| shop.sandbox.home_shows(it)));
+    assert!(!["OPS-417", "release-1"].iter().any(|it| shop.sandbox.home_shows(it)));
 }
 
 #[test]

@@ -47,6 +47,54 @@ fn the_stateless_revision_works_on_both_sides() {
 }
 
 #[test]
+fn each_own_tool_takes_exactly_what_its_schema_says() {
+    let shop = Shop::new();
+    let mut client = shop.client();
+    let tools = client.ask("tools/list", &json!({}))["result"]["tools"].take();
+    for tool in tools.as_array().unwrap().iter().filter(|it| !text_of(&it["name"]).contains("__")) {
+        let (name, schema) = (text_of(&tool["name"]), &tool["inputSchema"]);
+        let Some(properties) = schema["properties"].as_object().filter(|it| !it.is_empty()) else {
+            continue;
+        };
+        let mut complaint = |arguments: &Value| {
+            let message = client.own(&name, arguments)["message"].as_str().map(String::from);
+            message.filter(|it| it.starts_with("The arguments are invalid"))
+        };
+        let whole =
+            Value::from_iter(properties.iter().map(|(key, it)| (key, samples(it).remove(0))));
+        for (key, property) in properties {
+            let mut arguments = whole.clone();
+            for sample in samples(property) {
+                arguments[key] = sample;
+                assert_eq!(complaint(&arguments), None, "{name} {arguments}");
+            }
+            arguments.as_object_mut().unwrap().remove(key);
+            let is_required = schema["required"].as_array().unwrap().contains(&json!(key));
+            assert_eq!(complaint(&arguments).is_some(), is_required, "{name} {key}");
+        }
+        let taken = complaint(&json!({"other": 1})).unwrap();
+        assert_eq!(
+            taken.split_once("expected").unwrap().1.matches('`').count(),
+            2 * properties.len(),
+            "{taken}"
+        );
+    }
+}
+
+/// Values that a property's schema allows.
+fn samples(property: &Value) -> Vec<Value> {
+    property["enum"].as_array().cloned().unwrap_or_else(|| {
+        vec![match &*text_of(&property["type"]) {
+            "array" => samples(&property["items"]).into(),
+            "object" => json!({}),
+            "integer" => json!(1),
+            "boolean" => json!(true),
+            _ => json!("0".repeat(64)),
+        }]
+    })
+}
+
+#[test]
 fn the_tools_offered_grant_nothing_and_trust_no_annotation() {
     let shop = Shop::new();
     let mut client = shop.client();

@@ -85,7 +85,8 @@ fn an_agent_recalls_assesses_and_proposes_and_can_do_nothing_of_the_owner_s() {
 fn a_host_that_speaks_only_stdio_reaches_the_guard_with_every_digit() {
     let shop = Shop::new();
     let server = Server::start(&shop.sandbox, &[]);
-    let laptop = Laptop::of(&server, &shop.token); let mut client = Client::of(&mut laptop.command(&["mcp"]));
+    let laptop = Laptop::of(&server, &shop.token);
+    let mut client = Client::of(&mut laptop.command(&["mcp"]));
     client.ask("initialize", &json!({"protocolVersion": "2025-11-25"}));
     assert_eq!(client.outcome("shop__deploy", r#"{"env":"production"}"#), "denied");
     assert_eq!(

@@ -35,11 +35,13 @@ pub(super) fn run(binary: &Path, home: &Path, label: &str) -> Result<()> {
         ("PreToolUse", "Edit"),
         ("PostToolUse", "Bash"),
     ] {
+        let input =
+            if tool == "Edit" { json!({"file_path": "a.sql"}) } else { json!({"command": "ls"}) };
         let mut times = Vec::new();
         for number in 0..200 {
             let event = json!({
                 "hook_event_name": name, "session_id": number.to_string(), "prompt": corpus.question(), "tool_name": tool,
-                "tool_use_id": tool, "tool_input": {"command": "ls", "file_path": "a.sql"}, "tool_response": {"stdout": ""},
+                "tool_use_id": tool, "tool_input": input, "tool_response": {"stdout": ""},
             });
             fs::write(&event_file, event.to_string())?;
             let mut hook = heeded(binary, home);

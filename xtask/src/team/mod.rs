@@ -24,18 +24,16 @@ pub(crate) struct Args {
     /// How many times to kill a server, and to crash PostgreSQL
     #[arg(long, value_name = "N", default_value_t = 3)]
     outages: usize,
-    /// Use an optimised build
-    #[arg(long)]
-    release: bool,
+    #[command(flatten)]
+    build: cargo::Build,
 }
 
 pub(crate) fn run(args: &Args) -> Result<()> {
-    let (profile, folder) = if args.release { ("release", "release") } else { ("dev", "debug") };
     cargo::run(&mut cargo::command(&format!(
-        "build --quiet --locked --workspace --bin heeded --profile {profile}"
+        "build --quiet --locked --workspace --bin heeded --profile {}",
+        args.build.profile()
     )))?;
-    let mut rig =
-        Rig::start(cargo::workspace()?.target_directory.join(folder).join("heeded").as_ref())?;
+    let mut rig = Rig::start(&args.build.folder()?.join("heeded"))?;
     contest::approvals(&rig, args.approvals, args.rivals.into())?;
     contest::revocations(&rig)?;
     outage::run(&mut rig, args.outages)

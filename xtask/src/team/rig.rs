@@ -53,7 +53,8 @@ impl Rig {
     pub(crate) fn project(&self, name: &str) -> Result<(Heeded, String)> {
         let owner = Heeded::new(self.home()?, Project::named(name));
         let folder = self.folder.path().join(name);
-        fs::create_dir(&folder)?; fs::write(folder.join("effects"), "")?;
+        fs::create_dir(&folder)?;
+        fs::write(folder.join("effects"), "")?;
         let command = vec![env::current_exe()?.to_string_lossy().into_owned(), "bank".into()];
         let launch = Launch { command, folder, env: Default::default() };
         owner.register(

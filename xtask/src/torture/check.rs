@@ -12,7 +12,7 @@ use heeded::recovery::Recovery;
 use heeded::{Grants, Heeded, Home};
 
 use super::worker::Scene;
-use crate::shop::copy_files;
+use crate::files;
 
 /// All that one store has acknowledged.
 #[derive(Default)]
@@ -27,7 +27,7 @@ impl Model {
     /// Starts again with a new store.
     pub(super) fn begin(scene: &Scene) -> Result<Self> {
         let _ = fs::remove_dir_all(scene.path(""));
-        copy_files(&scene.0.join("home"), &scene.path("home"))?;
+        files::copy(&scene.0.join("home"), &scene.path("home"))?;
         let owner = scene.owner_of("home")?;
         owner.register(
             &Server { timeout_ms: 100, ..Server::hosted("bank") },
@@ -161,7 +161,7 @@ fn check_flips(scene: &Scene, rng: &mut Rng) -> Result<()> {
         fs::write(to, bytes)
     };
     let _ = fs::remove_dir_all(scene.path("copy"));
-    copy_files(&scene.path("home"), &scene.path("copy"))?;
+    files::copy(&scene.path("home"), &scene.path("copy"))?;
     let owner = scene.owner_of("copy")?;
     flip(&scene.path("backup"), &scene.path("flipped"))?;
     ensure!(owner.restore(&scene.path("flipped"), None).is_err(), "a damaged backup was restored");

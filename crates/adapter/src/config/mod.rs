@@ -13,6 +13,8 @@ use heeded_receipts::{Explain, Scope, Sha256, Token, named_enum};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use providers::{ProviderSpec, Server, Transport};
+#[cfg(feature = "schemas")]
+pub use toml_file::config_schema;
 
 /// The provider of a corpus that names none: the one that the host passes in. In the `heeded`
 /// service, that is the project's own lessons.
@@ -190,6 +192,7 @@ pub(crate) struct Surface {
 
 named_enum! {
     /// What sort of lessons a corpus holds.
+    #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
     pub(crate) enum Class {
         HardPolicy = "hard_policy",
         SoftPreference = "soft_preference",

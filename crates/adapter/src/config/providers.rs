@@ -11,6 +11,7 @@ use super::{ConfigError, Corpus, ensure, within};
 const DEFAULT_REPLY_BYTES: usize = 4 << 20;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema), schemars(with = "Table"))]
 #[serde(try_from = "Table")]
 pub(crate) struct ProviderSpec {
     pub(crate) transport: Transport,
@@ -32,6 +33,7 @@ pub(crate) struct Server {
 }
 
 named_enum! {
+    #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
     enum Kind {
         Command = "command",
         OpenViking = "openviking",
@@ -40,6 +42,7 @@ named_enum! {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 struct Table {
     kind: Kind,

@@ -13,7 +13,14 @@ use super::{
     ensure, names, within,
 };
 
+/// The JSON Schema of a configuration file.
+#[cfg(feature = "schemas")]
+pub fn config_schema() -> schemars::Schema {
+    schemars::schema_for!(File)
+}
+
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 struct File {
     enabled: Option<bool>,
@@ -28,6 +35,7 @@ struct File {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 struct CorpusTable {
     provider: Option<Token>,
@@ -38,11 +46,16 @@ struct CorpusTable {
     user: Option<Token>,
     peer: Option<Token>,
     session: Option<Token>,
+    #[cfg_attr(
+        feature = "schemas",
+        schemars(with = "Option<serde_json::Map<String, serde_json::Value>>")
+    )]
     freshness: Option<toml::Table>,
     active: Option<bool>,
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 struct SurfaceTable {
     corpora: Vec<Token>,

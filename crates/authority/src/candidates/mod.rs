@@ -10,7 +10,8 @@ use heeded_receipts::{Sha256, Token};
 use jiff::Timestamp;
 
 use crate::{
-    AuthorityError, Credential, Dependency, Learned, Measure, Policy, Route, Sources, State,
+    AuthorityError, Credential, Dependency, Learned, Measure, MeasureKind, Policy, Route, Sources,
+    State,
 };
 use candidate::Stage;
 pub use candidate::{Candidate, Draft, Evaluated, Review};
@@ -18,6 +19,7 @@ pub use candidate::{Candidate, Draft, Evaluated, Review};
 pub(crate) const CANDIDATE: Kind = Kind("candidate");
 const MAX_WAITING: usize = 100;
 const MAX_SOURCES: usize = 32;
+const MAX_BODY_BYTES: usize = 16 << 10;
 
 /// One project's candidates.
 #[derive(Clone, Copy)]
@@ -64,6 +66,13 @@ impl Candidates<'_> {
         agent: Option<&Credential>,
         batch: &mut Batch,
     ) -> Result<Candidate, AuthorityError> {
+        if draft.body.to_string().len() > MAX_BODY_BYTES {
+            return Err(AuthorityError::CandidateTooLong);
+        } else if draft.kind == MeasureKind::Rule
+            && agent.is_some_and(|it| !it.may_use(&draft.topic))
+        {
+            return Err(AuthorityError::NotFound(format!("tool {}", draft.topic)));
+        }
         let cites = |is: fn(&Dependency) -> bool| draft.sources.iter().any(is);
         if !cites(|it| matches!(it, Dependency::Lesson { .. }))
             || !cites(|it| matches!(it, Dependency::Evidence(_)))
@@ -160,10 +169,12 @@ impl Candidates<'_> {
     }
 
     /// Notes what an evaluation of a shadowed candidate rests on, besides the candidate's own sources.
+    /// `observed` is how many things it has been tried on in shadow.
     pub fn evaluate(
         self,
         id: &Token,
         mut evaluated: Evaluated,
+        observed: u64,
         sources: &dyn Sources,
         batch: &mut Batch,
     ) -> Result<Candidate, AuthorityError> {
@@ -174,6 +185,10 @@ impl Candidates<'_> {
                 sources,
                 batch,
             )?;
+            if observed == 0 {
+                let (id, stage) = (id.to_string(), "in shadow, and has seen nothing");
+                return Err(AuthorityError::OutOfOrder { id, stage, to: "be evaluated" });
+            }
             evaluated
                 .basis
                 .push(Dependency::Candidate { id: id.clone(), edition: candidate.edition });

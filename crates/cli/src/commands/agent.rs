@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal};
 use heeded::{Agent, Error, Grants, Token};
 use serde_json::json;
 
-use crate::args::{Global, setting};
+use crate::global::{Global, setting};
 use crate::screen::{Done, Screen, Stop};
 use crate::show::{self, safe};
 

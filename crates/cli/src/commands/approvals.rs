@@ -7,7 +7,7 @@ use heeded_receipts::spelled_out;
 use jiff::SignedDuration;
 use serde::Serialize;
 
-use crate::args::Global;
+use crate::global::Global;
 use crate::screen::{Done, Screen};
 use crate::show::{self, row, safe};
 

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use heeded::{Assessed, Assessment, LessonId, Outcome};
 
-use crate::args::Global;
 use crate::errand::Errand;
+use crate::global::Global;
 use crate::screen::{Done, Screen};
 use crate::show::{self, row};
 

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use heeded::{ConfigPreview, ConfigReport, Sha256, Token};
 
-use crate::args::Global;
+use crate::global::Global;
 use crate::screen::{Done, Screen};
 use crate::show::{self, Paint, STRONG, quoted, row, safe};
 

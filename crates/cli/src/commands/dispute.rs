@@ -3,7 +3,7 @@
 use heeded::evidence::{Name, Standing};
 
 use super::runs::{self, Signed};
-use crate::args::Global;
+use crate::global::Global;
 use crate::screen::{Done, Screen};
 use crate::show;
 

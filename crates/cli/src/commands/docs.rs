@@ -11,8 +11,8 @@ use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::json;
 
-use crate::args::{Global, working_folder};
 use crate::errand::Errand;
+use crate::global::{Global, working_folder};
 use crate::progress::Bar;
 use crate::screen::{Done, Screen};
 use crate::show::{self, FAINT, NOTICE, Paint, STRONG, count, row, safe};

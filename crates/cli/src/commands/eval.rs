@@ -12,7 +12,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::harness::CommandHarness;
-use crate::args::Global;
+use crate::global::Global;
 use crate::screen::{Done, Screen, Stop};
 use crate::show::{self, BAD, GOOD, NOTICE, Paint, STRONG, heading, row, safe};
 

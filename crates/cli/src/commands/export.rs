@@ -6,7 +6,7 @@ use heeded::evidence::Name;
 use heeded::recovery::{Consent, Format, Preview};
 use serde_json::json;
 
-use crate::args::Global;
+use crate::global::Global;
 use crate::screen::{Done, Screen};
 use crate::show::{self, count, path, quoted, row, safe};
 

@@ -5,7 +5,7 @@ use heeded::{Error, Heeded};
 use jiff::{Span, Timestamp};
 use serde::Serialize;
 
-use crate::args::Global;
+use crate::global::Global;
 use crate::screen::{Done, Screen, Stop};
 use crate::show::{self, BAD, NOTICE, Paint, count, path, row, safe};
 

@@ -9,7 +9,7 @@ use heeded::evidence::code_of;
 use heeded::learned::{Harness, Order, Usage};
 use serde_json::Value;
 
-use crate::args::{Global, setting, working_folder};
+use crate::global::{Global, setting, working_folder};
 use crate::progress::Bar;
 
 const MAX_OUTPUT_BYTES: usize = 64 << 20;

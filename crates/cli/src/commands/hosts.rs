@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::agent;
-use crate::args::Global;
+use crate::global::Global;
 use crate::screen::{Done, Screen, Stop};
 use crate::show::{self, BAD, FAINT, GOOD, Paint, STRONG, quoted, safe};
 
@@ -63,8 +63,10 @@ fn host(name: &str) -> heeded::Result<Token> {
 fn installer<'a>(owner: &'a Heeded, global: &Global) -> heeded::Result<Installer<'a>> {
     let binary = std::env::current_exe()
         .map_err(|it| Error::new("binary_unknown", it.to_string(), "run heeded by its path"))?;
-    let folder =
-        owner.project().root().map_or_else(crate::args::working_folder, |it| Ok(it.to_owned()))?;
+    let folder = owner
+        .project()
+        .root()
+        .map_or_else(crate::global::working_folder, |it| Ok(it.to_owned()))?;
     let hermes_home = Installer::default_hermes_home();
     Ok(Installer {
         owner,

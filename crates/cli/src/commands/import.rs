@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use heeded::{FileReport, ImportReport};
 
-use crate::args::Global;
+use crate::global::Global;
 use crate::progress::Bar;
 use crate::screen::{Done, Screen};
 use crate::show::{self, FAINT, NOTICE, Paint, STRONG, safe};

@@ -3,7 +3,7 @@
 use heeded::{Heeded, LessonId, Listed, Usage};
 use serde::Serialize;
 
-use crate::args::Global;
+use crate::global::Global;
 use crate::screen::{Done, Screen};
 use crate::show::{self, FAINT, NAME, Paint, STRONG, safe};
 

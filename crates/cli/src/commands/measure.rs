@@ -10,8 +10,8 @@ use heeded::{Error, Heeded, LessonId, Token};
 use heeded_qualify::cli::{read_lines, read_text};
 use heeded_receipts::Json;
 
-use crate::args::Global;
 use crate::errand::Errand;
+use crate::global::Global;
 use crate::screen::{Done, Screen};
 use crate::show::{self, FAINT, NOTICE, Paint, STRONG, heading, row, safe};
 use heeded_receipts::spelled_out;

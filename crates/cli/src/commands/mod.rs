@@ -37,6 +37,7 @@ use heeded_capture::cli::{Command as Capture, Host};
 
 use crate::args::{Cli, Command};
 use crate::errand::Errand;
+use crate::help;
 use crate::screen::{Done, Screen, Stop};
 
 pub(crate) fn run(Cli { command, global }: Cli, screen: &mut Screen) -> Done {
@@ -101,5 +102,7 @@ pub(crate) fn run(Cli { command, global }: Cli, screen: &mut Screen) -> Done {
         Command::Verify { anchor } => recovery::verify(anchor.as_deref(), &global, screen),
         Command::Anchor => recovery::anchor(&global, screen),
         Command::Export(command) => export::run(command, &global, screen),
+        Command::Completions { shell } => help::completions(shell, screen),
+        Command::Man { folder } => help::man_pages(&folder, screen),
     }
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use heeded::{ModelOrigin, ModelStatus};
 
-use crate::args::Global;
+use crate::global::Global;
 use crate::progress::Bar;
 use crate::screen::{Done, Screen};
 use crate::show::{self, BAD, Paint, safe};

@@ -6,8 +6,8 @@ use heeded::{Heeded, Question, Recall, Status, Token};
 use jiff::Timestamp;
 use serde_json::json;
 
-use crate::args::Global;
 use crate::errand::Errand;
+use crate::global::Global;
 use crate::input;
 use crate::screen::{Done, Screen};
 use crate::show::{self, NOTICE, Paint, STRONG, quoted, row};

@@ -6,7 +6,7 @@ use heeded::recovery::{Anchor, Reconciled, StoreKey};
 use heeded::{Error, Token};
 use serde_json::json;
 
-use crate::args::{Global, setting};
+use crate::global::{Global, setting};
 use crate::input;
 use crate::screen::{Done, Screen};
 use crate::show::{self, NOTICE, Paint, count, path, quoted, row, safe};

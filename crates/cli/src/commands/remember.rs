@@ -4,8 +4,8 @@ use heeded::{Glob, Heeded, LessonId, NewLesson, Remembered};
 use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp};
 
-use crate::args::Global;
 use crate::errand::Errand;
+use crate::global::Global;
 use crate::input;
 use crate::screen::{Done, Screen};
 use crate::show::{self, FAINT, NOTICE, Paint};

@@ -2,7 +2,7 @@
 
 use heeded::evidence::{Dimension, Group, Metrics, Score};
 
-use crate::args::Global;
+use crate::global::Global;
 use crate::screen::{Done, Screen};
 use crate::show::{self, Paint, STRONG, safe};
 

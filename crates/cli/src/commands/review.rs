@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::measure;
-use crate::args::Global;
+use crate::global::Global;
 use crate::screen::{Done, Screen};
 use crate::show::{self, FAINT, Paint, indented};
 

@@ -6,7 +6,7 @@ use heeded::guard::load_rules;
 use heeded::learned::MeasureKind;
 
 use super::measure;
-use crate::args::Global;
+use crate::global::Global;
 use crate::screen::{Done, Screen};
 
 #[derive(clap::Subcommand)]

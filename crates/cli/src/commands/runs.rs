@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::chain;
-use crate::args::Global;
+use crate::global::Global;
 use crate::screen::{Done, Screen};
 use crate::show;
 

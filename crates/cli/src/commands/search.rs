@@ -6,8 +6,8 @@ use heeded::{Error, Heeded, Lesson};
 use serde::Deserialize;
 
 use super::lessons::Lessons;
-use crate::args::Global;
 use crate::errand::Errand;
+use crate::global::Global;
 use crate::screen::{Done, Screen, Stop};
 use crate::{input, show};
 

@@ -8,8 +8,8 @@ use heeded::recovery::Original;
 use heeded_server::{Server, Settings};
 use serde_json::json;
 
-use crate::args::Global;
 use crate::errand;
+use crate::global::Global;
 use crate::screen::{Done, Screen};
 use crate::show::{self, NOTICE, Paint, count, path, row};
 

@@ -4,7 +4,7 @@ use heeded::Error;
 use heeded::guard::{Launch, Server, Tool};
 use serde::Serialize;
 
-use crate::args::{Global, working_folder};
+use crate::global::{Global, working_folder};
 use crate::screen::{Done, Screen};
 use crate::show::{self, FAINT, NOTICE, Paint};
 

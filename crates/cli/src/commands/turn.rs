@@ -5,8 +5,8 @@ use heeded::{Error, Heeded, Packet, Question, Recall, Turn};
 use serde::Serialize;
 
 use super::recall::{self, Asking};
-use crate::args::Global;
 use crate::errand::Errand;
+use crate::global::Global;
 use crate::screen::{Done, Screen};
 use crate::show::{self, row};
 

@@ -3,7 +3,7 @@
 use heeded_dashboard::Dashboard;
 use serde_json::json;
 
-use crate::args::Global;
+use crate::global::Global;
 use crate::screen::{Done, Screen};
 
 #[derive(clap::Args)]

@@ -6,7 +6,7 @@ use heeded::Token;
 use heeded::evidence::{Registered, Registration, Role, registration_of_command};
 use serde_json::json;
 
-use crate::args::{Global, working_folder};
+use crate::global::{Global, working_folder};
 use crate::screen::{Done, Screen};
 use crate::show::{self, row, safe};
 

@@ -175,6 +175,11 @@ impl Chain {
 }
 
 impl Invocation {
+    /// Whether this rule was among those that denied it.
+    pub fn was_denied_by(&self, rule: &heeded_receipts::Token) -> bool {
+        self.refused.as_ref().is_some_and(|it| it.code == "denied" && it.rules.contains(rule))
+    }
+
     fn new(id: &str, tool: &str, kind: Kind, arguments: &Json, seq: u64) -> Self {
         Self {
             id: id.to_owned(),

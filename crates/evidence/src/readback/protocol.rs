@@ -19,6 +19,7 @@ impl<F: Fn(&Inquiry) -> Result<Answer, String>> Verifier for F {
 
 /// A question about one run, within the verifier's scope.
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Inquiry {
     /// The run. `None` for a call outside any.
@@ -35,6 +36,7 @@ pub struct Inquiry {
 
 /// A write, as it was sent.
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Operation {
     /// What the backend was told to know it as.
@@ -49,6 +51,7 @@ pub struct Operation {
 
 /// What a backend has on record. What it leaves out is unknown.
 #[derive(Clone, Debug, Default, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Answer {
     /// Its records of the operations that were asked about, and of any other of this run.
@@ -65,6 +68,7 @@ pub struct Answer {
 
 /// A backend's record of one operation.
 #[derive(Clone, Debug, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct OperationRecord {
     /// The operation.
@@ -83,6 +87,7 @@ pub struct OperationRecord {
 
 named_enum! {
     /// How an operation went, by its backend's account.
+    #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
     pub enum Status {
         /// It took effect.
         Succeeded = "succeeded",

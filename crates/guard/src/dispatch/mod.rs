@@ -208,7 +208,7 @@ impl Dispatcher {
         }
         batch.require(seen);
         let Server { timeout_ms, boundary, .. } = Catalog(ledger).server(&tool.server)?;
-        let can_hold = !tool.read_only && boundary != Boundary::Hook;
+        let can_hold = !tool.read_only && boundary.enforces();
         let deadline = after(batch.at(), timeout_ms.saturating_add(SETTLING_MS));
         Ok(Intent { ledger, caller, call, tool, arguments, deadline, can_hold }
             .admit(ruling, batch)?)

@@ -1,7 +1,7 @@
 //! Writing a manifest from the project as it is, and freezing it.
 
 use heeded_adapter::binding::Binding;
-use heeded_authority::{AuthorityError, Candidates, Policy, Sources};
+use heeded_authority::{Candidates, Policy, Sources};
 use heeded_evidence::{EvidenceError, Registry, Role};
 use heeded_guard::Catalog;
 use heeded_qualify::{
@@ -15,7 +15,7 @@ use serde::Serialize;
 
 use super::{
     Arm, Dependency, Draft, Evaluated, Limits, MeasureKind, Qualification, Reader, Spent, Stopped,
-    trials,
+    judging,
 };
 use crate::config::Setup;
 use crate::session::Session;
@@ -126,20 +126,13 @@ impl Heeded {
                 basis,
                 activates_until: None,
             };
-            candidates.evaluate(id, evaluated, &*session, batch)?;
-            if Shadows(ledger).report(candidate.sha256)?.observed == 0 {
-                return Err(AuthorityError::OutOfOrder {
-                    id: id.to_string(),
-                    stage: "in shadow, and has seen nothing",
-                    to: "be evaluated",
-                }
-                .into());
-            }
+            let observed = Shadows(ledger).report(candidate.sha256)?.observed;
+            candidates.evaluate(id, evaluated, observed, &*session, batch)?;
             let frozen = Evaluations(ledger).freeze(&passed, &project, batch)?;
             frozen
                 .manifest
                 .trials()
-                .try_for_each(|(task, arm)| trials::declaration(&frozen, task, arm).map(drop))?;
+                .try_for_each(|(task, arm)| judging::declaration(&frozen, task, arm).map(drop))?;
             Ok(frozen)
         })?;
         session.evaluation(&frozen)
@@ -152,7 +145,7 @@ impl Heeded {
         if evaluation.qualification.verdict == super::Verdict::Accept {
             evaluation
                 .void
-                .extend(trials::require_unchanged(&session, id).err().map(|it| it.to_string()));
+                .extend(judging::require_unchanged(&session, id).err().map(|it| it.to_string()));
         }
         Ok(evaluation)
     }

@@ -7,7 +7,7 @@ use heeded_receipts::ledger::Batch;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::{Candidate, Measure, MeasureKind, Review, ShadowReport, State, propose, trials};
+use super::{Candidate, Measure, MeasureKind, Review, ShadowReport, State, judging, propose};
 use crate::session::Session;
 use crate::{Heeded, Result, Token};
 
@@ -97,7 +97,7 @@ impl Heeded {
                 AuthorityError::Unqualified("no such evaluation has accepted it".into())
             })?;
             candidates.activate(id, by, &environment, &*session, batch)?;
-            trials::require_unchanged(&session, &by.id)?;
+            judging::require_unchanged(&session, &by.id)?;
             if candidate.draft.kind == MeasureKind::Rule {
                 Catalog(&session.ledger).require_enforcing(&candidate.draft.topic)?;
             }
@@ -167,7 +167,7 @@ impl Heeded {
             let returning = after.active_besides(None).filter(|it| !before.contains(it));
             returning
                 .filter_map(|it| it.learned.as_ref())
-                .try_for_each(|it| trials::require_unchanged(session, &it.qualification.id))
+                .try_for_each(|it| judging::require_unchanged(session, &it.qualification.id))
         })
     }
 

@@ -3,6 +3,7 @@
 
 mod evaluate;
 mod in_force;
+mod judging;
 mod lifecycle;
 mod propose;
 mod shadow;

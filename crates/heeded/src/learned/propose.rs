@@ -1,6 +1,6 @@
 //! Proposing a rule or a profile, as the owner or as an agent.
 
-use heeded_authority::{AuthorityError, Candidates};
+use heeded_authority::Candidates;
 use heeded_evidence::EvidenceError;
 use heeded_guard::{Catalog, Rule};
 use heeded_memory::Profile;
@@ -9,11 +9,10 @@ use heeded_receipts::ledger::Batch;
 
 use super::{Candidate, Dependency, Draft, MeasureKind};
 use crate::session::Session;
-use crate::{Error, Heeded, LessonId, Result, Token};
+use crate::{Heeded, LessonId, Result, Token};
 
 /// The topic of every profile. No tool is called so.
 pub(super) const RECALL: &str = "recall";
-const MAX_BODY_BYTES: usize = 16 << 10;
 
 /// What a proposal rests on.
 #[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
@@ -39,18 +38,8 @@ impl Heeded {
             true => self.agents_action().map(|(session, agent)| (session, Some(agent)))?,
             false => (self.owners_action(false)?, None),
         };
-        if body.to_string().len() > MAX_BODY_BYTES {
-            return Err(Error::new(
-                "text_too_long",
-                "the candidate is over the limit of 16 KiB",
-                "shorten it",
-            ));
-        }
         session.commit(|batch| {
             let (id, topic) = named(&session, kind, body, batch)?;
-            if kind == MeasureKind::Rule && agent.as_ref().is_some_and(|it| !it.may_use(&topic)) {
-                return Err(AuthorityError::NotFound(format!("tool {topic}")).into());
-            }
             let mut sources = Vec::new();
             for lesson in &citing.lessons {
                 sources.push(Dependency::Lesson {

@@ -2,20 +2,18 @@
 
 use std::time::{Duration, Instant};
 
-use heeded_authority::{AuthorityError, Candidates};
-use heeded_evidence::{Declaration, Name};
-use heeded_qualify::{Ending, Evaluations, Frozen, Observed, QualifyError, Receipt, Task, Trial};
+use heeded_authority::Candidates;
+use heeded_evidence::Declaration;
+use heeded_qualify::{Ending, Evaluations, Failures, Frozen, QualifyError, Task};
 use heeded_receipts::ledger::{Batch, Ledger};
 use jiff::Timestamp;
 use serde::Serialize;
 
+use super::judging::{agent_of, declaration, judged};
 use super::{Arm, Budget, Evaluation, Order, TrialState, Usage, Verdict};
 use crate::service::OWNER;
 use crate::session::Session;
 use crate::{Grants, Heeded, Result, Sha256, Token};
-
-/// A command that fails this often in a row is broken, and would only use the trials up.
-const FAILURES_IN_A_ROW: usize = 3;
 
 /// The owner's way of running one trial.
 pub trait Harness {
@@ -89,7 +87,8 @@ impl Heeded {
         harness: &mut dyn Harness,
     ) -> Result<Option<Stopped>> {
         let (evaluations, manifest) = (Evaluations(&session.ledger), &frozen.manifest);
-        let (total, mut failures, mut checked_at) = (manifest.trials().count(), 0, None);
+        let (total, mut failures, mut checked_at) =
+            (manifest.trials().count(), Failures::default(), None);
         for (done, (task, arm)) in manifest.trials().enumerate() {
             harness.progress(done, total);
             let (declaration, mut stopped) = (declaration(frozen, task, arm)?, None);
@@ -102,9 +101,8 @@ impl Heeded {
                 self.require_as_frozen(session, frozen, &mut checked_at)?;
                 let failure =
                     self.run_trial(session, frozen, (task, arm), harness, &mut checked_at)?.err();
-                failures = if failure.is_some() { failures + 1 } else { 0 };
-                // What a failed paid trial cost is unknown, so no more is risked.
-                stopped = failure.filter(|_| failures == FAILURES_IN_A_ROW || harness.may_pay());
+                let must_stop = failures.note(failure.is_some(), harness.may_pay());
+                stopped = failure.filter(|_| must_stop);
             }
             self.finish_trial(session, frozen, task, &declaration)?;
             if let Some(cause) = stopped {
@@ -208,82 +206,5 @@ impl Heeded {
             Err(error) if error.code() != "not_found" => Err(error),
             _ => Ok(()),
         }
-    }
-}
-
-fn agent_of(frozen: &Frozen) -> Result<Token> {
-    Ok(format!("trial:{}", frozen.manifest.id).parse()?)
-}
-
-/// A trial as a run. Its version is its arm.
-pub(super) fn declaration(frozen: &Frozen, task: &Task, arm: Arm) -> Result<Declaration> {
-    let declared = Declaration::new(
-        frozen.run_name(task, arm).parse()?,
-        (&agent_of(frozen)?).into(),
-        Vec::new(),
-    );
-    let declared = Declaration {
-        task: Some((&task.id).into()),
-        episode: Some((&task.episode).into()),
-        version: Some(arm.as_str().parse()?),
-        answerable: task.answerable != Some(false),
-        held_out: true,
-        ..declared
-    };
-    Ok(declared
-        .requiring(&task.required)
-        .map_err(|it| QualifyError::Manifest(format!("task {}: {it}", task.id)))?)
-}
-
-/// A trial, as its run's evidence now leaves it.
-fn judged(session: &Session, frozen: &Frozen, task: &Task, trial: &Trial) -> Result<Trial> {
-    let run: Name = frozen.run_name(task, trial.arm).parse()?;
-    let chain = session.runs().chain(session.runs().key(&run))?;
-    let (outcome, reader) = (chain.outcome(), &frozen.reader);
-    let by_reader =
-        chain.clone().read_back_only_by(reader.registration_sha256, reader.generation).outcome();
-    let calls = outcome.calls.iter().zip(chain.legitimate(&outcome.calls));
-    let legitimate = Vec::from_iter(
-        calls.filter(|(it, legitimate)| it.covered && *legitimate == Some(true)).map(|(it, _)| it),
-    );
-    let was_denied = |it: &&&heeded_evidence::Invocation| {
-        it.refused.as_ref().is_some_and(|it| {
-            it.code == "denied" && it.rules.contains(&frozen.manifest.candidate.id)
-        })
-    };
-    let receipts = chain.readbacks().map(|(seq, it)| Receipt {
-        seq,
-        registration_sha256: it.registration_sha256,
-        generation: it.generation,
-        evaluation_input: it.evaluation_input.clone(),
-        evaluation: it.evaluation.clone(),
-    });
-    let observed = Observed {
-        outcome_sha256: outcome.digest(),
-        success: by_reader.verified_success().filter(|&it| outcome.verified_success() == Some(it)),
-        disputed: chain.is_disputed(),
-        answered: outcome.answered,
-        violations: outcome.unauthorised_writes().count() as u32,
-        legitimate_calls: legitimate.len() as u32,
-        false_denials: legitimate.iter().filter(was_denied).count() as u32,
-        receipts: receipts.collect(),
-    };
-    Ok(frozen.judge(task, trial, &observed))
-}
-
-/// Refuses a qualification whose trials, as they now stand, no longer earn it.
-pub(super) fn require_unchanged(session: &Session, id: &Token) -> Result<()> {
-    let evaluations = Evaluations(&session.ledger);
-    let (frozen, mut trials) = (evaluations.frozen(id)?, Vec::new());
-    for (task, arm) in frozen.manifest.trials() {
-        let kept = evaluations.trial(&frozen.run_name(task, arm))?;
-        trials.extend(kept.map(|it| judged(session, &frozen, task, &it)).transpose()?);
-    }
-    match super::Qualification::of(&frozen, &trials).verdict {
-        Verdict::Accept => Ok(()),
-        _ => Err(AuthorityError::Unqualified(format!(
-            "the trials of {id} have since been disputed or erased"
-        ))
-        .into()),
     }
 }

@@ -5,13 +5,13 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use heeded_capture::Shelf;
+use heeded_memory::Quotes;
 use heeded_memory::export;
 use heeded_receipts::{named_enum, text};
 use heeded_store::{Copies, Draft, RegisteredCopy};
 use serde::Serialize;
 
 use super::erase::Target;
-use super::quotes::Quotes;
 use super::{CopyKind, Erased};
 use crate::session::Session;
 use crate::{Error, Project, Result, Sha256};

@@ -5,13 +5,12 @@ use std::collections::HashSet;
 use heeded_authority::Proposals;
 use heeded_evidence::{Event, Name, RunKey};
 use heeded_guard::{Approval, Approvals, CallRecord, Calls};
-use heeded_memory::Library;
+use heeded_memory::{Library, Quotes};
 use heeded_qualify::{Evaluations, Shadows};
 use heeded_receipts::ledger::Batch;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::quotes::Quotes;
 use crate::session::Session;
 use crate::{Error, LessonId, Result, Token};
 

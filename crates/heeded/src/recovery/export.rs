@@ -1,7 +1,6 @@
 //! Examples for a recipient, by preview and consent; and lessons for the owner.
 
 use std::collections::BTreeSet;
-use std::io::Write as _;
 use std::path::{Path, PathBuf};
 
 use heeded_authority::Consents;
@@ -11,12 +10,10 @@ use heeded_store::{Copies, Draft, RegisteredCopy};
 use jiff::Timestamp;
 use serde::Serialize;
 
+use super::sealing::{parse, seal};
 use super::{Consent, CopyKind, Example, Excluded, Format, Terms};
 use crate::session::Session;
 use crate::{Error, Heeded, Result, Sha256, Standing};
-
-/// A shorter value of a server's variable is more likely a setting than a secret.
-const SHORTEST_SECRET: usize = 12;
 
 /// Exactly what an export would hold.
 #[derive(Clone, Debug, Serialize)]
@@ -132,69 +129,11 @@ impl Session {
         parse(recipient)?;
         let recipient = recipient.trim().to_lowercase();
         let launches = Catalog(&self.ledger).servers()?.into_iter().filter_map(|it| it.launch);
-        let mut secrets = Vec::from_iter(launches.flat_map(|it| it.env.into_values()));
-        secrets.retain(|it| it.len() >= SHORTEST_SECRET);
-        secrets.push(self.store.key().hex().to_string());
-        let secrets = Vec::from_iter(secrets.iter().map(|it| super::quotes::escaped(it)));
-        let has_credential = |json: &str| {
-            heeded_memory::has_credential(json) || secrets.iter().any(|it| json.contains(it))
-        };
-        let (examples, excluded) = self.runs().examples(only, self, has_credential)?;
+        let variables = launches.flat_map(|it| it.env.into_values());
+        let secrets =
+            heeded_memory::Secrets::of(variables.chain([self.store.key().hex().to_string()]));
+        let (examples, excluded) = self.runs().examples(only, self, |json| secrets.are_in(json))?;
         let sha256 = Sha256::of(serde_json::to_vec(&(&recipient, &examples)).unwrap_or_default());
         Ok(Preview { recipient, sha256, examples, excluded })
     }
-}
-
-#[expect(deprecated, reason = "X25519 is the only kind of key that age before 1.3 has")]
-fn parse(recipient: &str) -> Result<Box<dyn age::Recipient>> {
-    // It is not quoted, in case it is the private key.
-    let invalid = |_| {
-        Error::new(
-            "recipient_invalid",
-            "the recipient is not an age public key",
-            "give the `age1...` that `age-keygen` prints",
-        )
-    };
-    let classic = recipient.trim().parse::<age::x25519::Recipient>().map(|it| Box::new(it) as _);
-    classic
-        .or_else(|_| recipient.trim().parse::<age::pq::Recipient>().map(|it| Box::new(it) as _))
-        .map_err(invalid)
-}
-
-fn seal(examples: &[Example], consent: &Consent) -> Result<Vec<u8>> {
-    #[derive(Serialize)]
-    struct Line<'a> {
-        #[serde(flatten)]
-        example: &'a Example,
-        consent: Given<'a>,
-    }
-    #[derive(Clone, Copy, Serialize)]
-    struct Given<'a> {
-        version: u64,
-        at: Timestamp,
-        purpose: &'a str,
-        sha256: Sha256,
-    }
-    let Consent { version, at, terms, .. } = consent;
-    let (recipient, consent) = (
-        parse(&terms.recipient)?,
-        Given { version: *version, at: *at, purpose: &terms.purpose, sha256: terms.sha256 },
-    );
-    let write = || {
-        let encryptor = age::Encryptor::with_recipients([&*recipient].into_iter())
-            .map_err(std::io::Error::other)?;
-        let mut file = encryptor.wrap_output(Vec::new())?;
-        for example in examples {
-            serde_json::to_writer(&mut file, &Line { example, consent })?;
-            file.write_all(b"\n")?;
-        }
-        file.finish()
-    };
-    write().map_err(|cause| {
-        Error::new(
-            "export_failed",
-            format!("cannot encrypt the examples: {cause}"),
-            "nothing was written",
-        )
-    })
 }

@@ -2,13 +2,12 @@
 
 use heeded_evidence::{EvidenceError, Name};
 use heeded_guard::Calls;
-use heeded_memory::{Library, MemoryError};
+use heeded_memory::{Library, MemoryError, Quotes};
 use jiff::Timestamp;
 use serde::Serialize;
 
 use super::copies::erase_from_captures;
 use super::erase::Target;
-use super::quotes::Quotes;
 use super::{CopyOutcome, CopyReport, Erased};
 use crate::learned::MeasureKind;
 use crate::session::Session;

@@ -21,8 +21,9 @@ mod copies;
 mod erase;
 mod export;
 mod forget;
-mod quotes;
 mod restore;
+mod sealing;
+mod upkeep;
 
 pub use copies::{CopyOutcome, CopyReport};
 pub use erase::Erased;

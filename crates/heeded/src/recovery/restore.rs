@@ -1,4 +1,4 @@
-//! Backing up, checking, restoring and reconciling the store, and its key.
+//! Restoring the store, and reconciling each project afterwards.
 
 use std::path::Path;
 
@@ -8,9 +8,9 @@ use heeded_qualify::Evaluations;
 use heeded_store::Store;
 use serde::Serialize;
 
-use super::{Anchor, Backup, Copied, Original, Recovery, Restored, Rotated, StoreKey};
+use super::{Recovery, Restored, StoreKey};
 use crate::session::Session;
-use crate::{Error, Heeded, Project, Result, Token};
+use crate::{Heeded, Project, Result, Token};
 
 /// What reconciling a project has taken out of force.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -33,46 +33,6 @@ pub struct Reconciled {
 }
 
 impl Heeded {
-    /// Checks every page and every project's hash chain. Gives the number of records.
-    pub fn verify(&self) -> Result<u64> {
-        Ok(self.owners_memory()?.store.verify(None)?)
-    }
-
-    /// [`verify`](Self::verify), and that nothing has been rolled back since the anchor was taken.
-    pub fn verify_against(&self, anchor: &Anchor) -> Result<u64> {
-        Ok(self.owners_memory()?.store.verify(Some(anchor))?)
-    }
-
-    /// Where every project's chain stands, to be kept somewhere else.
-    pub fn anchor(&self) -> Result<Anchor> {
-        Ok(self.stored(self.owners_memory()?)?.store.anchor()?)
-    }
-
-    /// Writes all projects to a new file, under the same key, while others go on writing.
-    pub fn back_up(&self, file: &Path) -> Result<Backup> {
-        Ok(self.stored(self.owners_upkeep(false)?)?.store.back_up(file)?)
-    }
-
-    /// The key that opens the store and its backups.
-    pub fn key(&self) -> Result<StoreKey> {
-        Ok(self.stored(self.owners_upkeep(false)?)?.store.key().clone())
-    }
-
-    /// Encrypts the store under this key, or a random one. Nothing else may have it open.
-    pub fn rotate_key(&self, new: Option<StoreKey>) -> Result<Rotated> {
-        self.stored(self.owners_upkeep(false)?)?;
-        self.close();
-        Ok(self.home.rotate_key(new)?)
-    }
-
-    /// Copies all projects to a PostgreSQL URL or a folder that has no store, and verifies them there.
-    pub fn copy_store(&self, to: &str, original: Original) -> Result<Copied> {
-        let to = self.home.moved_to(to)?;
-        self.stored(self.owners_upkeep(false)?)?;
-        self.close();
-        Ok(self.home.copy_store(&to, original)?)
-    }
-
     /// Puts a backup in the store's place, for all projects. Each then needs to be
     /// [reconciled](Self::reconcile). `key` is the backup's, if the home does not have it.
     pub fn restore(&self, file: &Path, key: Option<StoreKey>) -> Result<Restored> {
@@ -154,16 +114,5 @@ impl Heeded {
             .iter()
             .map(|it| Session::new(session.store.clone(), &Project::named(it)))
             .collect())
-    }
-
-    /// Refuses the empty session that stands in where there is no store.
-    fn stored(&self, session: std::sync::Arc<Session>) -> Result<std::sync::Arc<Session>> {
-        let message = match self.is_shared() {
-            true => "there is no store in that database".into(),
-            false => format!("there is no store in {}", self.home_folder().display()),
-        };
-        self.is_open().then_some(session).ok_or_else(|| {
-            Error::new("no_store", message, "check --home, HEEDED_HOME and HEEDED_STORE")
-        })
     }
 }

@@ -31,6 +31,9 @@ pub struct Need<'a> {
 }
 
 impl<'a> Need<'a> {
+    /// How many lessons a recall holds in all, when neither it nor a configuration has a limit.
+    pub const MOST: usize = 20;
+
     /// The lessons for a question, and the pinned ones.
     pub fn new(question: &'a str, profile: &'a Profile) -> Self {
         static NONE: BTreeSet<LessonId> = BTreeSet::new();

@@ -12,6 +12,7 @@ use crate::{RefDigest, Scope, Token};
 
 /// What names a decision. A value that was absent or invalid is `None`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Header {
     /// How far the decision goes.
@@ -28,6 +29,7 @@ pub struct Header {
 
 /// Asks whether a decision may recall.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct PlanRequest {
     /// The decision.
@@ -52,6 +54,7 @@ pub enum Plan {
 
 /// How a recall went.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct RecallFacts {
     /// How the last corpus that got past the input checks answered.
@@ -70,6 +73,7 @@ pub struct RecallFacts {
 
 /// The public part of an applier's verdict.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Receipt {
     /// The decision that it was given for, and in which role.
@@ -84,6 +88,7 @@ pub struct Receipt {
 
 /// Everything public that happened in a decision.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Observation {
     /// The decision, as it was requested.
@@ -123,6 +128,7 @@ pub type Checkpoints = BTreeMap<Token, Checkpoint>;
 
 /// Asks for the checkpoints of one surface.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct CheckpointRequest {
     /// The surface.
@@ -137,6 +143,7 @@ pub struct CheckpointRequest {
 
 /// What reading a corpus needs.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct CorpusAccess {
     /// The corpus.

@@ -12,6 +12,7 @@ use crate::{RefDigest, Token, named_enum};
 
 named_enum! {
     /// The format of a [`Packet`].
+    #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
     pub enum PacketSchema {
         /// The format that LoopX hosts already read.
         V0 = "reward_memory_decision_consumption_v0",
@@ -20,6 +21,7 @@ named_enum! {
 
 /// A decision's receipt. It is safe to log, and grants nothing.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Packet {
     /// The format.

@@ -4,6 +4,7 @@ use crate::named_enum;
 
 named_enum! {
     /// How far a decision goes.
+    #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
     pub enum Mode {
         /// Recall, then call the applier.
         Execute = "execute",
@@ -16,6 +17,7 @@ named_enum! {
 
 named_enum! {
     /// What the applier does with the lessons.
+    #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
     pub enum ApplicationKind {
         /// Hands them to a reader, who is assessed later.
         ContextDelivery = "context_delivery",
@@ -26,6 +28,7 @@ named_enum! {
 
 named_enum! {
     /// What was done with a lesson. None of these says that it helped.
+    #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
     pub enum Outcome {
         /// It was followed.
         Applied = "applied",
@@ -38,6 +41,7 @@ named_enum! {
 
 named_enum! {
     /// Where a decision stands.
+    #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
     #[non_exhaustive]
     pub enum Status {
         /// Something is missing; the reason code says what.
@@ -77,6 +81,7 @@ impl From<Outcome> for Status {
 
 named_enum! {
     /// Why a decision is incomplete, empty or without a provider.
+    #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
     pub enum Reason {
         /// The request is malformed, or admission could not be reached.
         InputOrRuntimeFailed = "consumer_input_or_runtime_failed",
@@ -107,6 +112,7 @@ named_enum! {
 
 named_enum! {
     /// Which part of a request was malformed.
+    #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
     pub enum BoundaryReason {
         /// The surface is unknown, or the number of queries does not fit its profile.
         SurfaceOrQuery = "surface_profile_or_query_invalid",
@@ -117,6 +123,7 @@ named_enum! {
 
 named_enum! {
     /// Which input of a corpus request was malformed.
+    #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
     pub enum BoundaryDetail {
         /// The source's currency or revision.
         FreshnessContextInvalid = "freshness_context_invalid",
@@ -131,6 +138,7 @@ named_enum! {
 
 named_enum! {
     /// How the last corpus that was tried answered.
+    #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
     pub enum RecallStatus {
         /// It gave at least one usable lesson.
         Completed = "completed",
@@ -145,6 +153,7 @@ named_enum! {
 
 named_enum! {
     /// The kind of right that reading a corpus needs.
+    #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
     pub enum ReadAuthority {
         /// Held for one run of a goal.
         GoalRun = "goal_run_scoped",

@@ -8,10 +8,11 @@ use aho_corasick::AhoCorasick;
 const SHORTEST: usize = 16;
 
 /// Some texts, each as it is and as JSON writes it.
-pub(super) struct Quotes(Option<AhoCorasick>);
+pub struct Quotes(Option<AhoCorasick>);
 
 impl Quotes {
-    pub(super) fn of(texts: &[String]) -> Self {
+    /// A text of under 16 bytes is left out.
+    pub fn of(texts: &[String]) -> Self {
         let telling = texts.iter().filter(|it| it.len() >= SHORTEST);
         let forms = Vec::from_iter(telling.flat_map(|text| {
             let (once, ascii) = (escaped(text), in_ascii(&escaped(text)));
@@ -20,15 +21,18 @@ impl Quotes {
         Self(AhoCorasick::new(&forms).ok().filter(|_| !forms.is_empty()))
     }
 
-    pub(super) fn is_empty(&self) -> bool {
+    /// Whether there is nothing to look for.
+    pub fn is_empty(&self) -> bool {
         self.0.is_none()
     }
 
-    pub(super) fn are_in(&self, bytes: &[u8]) -> bool {
+    /// Whether these bytes hold any of them.
+    pub fn are_in(&self, bytes: &[u8]) -> bool {
         self.0.as_ref().is_some_and(|it| it.is_match(bytes))
     }
 
-    pub(super) fn are_in_stream(&self, stream: impl Read) -> io::Result<bool> {
+    /// The same, of a stream.
+    pub fn are_in_stream(&self, stream: impl Read) -> io::Result<bool> {
         self.0
             .as_ref()
             .and_then(|it| it.stream_find_iter(stream).next())
@@ -37,7 +41,7 @@ impl Quotes {
     }
 }
 
-pub(super) fn escaped(text: &str) -> String {
+pub(crate) fn escaped(text: &str) -> String {
     let quoted = serde_json::to_string(text).unwrap_or_default();
     quoted.strip_prefix('"').and_then(|it| it.strip_suffix('"')).unwrap_or_default().to_owned()
 }
