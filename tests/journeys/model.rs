@@ -107,7 +107,7 @@ fn the_model_finds_a_paraphrase_and_when_it_breaks_words_still_work() {
     sandbox.remember("Tag before release.");
     assert_eq!(sandbox.texts(&["recall", "how do I tag a release?"]), ["Tag before release."]);
     assert!(
-        sandbox.json(&["model"])["broken"].is_string()
+        sandbox.run(&["model"]).starts_with("status: 1\nThe model is damaged")
             && sandbox.run(&["doctor"]).contains("model install")
     );
     assert_eq!(sandbox.json(&["model", "remove"])["installed"], false);

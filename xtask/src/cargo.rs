@@ -18,13 +18,22 @@ pub(crate) struct Build {
 }
 
 impl Build {
+    pub(crate) const QUICK: Self = Self { quick: true };
+
     pub(crate) fn profile(self) -> &'static str {
         if self.quick { "dev" } else { "release" }
     }
 
-    /// Where its binaries are.
-    pub(crate) fn folder(self) -> Result<PathBuf> {
-        Ok(workspace()?.target_directory.join(if self.quick { "debug" } else { "release" }).into())
+    /// Builds every binary, and gives their folder.
+    pub(crate) fn binaries(self) -> Result<PathBuf> {
+        // With the tests, the features are those of `cargo test`, and nothing is compiled twice.
+        let (options, folder) = if self.quick {
+            ("--tests", "debug")
+        } else {
+            ("--release --exclude xtask", "release")
+        };
+        run(&mut command(&format!("build --quiet --locked --workspace --bins {options}")))?;
+        Ok(workspace()?.target_directory.join(folder).into())
     }
 }
 
@@ -61,8 +70,8 @@ pub(crate) fn output(command: &mut Command) -> Result<String> {
         [output.stdout, output.stderr].map(|it| String::from_utf8_lossy(&it).into_owned());
     ensure!(
         output.status.success(),
-        "{:?} failed:\n{printed}{complaint}",
-        Vec::from_iter(command.get_args())
+        "{:.200} failed:\n{printed}{complaint}",
+        format!("{:?}", Vec::from_iter(command.get_args()))
     );
     Ok(printed)
 }

@@ -18,11 +18,7 @@ const COMPLETIONS: [(&str, &str); 3] = [
 
 /// Gives the archive's path.
 pub(crate) fn run(build: Build) -> Result<PathBuf> {
-    let workspace = cargo::workspace()?;
-    cargo::run(&mut cargo::command(&format!(
-        "build --locked --workspace --exclude xtask --bins --profile {}",
-        build.profile()
-    )))?;
+    let (workspace, built) = (cargo::workspace()?, build.binaries()?);
     let host = cargo::output(Command::new("rustc").args(["--print", "host-tuple"]))?;
     let name = format!("heeded-{}-{}", env!("CARGO_PKG_VERSION"), host.trim());
     let folder = workspace.target_directory.join("dist").into_std_path_buf();
@@ -33,7 +29,7 @@ pub(crate) fn run(build: Build) -> Result<PathBuf> {
         .filter(|it| it.is_bin())
         .map(|it| format!("{}{}", it.name, std::env::consts::EXE_SUFFIX))
     {
-        files::copy(&build.folder()?.join(&binary), &prefix.join("bin").join(&binary))?;
+        files::copy(&built.join(&binary), &prefix.join("bin").join(&binary))?;
     }
     describe(&prefix, workspace.workspace_root.as_ref())?;
 

@@ -33,8 +33,10 @@ pub(crate) fn run() -> Result<()> {
     let workspace = cargo::workspace()?;
     let (scripts, target) =
         (workspace.workspace_root.join("tests/interop"), workspace.target_directory);
-    let (tools, binary) = (target.join("interop").into_std_path_buf(), target.join("debug/heeded"));
-    cargo::run(&mut cargo::command("build --locked --workspace --bin heeded"))?;
+    let (tools, binary) = (
+        target.join("interop").into_std_path_buf(),
+        cargo::Build::QUICK.binaries()?.join("heeded"),
+    );
     install(&tools)?;
     // Node looks for packages beside the script.
     files::copy(scripts.as_ref(), &tools)?;

@@ -12,12 +12,9 @@ use crate::{cargo, files};
 /// own and with a fresh `heeded` on its PATH.
 pub(crate) fn command_in_copy(program: &str, folder: &Path) -> Result<Command> {
     let workspace = cargo::workspace()?;
-    cargo::run(&mut cargo::command("build --quiet --locked --workspace --bin heeded"))?;
     files::copy(workspace.workspace_root.join("docs/examples/shop").as_ref(), folder)?;
     let rest = env::var_os("PATH").unwrap_or_default();
-    let path = [workspace.target_directory.join("debug").into()]
-        .into_iter()
-        .chain(env::split_paths(&rest));
+    let path = [cargo::Build::QUICK.binaries()?].into_iter().chain(env::split_paths(&rest));
     let mut command = Command::new(program);
     command
         .current_dir(folder)

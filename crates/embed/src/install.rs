@@ -52,7 +52,7 @@ pub fn install(
     let (total, mut done, mut drafts) =
         (files.clone().map(|(.., it)| it.bytes).sum(), 0, Vec::new());
     fs::create_dir_all(folder).map_err(ModelError::file(folder))?;
-    for ((encoder, beside), name, pinned) in files {
+    for ((encoder, weights), name, pinned) in files {
         let target = folder.join(pinned.name);
         let mut tell = |bytes| progress(done + bytes, total);
         if !File::open(&target)
@@ -60,7 +60,8 @@ pub fn install(
         {
             let source = match origin {
                 Origin::Hub(url) => fetch(url, encoder, name)?,
-                Origin::Folder(_) => open(&beside.join(name))?,
+                Origin::Folder(_) if name == WEIGHTS => open(weights)?,
+                Origin::Folder(_) => open(&weights.with_file_name(name))?,
             };
             let draft =
                 tempfile::NamedTempFile::new_in(folder).map_err(ModelError::file(folder))?;
@@ -94,7 +95,7 @@ pub fn remove(folder: &Path) -> Result<(), ModelError> {
     }
 }
 
-/// Each known encoder under a folder, by its size, with the folder that it is in.
+/// Each known encoder under a folder, by its size, with its file.
 fn find(from: &Path) -> Result<Vec<(&'static Encoder, PathBuf)>, ModelError> {
     from.read_dir().map_err(ModelError::file(from))?;
     let files = WalkDir::new(from)
@@ -103,12 +104,14 @@ fn find(from: &Path) -> Result<Vec<(&'static Encoder, PathBuf)>, ModelError> {
         .sort_by_file_name()
         .into_iter()
         .flatten();
-    let files = Vec::from_iter(files.filter(|it| it.file_name() == WEIGHTS));
+    let files = Vec::from_iter(
+        files.filter(|it| it.path().extension().is_some_and(|it| it == "safetensors")),
+    );
     let place = |encoder: &'static Encoder| {
         let file = files
             .iter()
             .find(|it| it.metadata().is_ok_and(|it| it.len() == encoder.weights.bytes))?;
-        Some((encoder, file.path().parent()?.to_owned()))
+        Some((encoder, file.path().to_owned()))
     };
     Some(Vec::from_iter(ENCODERS.iter().filter_map(place)))
         .filter(|it| !it.is_empty())

@@ -1,11 +1,13 @@
 //! The installed encoders, as one model.
 
 use std::fs::{self, File};
+use std::io;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
-use std::{io, thread};
 
 use heeded_receipts::Sha256;
+use rayon::prelude::*;
 
 use crate::catalog::{ENCODERS, Encoder, VOCABULARY};
 use crate::install::copy_checked;
@@ -107,26 +109,23 @@ impl Model {
             }
             Ok::<_, ModelError>(vectors)
         };
-        thread::scope(|scope| {
-            let threads = Vec::from_iter(
-                self.encoders
-                    .iter()
-                    .map(|it| thread::Builder::new().spawn_scoped(scope, || encode(it))),
-            );
-            let outcomes = Vec::from_iter(threads.into_iter().map(|it| it.ok()?.join().ok()));
-            let mut joined = vec![Vec::new(); texts.len()];
-            for (encoder, outcome) in self.encoders.iter().zip(outcomes) {
-                let (vectors, scale) = (
-                    outcome.ok_or_else(|| ModelError::broken("it did not finish"))??,
-                    self.share(encoder).sqrt(),
-                );
-                joined
-                    .iter_mut()
-                    .zip(vectors)
-                    .for_each(|(all, part)| all.extend(part.iter().map(|it| it * scale)));
-            }
-            Ok(joined)
-        })
+        // In the kernels' own pool, so that no matrix is handed from one thread to another.
+        let outcomes = catch_unwind(AssertUnwindSafe(|| {
+            self.encoders.par_iter().map(|it| encode(it)).collect::<Result<Vec<_>, _>>()
+        }));
+        let mut joined = vec![Vec::new(); texts.len()];
+        for (encoder, vectors) in self
+            .encoders
+            .iter()
+            .zip(outcomes.map_err(|_| ModelError::broken("it did not finish"))??)
+        {
+            let scale = self.share(encoder).sqrt();
+            joined
+                .iter_mut()
+                .zip(vectors)
+                .for_each(|(all, part)| all.extend(part.iter().map(|it| it * scale)));
+        }
+        Ok(joined)
     }
 
     fn share(&self, encoder: &Encoder) -> f32 {

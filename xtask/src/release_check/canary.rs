@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
 use super::User;
@@ -12,7 +12,8 @@ use crate::schemas;
 const CANARY: &str = "zq7canary";
 
 pub(super) fn check(user: &User) -> Result<()> {
-    user.shell(include_str!("canary.sh"))?;
+    user.shell(include_str!("canary.sh"))
+        .with_context(|| user.shell("tail -n 3 answers log").unwrap_or_default())?;
     let (answers, mut packets, mut errors) = (user.read("answers")?, 0, 0);
     ensure!(
         answers.contains(CANARY),

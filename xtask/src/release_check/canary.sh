@@ -44,6 +44,6 @@ HEEDED_URL=$(grep -om1 'http://[0-9.:]*' log) HEEDED_TOKEN=$(cat token) work the
 echo '{"text": ["'$word'"' >broken.jsonl
 refused import broken.jsonl
 refused runs check broken.jsonl
-refused rule check rule.toml --calls broken.jsonl
+h rule check rule.toml --calls broken.jsonl >>log
 h backup home/copy.backup
 { heeded anchor; heeded verify; heeded doctor; heeded report; } >>log

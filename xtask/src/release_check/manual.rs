@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
 use serde::Deserialize;
 
@@ -31,6 +31,7 @@ pub(super) fn check(new_user: &mut dyn FnMut() -> Result<User>) -> Result<()> {
     let root = cargo::workspace()?.workspace_root.into_std_path_buf();
     let Scenes { prelude, page: mut scenes } =
         toml::from_str(&fs::read_to_string(root.join("tests/manual.toml"))?)?;
+    let mut failed = Vec::new();
     for page in references::pages(&["docs", "docs/hosts"])? {
         let (scene, user) = (scenes.remove(&page).unwrap_or_default(), new_user()?);
         let run = || {
@@ -42,10 +43,16 @@ pub(super) fn check(new_user: &mut dyn FnMut() -> Result<User>) -> Result<()> {
                 scene.before
             ))
         };
-        run().with_context(|| {
-            format!("in {}, after:\n{}", page.display(), user.read("../said").unwrap_or_default())
-        })?;
+        if let Err(error) = run() {
+            eprintln!(
+                "{} failed after:\n{}{error}",
+                page.display(),
+                user.shell("tail ../said").unwrap_or_default()
+            );
+            failed.push(page);
+        }
     }
+    ensure!(failed.is_empty(), "the commands of these pages fail: {failed:?}");
     ensure!(scenes.is_empty(), "these pages are gone: {:?}", scenes.keys());
     Ok(())
 }

@@ -29,11 +29,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: &Args) -> Result<()> {
-    cargo::run(&mut cargo::command(&format!(
-        "build --quiet --locked --workspace --bin heeded --profile {}",
-        args.build.profile()
-    )))?;
-    let mut rig = Rig::start(&args.build.folder()?.join("heeded"))?;
+    let mut rig = Rig::start(&args.build.binaries()?.join("heeded"))?;
     contest::approvals(&rig, args.approvals, args.rivals.into())?;
     contest::revocations(&rig)?;
     outage::run(&mut rig, args.outages)

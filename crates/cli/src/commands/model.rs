@@ -6,7 +6,7 @@ use heeded::{ModelOrigin, ModelStatus};
 
 use crate::global::Global;
 use crate::progress::Bar;
-use crate::screen::{Done, Screen};
+use crate::screen::{Done, Screen, Stop};
 use crate::show::{self, BAD, Paint, safe};
 
 #[derive(clap::Subcommand)]
@@ -39,7 +39,8 @@ pub(crate) fn run(command: Option<Command>, global: &Global, screen: &mut Screen
         Some(Command::Remove) => service.remove_model().and_then(|()| service.model()),
         Some(Command::Status) | None => service.model(),
     }?;
-    screen.show(&status, |it| plain(it, &global.command_prefix()))
+    screen.show(&status, |it| plain(it, &global.command_prefix()))?;
+    if status.broken.is_some() { screen.flush().and(Err(Stop::Reported(1))) } else { Ok(()) }
 }
 
 fn plain(status: &ModelStatus, heeded: &str) -> Vec<String> {
