@@ -104,7 +104,10 @@ impl Explain for AuthorityError {
 
     fn hint(&self) -> &'static str {
         match self {
-            Self::TokenUnknown | Self::OwnerOnly | Self::TooManyProposals => "ask the owner",
+            Self::TokenUnknown | Self::TooManyProposals => "ask the owner",
+            Self::OwnerOnly => {
+                "ask the owner; a command with HEEDED_TOKEN or --token-file is an agent's"
+            }
             Self::Locked | Self::WrongPassphrase => "the owner must give the passphrase",
             Self::CandidateTooLong => "shorten it",
             Self::WeakPassphrase => "choose a longer one",

@@ -7,7 +7,7 @@ use clap::{Parser, Subcommand};
 use crate::commands::{
     agent, approvals, assess, config, dispute, docs, eval, export, forget, hosts, import, lessons,
     measure, model, recall, recovery, remember, report, review, rule, runs, search, serve, server,
-    turn, ui, verifier, why,
+    store, turn, ui, verifier, why,
 };
 use crate::global::Global;
 
@@ -125,9 +125,12 @@ pub(crate) enum Command {
     Admission(heeded_admission::cli::Command),
     /// Move the store to PostgreSQL, or back
     #[command(subcommand)]
-    Store(serve::Store),
+    Store(store::Command),
     /// Write all projects to a new encrypted file
-    Backup { file: PathBuf },
+    Backup {
+        /// It must not exist yet
+        file: PathBuf,
+    },
     /// Put a backup in the store's place. What was revoked or forgotten stays so
     Restore(recovery::Restore),
     /// Unblock this project after a restore, with its old authority out of force

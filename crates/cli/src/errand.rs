@@ -103,7 +103,7 @@ impl Errand {
     /// `heeded` is how a suggested command starts.
     fn run(self, service: &Heeded, heeded: &str, screen: &mut Screen) -> Done {
         match self {
-            Self::Recall(question) => recall::show(service.recall(question), &[], heeded, screen),
+            Self::Recall(question) => recall::kept(service, question, heeded, screen),
             Self::Turn { id, execute, question } => {
                 turn::take(service, (&id, execute), question, heeded, screen)
             }

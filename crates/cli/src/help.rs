@@ -4,6 +4,7 @@ use std::path::Path;
 
 use clap::{Command, CommandFactory};
 use clap_complete::Shell;
+use clap_mangen::Man;
 use heeded::Error;
 use serde_json::json;
 
@@ -27,6 +28,11 @@ const GROUPS: [(&str, &str); 8] = [
 
 const FIRST_STEP: &str = "`heeded help COMMAND` describes one. Try it, storing nothing:
   heeded recall --from AGENTS.md \"can I deploy to production now?\"";
+
+const REFERENCE: &str = "HEEDED_HOME names the folder of the store, HEEDED_STORE a PostgreSQL database, and HEEDED_URL a server. \
+With HEEDED_TOKEN, every command acts as that agent.
+
+The exit status is 0 when done, 1 when refused or failed, and 2 for bad usage.";
 
 /// The command line, with its commands in groups.
 pub(crate) fn command() -> Command {
@@ -54,8 +60,9 @@ pub(crate) fn completions(shell: Shell, screen: &mut Screen) -> Done {
 }
 
 pub(crate) fn man_pages(folder: &Path, screen: &mut Screen) -> Done {
-    let written = std::fs::create_dir_all(folder)
-        .and_then(|()| clap_mangen::generate_to(Cli::command(), folder));
+    let mut command = Cli::command().disable_help_subcommand(true).after_long_help(REFERENCE);
+    command.build();
+    let written = std::fs::create_dir_all(folder).and_then(|()| write_pages(&command, folder));
     written.map_err(|cause| {
         Error::new(
             "file_unwritable",
@@ -66,6 +73,13 @@ pub(crate) fn man_pages(folder: &Path, screen: &mut Screen) -> Done {
     screen.show(&json!({ "folder": folder.to_string_lossy() }), |_| {
         vec![format!("Wrote the man pages to {}.", path(folder))]
     })
+}
+
+fn write_pages(command: &Command, folder: &Path) -> std::io::Result<()> {
+    Man::new(command.clone())
+        .source(concat!("heeded ", env!("CARGO_PKG_VERSION")))
+        .generate_to(folder)?;
+    command.get_subcommands().try_for_each(|it| write_pages(it, folder))
 }
 
 #[cfg(test)]

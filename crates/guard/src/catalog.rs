@@ -210,7 +210,7 @@ impl Catalog<'_> {
     pub fn check(self, rule: &Rule, batch: &mut Batch) -> Result<(), GuardError> {
         let invalid = |cause| Err(GuardError::Rule(format!("{}: {cause}", rule.id())));
         let (Some(tool), seen) = self.read_tool(rule.tool())? else {
-            return invalid(format!("no tool {} is registered", rule.tool()));
+            return Err(GuardError::Unregistered(rule.id().to_string(), rule.tool().into()));
         };
         batch.require(seen);
         match rule.places().find(|(_, steps)| schema::lacks(tool.schema(), steps)) {

@@ -13,6 +13,9 @@ pub enum GuardError {
     /// A rule does not parse, or does not fit its tool.
     #[error("invalid rule: {0}")]
     Rule(String),
+    /// A rule names a tool that nobody has registered.
+    #[error("invalid rule: {0}: no tool {1} is registered")]
+    Unregistered(String, String),
     /// A server or a tool cannot be registered.
     #[error("cannot register {0}")]
     Registration(String),
@@ -34,7 +37,7 @@ impl Explain for GuardError {
     fn code(&self) -> &'static str {
         match self {
             Self::Unreadable(_) => "file_unreadable",
-            Self::Rule(_) => "rule_invalid",
+            Self::Rule(_) | Self::Unregistered(..) => "rule_invalid",
             Self::Registration(_) => "registration_refused",
             Self::NotFound(_) => "not_found",
             Self::NotPending(_) => "approval_not_pending",
@@ -47,6 +50,9 @@ impl Explain for GuardError {
         match self {
             Self::Unreadable(_) => "check the path",
             Self::Rule(_) => "mend that rule; none of the file was enforced",
+            Self::Unregistered(..) => {
+                "`heeded server list` has the names, and `server add` or `install` adds to them; nothing was enforced"
+            }
             Self::Registration(_) => "nothing was registered",
             Self::NotFound(_) => "check the name or id",
             Self::NotPending(_) => "once it has expired, the agent can ask again",

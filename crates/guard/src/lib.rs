@@ -24,6 +24,7 @@
 //! ```
 
 mod catalog;
+mod cautions;
 #[cfg(feature = "cli")]
 pub mod cli;
 mod dispatch;

@@ -105,7 +105,7 @@ impl Heeded {
             Error::new(
                 "token_required",
                 "this acts as an agent, and has no token",
-                "set HEEDED_TOKEN",
+                "set HEEDED_TOKEN to a token that the owner has made for an agent",
             )
         };
         Ok((session, credential.ok_or_else(needed)?))

@@ -177,11 +177,15 @@ impl Heeded {
         let session = self.existing()?;
         let revisions = session.shelf().history(id)?;
         if revisions.is_empty() {
-            let message = format!("there is no decision or lesson {id} in this project");
+            let message = format!("nothing in this project has the id {id}");
             return Err(Error::new(
                 "not_found",
                 message,
-                "`heeded lessons --all` lists the lessons",
+                if self.is_agent() {
+                    "check the id"
+                } else {
+                    "`heeded lessons --all`, `runs list`, `approvals` and `rule list` show ids"
+                },
             ));
         }
         lesson_story(&session, id.clone(), &revisions)

@@ -119,7 +119,12 @@ impl Installer<'_> {
             Host::Hermes => self.examine_guard_plugin(),
             _ => {
                 let found = "Rules on its own tools are advisory: a later hook can rewrite a call, and a crashed one lets it through. Rules on the tools behind `heeded mcp` are enforced.";
-                let advice = vec!["put whatever must not happen behind `heeded server add`".into()];
+                let has_upstream =
+                    self.owner.servers().is_ok_and(|all| all.iter().any(|it| it.launch.is_some()));
+                let advice = Vec::from_iter(
+                    (!has_upstream)
+                        .then(|| "put whatever must not happen behind `heeded server add`".into()),
+                );
                 Finding {
                     rules: Some("advisory"),
                     advice,

@@ -15,11 +15,13 @@
 //! assert!(compare((0..10).map(win)).is_gain());
 //! ```
 
+mod budget;
 #[cfg(feature = "cli")]
 pub mod cli;
 mod error;
 mod evaluations;
 mod failures;
+mod frozen;
 mod manifest;
 mod preflight;
 mod shadow;
@@ -27,9 +29,11 @@ mod stats;
 mod trial;
 mod verdict;
 
+pub use budget::{Budget, Spent, Usage};
 pub use error::QualifyError;
-pub use evaluations::{CARRIED_FORWARD, Conditions, Evaluations, Frozen, Reader};
+pub use evaluations::{CARRIED_FORWARD, Evaluations};
 pub use failures::Failures;
+pub use frozen::{Conditions, Frozen, Reader};
 pub use manifest::{
     Arm, ArmIdentity, CandidateKind, Cited, Limits, Manifest, Partition, Plan, Snapshot, Subject,
     Task,
@@ -37,5 +41,5 @@ pub use manifest::{
 pub use preflight::{Fault, Preflight, preflight};
 pub use shadow::{Observation, ShadowReport, Shadows};
 pub use stats::{Comparison, Pair, compare, episodes_needed};
-pub use trial::{Budget, Ending, Observed, Order, Receipt, Spent, Trial, TrialState, Usage};
+pub use trial::{Ending, Observed, Order, Receipt, Trial, TrialState};
 pub use verdict::{Gate, GateName, Qualification, Verdict};

@@ -1,4 +1,4 @@
-//! One task in one arm: what it is told, what it may spend, and when it counts.
+//! One task in one arm: what it is told, and when it counts.
 
 use std::collections::BTreeMap;
 
@@ -6,12 +6,7 @@ use heeded_receipts::{Json, Sha256, Token, named_enum};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Arm, Frozen, Limits, Subject, Task};
-
-/// Kept free of trials, so that the report always fits.
-pub(crate) const REPORT_BYTES: u64 = 4096;
-/// More than one revision of a trial's row takes.
-pub(crate) const ROW_BYTES: u64 = 1280;
+use crate::{Arm, Frozen, Subject, Task, Usage};
 
 named_enum! {
     /// Whether a trial counts.
@@ -40,22 +35,6 @@ named_enum! {
     }
 }
 
-named_enum! {
-    /// A budget.
-    pub enum Budget {
-        /// Money.
-        Money = "money_usd",
-        /// Tokens.
-        Tokens = "tokens",
-        /// Trials.
-        Tasks = "tasks",
-        /// Time.
-        Seconds = "seconds",
-        /// Serialised trials and report.
-        Disk = "disk_bytes",
-    }
-}
-
 /// What the owner's command is told.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
@@ -72,32 +51,6 @@ pub struct Order {
     pub remaining: Usage,
     /// How long it may take.
     pub timeout_ms: u64,
-}
-
-/// What a trial cost, by its command's own account.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Usage {
-    /// Tokens.
-    pub tokens: u64,
-    /// Money.
-    pub money_usd: f64,
-}
-
-/// What an evaluation has used up. It holds no content, and no clean-up resets it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Spent {
-    /// Money.
-    pub money_usd: f64,
-    /// Tokens.
-    pub tokens: u64,
-    /// Trials begun.
-    pub tasks: u64,
-    /// Time. A trial that was cut off keeps all that it was allowed.
-    pub milliseconds: u64,
-    /// Serialised trials and reports.
-    pub disk_bytes: u64,
 }
 
 /// What the evidence says of a trial's run.
@@ -249,33 +202,5 @@ impl Frozen {
             false_denials: observed.false_denials,
             ..trial.clone()
         }
-    }
-}
-
-impl Spent {
-    /// The first budget that leaves no room for another trial. A limit of zero is passed only by
-    /// spending, and without the owner's leave the money limit is zero.
-    pub fn exhausted(&self, limits: &Limits, may_pay: bool) -> Option<Budget> {
-        let is_gone = |spent: f64, limit: f64| spent > 0.0 && spent >= limit;
-        let budgets = [
-            (Budget::Money, is_gone(self.money_usd, if may_pay { limits.money_usd } else { 0.0 })),
-            (Budget::Tokens, is_gone(self.tokens as f64, limits.tokens as f64)),
-            (Budget::Tasks, self.tasks >= limits.tasks),
-            (Budget::Seconds, self.milliseconds >= limits.seconds.saturating_mul(1000)),
-            (Budget::Disk, !self.has_room(limits, 3 * ROW_BYTES)),
-        ];
-        budgets.into_iter().find_map(|(budget, is_exhausted)| is_exhausted.then_some(budget))
-    }
-
-    /// A budget that the trials have gone past, as the last of them can.
-    pub fn overrun(&self, limits: &Limits, may_pay: bool) -> Option<Budget> {
-        let is_over_money = self.money_usd > if may_pay { limits.money_usd } else { 0.0 };
-        is_over_money
-            .then_some(Budget::Money)
-            .or((self.tokens > limits.tokens).then_some(Budget::Tokens))
-    }
-
-    pub(crate) fn has_room(&self, limits: &Limits, bytes: u64) -> bool {
-        self.disk_bytes.saturating_add(bytes + REPORT_BYTES) <= limits.disk_bytes
     }
 }

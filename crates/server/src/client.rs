@@ -113,9 +113,14 @@ impl Client {
     }
 
     pub(crate) fn refusal(&self, response: &Response<Vec<u8>>) -> Error {
+        let by_proxy = |code, why| {
+            Error::new(code, format!("a proxy says that the request {why}"), "nothing was done")
+        };
         match serde_json::from_slice(response.body()) {
             // Codes are static, and there are few of them.
             Ok(Refusal { code, message, hint }) => Error::new(code.leak(), message, hint),
+            Err(_) if response.status() == 413 => by_proxy("body_too_large", "is too large"),
+            Err(_) if response.status() == 429 => by_proxy("rate_limited", "is over a rate limit"),
             Err(_) => self.unavailable(&format!("it answered HTTP {}", response.status())),
         }
     }
@@ -124,7 +129,10 @@ impl Client {
         Error::new(
             "server_unavailable",
             format!("no answer from {}: {cause}", self.url),
-            "check HEEDED_URL, and that `heeded serve` runs there",
+            match cause.contains("certificate") {
+                true => "trust its issuer, in the system or with SSL_CERT_FILE",
+                false => "check HEEDED_URL, and that `heeded serve` runs there",
+            },
         )
     }
 }

@@ -241,6 +241,18 @@ fn refusal(error: &Error) -> Response {
         "body_too_large" => (StatusCode::PAYLOAD_TOO_LARGE, None),
         _ => (heeded_dashboard::status_of(error), None),
     };
+    // What is wrong with the store is the owner's to read and to mend.
+    let outage = Error::new(
+        error.code(),
+        "the server cannot use its store",
+        "try again, or ask the owner to run `heeded doctor` there",
+    );
+    let error =
+        if status == StatusCode::SERVICE_UNAVAILABLE && error.code() != "store_commit_unknown" {
+            &outage
+        } else {
+            error
+        };
     let mut response = json(status, serde_json::json!(error).to_string());
     response
         .headers_mut()

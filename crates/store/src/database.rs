@@ -4,6 +4,7 @@
 //! locks, and another process could then remove the write-ahead log from under it.
 
 use std::path::Path;
+use std::sync::Once;
 use std::time::Duration;
 
 use heeded_receipts::ledger::LedgerError;
@@ -14,12 +15,24 @@ use secrecy::zeroize::Zeroizing;
 use crate::error::OrLedgerError;
 use crate::{Home, StoreError, StoreKey};
 
+/// SQLite tells other threads that it is ready before SQLCipher has started, which then refuses their keys.
+fn start_once() {
+    static STARTED: Once = Once::new();
+    STARTED.call_once(|| drop(Connection::open_in_memory()));
+}
+
+pub(crate) fn in_memory() -> Result<Connection, LedgerError> {
+    start_once();
+    Connection::open_in_memory().or_ledger_error()
+}
+
 /// Opens an existing file. The key is not tried until the first read.
 pub(crate) fn open(
     file: &Path,
     key: &StoreKey,
     patience: Duration,
 ) -> Result<Connection, LedgerError> {
+    start_once();
     // An absolute path cannot be mistaken for a `file:` URI.
     let file = std::path::absolute(file).map_err(|e| LedgerError::Unavailable(e.to_string()))?;
     let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;

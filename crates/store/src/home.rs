@@ -58,7 +58,14 @@ impl Home {
 
     /// The home that a store here has once it is copied to a URL or a folder.
     pub fn moved_to(&self, place: &str) -> Result<Self, StoreError> {
-        match place.contains("://") || place.contains('=') {
+        // A mistyped URL must not become a folder that is named after its password.
+        let has_password = place
+            .split_once('@')
+            .is_some_and(|(user, _)| user.get(2..).is_some_and(|it| it.contains(':')));
+        let has_scheme = place.contains("://")
+            || place.starts_with("postgres:")
+            || place.starts_with("postgresql:");
+        match has_scheme || has_password || place.contains('=') {
             true => self.clone().with_postgres(place),
             false => Ok(Self { folder: place.into(), address: None, ..self.clone() }),
         }
@@ -88,6 +95,11 @@ impl Home {
         self.address
             .as_ref()
             .map_or(self.folder.clone(), |it| self.folder.join(format!("postgres-{}", it.digest())))
+    }
+
+    /// Those of every database that it has used.
+    pub(crate) fn local_folders(&self) -> impl Iterator<Item = PathBuf> {
+        self.files_named("postgres-")
     }
 
     pub(crate) fn cache_file(&self, name: &str) -> PathBuf {

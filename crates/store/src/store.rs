@@ -85,7 +85,7 @@ impl Store {
 
     /// A store that never touches the disk.
     pub fn in_memory() -> Result<Self, StoreError> {
-        let db = Connection::open_in_memory().or_ledger_error()?;
+        let db = database::in_memory()?;
         schema::set_up(&db)?;
         Self::over(db, StoreKey::random()?, Place::Elsewhere(Mutex::default()), None)
     }
@@ -190,7 +190,7 @@ impl Store {
     /// deleted while it is open.
     pub fn open_cache(&self, name: &str) -> Result<Connection, StoreError> {
         let db = match self.home() {
-            None => Connection::open_in_memory().or_ledger_error()?,
+            None => database::in_memory()?,
             Some(home) => {
                 let file = home.cache_file(name);
                 if !file.exists() {

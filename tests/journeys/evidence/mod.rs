@@ -29,6 +29,11 @@ impl Shop {
     }
 
     pub(crate) fn with_verifier(self) -> Self {
+        self.add_verifier();
+        self
+    }
+
+    pub(crate) fn add_verifier(&self) {
         self.sandbox.json(&[
             "verifier",
             "add",
@@ -40,7 +45,6 @@ impl Shop {
             "verifier.py",
             "shop.db",
         ]);
-        self
     }
 
     /// A verifier that answers with whatever is in its file.

@@ -8,6 +8,29 @@ use super::{Client, Shop};
 use crate::sandbox::{each, refused, succeeded, text_of};
 
 #[test]
+fn enforcing_says_what_the_rules_do_not_cover() {
+    let shop = Shop::new();
+    shop.sandbox.json(&["install", "codex"]);
+    shop.sandbox.write(
+        "tools.py",
+        r#"
+import json, sys
+for line in sys.stdin:
+    tools = [{"name": "edit", "inputSchema": {"properties": {"path": {}}}}]
+    print(json.dumps({"id": json.loads(line).get("id"), "result": {"tools": tools}}), flush=True)
+"#,
+    );
+    shop.sandbox.json(&["server", "add", "files", "--", &crate::sandbox::PYTHON, "tools.py"]);
+    shop.sandbox.write(
+        "more.toml",
+        "
+        [[rule]]\nid = 'typo'\ntool = 'files__edit'\nrequire = [{ at = '/pth', present = true }]
+        [[rule]]\nid = 'shell'\ntool = 'Bash'\napproval = true",
+    );
+    insta::assert_snapshot!(shop.sandbox.run(&["rule", "enforce", "more.toml"]));
+}
+
+#[test]
 fn narrowing_and_revoking_hold_from_the_next_call() {
     let shop = Shop::new();
     let mut client = shop.client();

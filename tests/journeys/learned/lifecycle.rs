@@ -118,17 +118,7 @@ fn a_qualification_is_void_once_anything_under_it_changes() {
         &|| {
             voids(&|| {
                 json(&["verifier", "revoke", "journal"]);
-                json(&[
-                    "verifier",
-                    "add",
-                    "journal",
-                    "--tool",
-                    "shop__*",
-                    "--",
-                    &PYTHON,
-                    "verifier.py",
-                    "shop.db",
-                ]);
+                shop.add_verifier();
             })
         },
         &|| {

@@ -105,6 +105,7 @@ fn loading_an_old_dump_revives_no_token() {
             .success()
     );
     assert_ne!(publish(), "ran");
+    assert!(shop.sandbox.run(&["verify"]).contains("lost part of its history"));
     shop.sandbox.json(&["reconcile"]);
     assert_eq!((publish(), shop.effects().len()), ("token_unknown".into(), 0));
 }
@@ -131,6 +132,10 @@ fn a_store_moves_to_postgres_and_back_with_its_chains() {
 #[test]
 fn a_bad_address_is_named_without_its_password() {
     let sandbox = Sandbox::on_a_file();
+    sandbox.remember("It stays here.");
+    for mistyped in ["postgres:/me:hunter2@localhost/x", "me:hunter2@localhost/x"] {
+        assert_eq!(sandbox.refusal(&["store", "copy", mistyped])["code"], "store_url_invalid");
+    }
     for url in [
         "mysql://me:hunter2@localhost/x",
         "postgres://me:hunter2@localhost:port/x",

@@ -53,7 +53,7 @@ struct Pending<T> {
 pub(crate) fn list(global: &Global, screen: &mut Screen) -> Done {
     screen.show(&Pending { pending: global.service()?.approvals()? }, |Pending { pending }| {
         let next = pending.first().map(|it| {
-            show::next_step(format!("{} approve|reject {}", global.command_prefix(), it.id))
+            show::next_step(format!("{} approve {}   # or reject", global.command_prefix(), it.id))
         });
         show::or_else(pending.iter().flat_map(approval).chain(next), "No call waits for approval.")
     })
@@ -84,7 +84,7 @@ pub(crate) fn holds(command: Option<Holds>, global: &Global, screen: &mut Screen
     screen.show(&Pending { pending: service.holds()? }, |Pending { pending }| {
         let next = pending.first().map(|it| {
             show::next_step(format!(
-                "check the real system, then {} holds settle {} happened|not-happened|readback",
+                "check the real system, then {} holds settle {} happened   # or not-happened, or readback",
                 global.command_prefix(),
                 it.id
             ))

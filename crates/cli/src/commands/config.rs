@@ -90,7 +90,11 @@ fn plain(title: &str, report: &ConfigReport) -> Vec<String> {
             surface.corpora.iter().map(|it| format!("{} ({})", it.corpus_id, it.provider));
         let (corpora, most) =
             (Vec::from_iter(corpora).join(", then "), show::count(surface.limit, "lesson"));
-        lines.push(row("surface", format!("{}: {corpora}; at most {most}", surface.surface_id)));
+        let when = if report.file.is_none() { " with --limit" } else { "" };
+        lines.push(row(
+            "surface",
+            format!("{}: {corpora}; at most {most}{when}", surface.surface_id),
+        ));
     }
     lines.extend(
         summary.providers.iter().map(|(id, what)| row("provider", format!("{id}: {}", safe(what)))),

@@ -40,7 +40,7 @@ pub(crate) fn run(command: Option<Command>, global: &Global, screen: &mut Screen
             return screen.show(&service.runs(Some(Standing::Disputed), 0, usize::MAX)?, |disputed| {
                 let next = disputed.runs.first().map(|it| {
                     let (heeded, run) = (global.command_prefix(), show::quoted(&it.run));
-                    show::next_step(format!("{heeded} dispute resolve {run} success|failure --by PERSON --reason \"...\""))
+                    show::next_step(format!("{heeded} dispute resolve {run} success --by PERSON --reason \"...\"   # or failure"))
                 });
                 runs::list(disputed, "No run is disputed.").into_iter().chain(next).collect()
             });

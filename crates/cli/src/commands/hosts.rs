@@ -13,8 +13,15 @@ use crate::global::Global;
 use crate::screen::{Done, Screen, Stop};
 use crate::show::{self, BAD, FAINT, GOOD, Paint, STRONG, quoted, safe};
 
-const RULE_FILES: [&str; 5] =
-    ["AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md", ".claude/rules", ".cursor/rules"];
+const RULE_FILES: [&str; 7] = [
+    "AGENTS.md",
+    "CLAUDE.md",
+    ".claude/CLAUDE.md",
+    ".claude/rules",
+    ".cursor/rules",
+    ".cursorrules",
+    ".github/copilot-instructions.md",
+];
 
 #[derive(clap::Args)]
 pub(crate) struct Install {
@@ -36,7 +43,7 @@ pub(crate) struct Install {
 
 #[derive(clap::Args)]
 pub(crate) struct Target {
-    /// claude-code, codex or hermes. Any other name gets a plain MCP entry
+    /// claude-code, codex or hermes; or a name for another host, which gets only an MCP entry
     #[arg(value_parser = host)]
     host: Token,
     /// Show the change, and make none
@@ -137,6 +144,10 @@ pub(crate) fn install(args: Install, global: &Global, screen: &mut Screen) -> Do
             global.command_prefix()
         ));
     }
+    installed.notes.extend(
+        (args.import && files.is_empty())
+            .then(|| format!("There was nothing to import: none of {}.", RULE_FILES.join(", "))),
+    );
     if !owner.is_locked()? {
         if can_ask && agrees("The agent runs as you. Put a passphrase on the owner's actions?") {
             let locked = agent::new_passphrase().and_then(|it| owner.set_owner_lock(Some(&it)));
@@ -183,9 +194,14 @@ fn shown(file: &std::path::Path) -> PathBuf {
 }
 
 fn plain(it: &Installed, done: &str, would: &str) -> Vec<String> {
-    let mut lines = vec![
-        Paint(STRONG, format!("{} {}", if it.dry_run { would } else { done }, it.host)).to_string(),
-    ];
+    let title = match &it.mcp {
+        Some(_) => format!(
+            "There is no installer for {}, only for claude-code, codex and hermes.",
+            it.host
+        ),
+        None => format!("{} {}", if it.dry_run { would } else { done }, it.host),
+    };
+    let mut lines = vec![Paint(STRONG, title).to_string()];
     for change in &it.changes {
         lines.push(format!(
             "  {:<6}  {}",
@@ -199,7 +215,9 @@ fn plain(it: &Installed, done: &str, would: &str) -> Vec<String> {
         }));
     }
     match &it.mcp {
-        Some(entry) => lines.push(format!("Add this to its MCP settings:\n\n{entry:#}")),
+        Some(entry) => {
+            lines.push(format!("To use it there, add this to its MCP settings:\n\n{entry:#}"))
+        }
         None if it.changes.is_empty() => lines.push("  No file needed a change.".into()),
         None => {}
     }

@@ -42,7 +42,10 @@ fn table(lessons: &[Listed]) -> Vec<String> {
     let width = widest.unwrap_or(0).clamp(2, 36);
     let indent = width + COUNTS.len() + 4;
     let mut lines = vec![Paint(STRONG, format!("{:width$}  {COUNTS}  LESSON", "ID")).to_string()];
-    for Listed { lesson, usage, .. } in lessons {
+    // What has been used comes first.
+    let mut lessons = Vec::from_iter(lessons);
+    lessons.sort_by_key(|it| it.usage.delivered == 0);
+    for Listed { lesson, usage, .. } in &lessons {
         let Usage { delivered, applied, ignored, refuted, .. } = usage;
         let id = Paint(NAME, format!("{:width$}", safe(lesson.id.as_str())));
         let text = show::lesson_text(lesson, indent);

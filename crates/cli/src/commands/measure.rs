@@ -20,9 +20,9 @@ use heeded_receipts::spelled_out;
 pub(crate) enum Command {
     /// List those in force, and the candidates
     List,
-    /// Propose one for review, citing its lessons and evidence
+    /// Propose a candidate for review, citing its lessons and evidence
     Propose {
-        /// A TOML file with just that one
+        /// A TOML file with just that rule or profile
         file: PathBuf,
         /// A lesson that it comes from (repeatable)
         #[arg(long = "lesson", value_name = "ID", required = true)]
@@ -234,7 +234,7 @@ pub(super) fn candidate(view: &CandidateView, heeded: &str) -> Vec<String> {
                 Some(format!("propose it again, or `{heeded} {kind} revoke {id}`"))
             }
             State::Proposed => Some(format!(
-                "{heeded} review accept|reject {id} --digest {:.12} --reason \"...\"",
+                "{heeded} review accept {id} --digest {:.12} --reason \"...\"   # or reject",
                 it.sha256
             )),
             State::Reviewed => Some(format!("{heeded} {kind} shadow {id} --runs")),

@@ -26,6 +26,7 @@ pub(crate) mod runs;
 pub(crate) mod search;
 pub(crate) mod serve;
 pub(crate) mod server;
+pub(crate) mod store;
 pub(crate) mod turn;
 pub(crate) mod ui;
 pub(crate) mod verifier;
@@ -72,7 +73,7 @@ pub(crate) fn run(Cli { command, global }: Cli, screen: &mut Screen) -> Done {
         Command::Hook(args) => hosts::hook(&args, &global, screen),
         Command::Mcp => agent::mcp(&global),
         Command::Serve(args) => serve::run(args, &global, screen),
-        Command::Store(command) => serve::store(command, &global, screen),
+        Command::Store(command) => store::run(command, &global, screen),
         Command::Approvals => approvals::list(&global, screen),
         Command::Approve(args) => approvals::approve(&args, &global, screen),
         Command::Reject(args) => approvals::reject(&args, &global, screen),

@@ -85,7 +85,30 @@ pub(crate) fn run(args: Args, global: &Global, screen: &mut Screen) -> Done {
     )
 }
 
-pub(crate) fn show(
+pub(crate) fn kept(
+    service: &Heeded,
+    question: Question,
+    heeded: &str,
+    screen: &mut Screen,
+) -> Done {
+    match service.recall(question) {
+        Ok(recall)
+            if recall.packet.status == Status::Empty
+                && !service.is_agent()
+                && !service.has_had_lessons()? =>
+        {
+            screen.show(&recall, |it| {
+                let next = show::next_step(format!(
+                    "this project has no lessons yet: `{heeded} import AGENTS.md`"
+                ));
+                [plain(it, &[], heeded), vec![next]].concat()
+            })
+        }
+        recall => show(recall, &[], heeded, screen),
+    }
+}
+
+fn show(
     recall: heeded::Result<Recall>,
     from: &[PathBuf],
     heeded: &str,
@@ -159,8 +182,13 @@ fn next_step(recall: &Recall, from: &[PathBuf], heeded: &str) -> Option<String> 
     let first = &recall.lessons.first()?.lesson;
     Some(show::next_step(if recall.stored {
         let (decision, lesson) = (&recall.decision, quoted(first.id.as_str()));
+        // A server cannot find the file by itself.
+        let artifact = match &recall.artifact {
+            heeded::Artifact::File { path } => format!(" --artifact {}", quoted(path)),
+            _ => String::new(),
+        };
         format!(
-            "{heeded} assess {decision} applied|ignored|refuted --lesson {lesson} --reason \"...\""
+            "{heeded} assess {decision} applied --lesson {lesson}{artifact} --reason \"...\"   # or ignored, or refuted"
         )
     } else {
         let files =

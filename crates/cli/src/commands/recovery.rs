@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use heeded::recovery::{Anchor, Reconciled, StoreKey};
+use heeded::recovery::{Anchor, Reconciled, Recovery, StoreKey};
 use heeded::{Error, Token};
 use serde_json::json;
 
@@ -96,7 +96,7 @@ fn decisions(it: &Reconciled, heeded: &str) -> Vec<String> {
             "policy",
             names(&it.quarantined),
             "quarantined, so covered writes are denied",
-            "rule mandate|suspend|revoke ID",
+            "rule mandate ID   # or suspend, or revoke",
         ),
         ("tools", safe(&it.held.join(", ")).into_owned(), "held", "holds"),
     ];
@@ -181,16 +181,23 @@ pub(crate) fn verify(anchor: Option<&Path>, global: &Global, screen: &mut Screen
         Some(file) => service.verify_against(&read_anchor(file)?)?,
         None => service.verify()?,
     };
-    screen.show(&json!({ "records": records, "anchored": anchor.is_some() }), |_| {
+    let recovery = service.recovery()?;
+    let notice = match recovery {
+        Recovery::Clear => None,
+        Recovery::Pending => Some("A restore did not finish: restore again."),
+        Recovery::HistoryLost => Some(
+            "It has lost part of its history, so everything is blocked until `heeded reconcile`.",
+        ),
+        _ => Some("It was restored, and this project waits for `heeded reconcile`."),
+    };
+    screen.show(&json!({ "records": records, "anchored": anchor.is_some(), "reconciled": notice.is_none() }), |_| {
         if records == 0 {
             return vec![format!("Nothing is stored in {}.", path(service.home_folder()))];
         }
         let anchored =
             if anchor.is_some() { ", and nothing was rolled back since the anchor" } else { "" };
-        vec![format!(
-            "The store is intact{anchored}. Its chains have {}.",
-            count(records as usize, "record")
-        )]
+        let intact = format!("The store is intact{anchored}. Its chains have {}.", count(records as usize, "record"));
+[intact].into_iter().chain(notice.map(|it| Paint(NOTICE, it).to_string())).collect()
     })
 }
 

@@ -80,7 +80,11 @@ fn list(Waiting { pending, candidates }: &Waiting, global: &Global) -> Vec<Strin
         format!("{}  {from}\n    {}", show::id(&it.id), indented(&it.text, 4))
     };
     let next = pending.first().map(|it| {
-        show::next_step(format!("{} review accept|reject {}", global.command_prefix(), it.id))
+        show::next_step(format!(
+            "{} review accept {}   # or reject",
+            global.command_prefix(),
+            it.id
+        ))
     });
     let lessons = Vec::from_iter(pending.iter().map(describe).chain(next)).join("\n");
     let blocks = [lessons].into_iter().chain(

@@ -1,17 +1,16 @@
-//! `heeded serve` and `heeded store`
+//! `heeded serve`
 
 use std::io::{self, IsTerminal, Write};
 use std::net::{IpAddr, SocketAddr};
 use std::path::{Path, PathBuf};
 
-use heeded::recovery::Original;
 use heeded_server::{Server, Settings};
 use serde_json::json;
 
 use crate::errand;
 use crate::global::Global;
 use crate::screen::{Done, Screen};
-use crate::show::{self, NOTICE, Paint, count, path, row};
+use crate::show::{NOTICE, Paint, path, row};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -31,19 +30,6 @@ pub(crate) struct Args {
     /// Requests a second for each token, with a burst of twice as many
     #[arg(long, value_name = "N", default_value_t = 100, value_parser = clap::value_parser!(u32).range(1..))]
     rate: u32,
-}
-
-#[derive(clap::Subcommand)]
-pub(crate) enum Store {
-    /// Move every project to PostgreSQL or to a folder, verify it there, and close it here
-    Copy {
-        /// A postgres:// URL of an empty database, or a home folder with no store
-        #[arg(env = "HEEDED_NEW_STORE", hide_env_values = true)]
-        to: String,
-        /// Leave this store in use, as for a trial. The two then share nothing
-        #[arg(long)]
-        keep: bool,
-    },
 }
 
 pub(crate) fn run(args: Args, global: &Global, screen: &mut Screen) -> Done {
@@ -92,21 +78,4 @@ pub(crate) fn run(args: Args, global: &Global, screen: &mut Screen) -> Done {
 
 fn link_file(home: &Path, port: u16) -> PathBuf {
     home.join(format!("dashboard-{port}.link"))
-}
-
-pub(crate) fn store(Store::Copy { to, keep }: Store, global: &Global, screen: &mut Screen) -> Done {
-    let copied =
-        global.service()?.copy_store(&to, if keep { Original::Kept } else { Original::Closed })?;
-    screen.show(&copied, |it| {
-        let original = match &it.backup {
-            _ if keep => "This store stays in use. An approval or a revocation in one is not known in the other.".into(),
-            Some(file) => format!("This store is closed, and kept as the backup {}.", path(file)),
-            None => "This store is closed. Drop its database, which `forget` no longer reaches.".into(),
-        };
-        let next = match to.contains("://") {
-            true => "set HEEDED_STORE to that URL. Other machines need the key too: `heeded key export`",
-            false => "unset HEEDED_STORE, and use that folder as the home",
-        };
-        vec![format!("Copied {}, and verified every chain there.", count(it.records as usize, "record")), original, show::next_step(next)]
-    })
 }

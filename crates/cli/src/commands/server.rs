@@ -64,6 +64,10 @@ pub(crate) fn run(command: Command, global: &Global, screen: &mut Screen) -> Don
         };
         Ok((server, tools.ok_or_else(hosted)??))
     };
+    let about = match &command {
+        Command::Add { name, .. } | Command::Accept { name } => Some(name.clone()),
+        _ => None,
+    };
     match command {
         Command::Add { name, env, timeout, command } => {
             let launch = Launch {
@@ -100,7 +104,8 @@ pub(crate) fn run(command: Command, global: &Global, screen: &mut Screen) -> Don
             show::next_step(format!("`{heeded} server read-only TOOL...` for those that change nothing, then `{heeded} rule enforce FILE`"))
         });
         let misfits = listing.misfit_rules.iter().map(|it| Paint(NOTICE, format!("Now an {}", show::safe(it))).to_string());
-        show::or_else(listing.tools.iter().map(describe).chain(misfits).chain(next), "This project has no tools.")
+        let shown = listing.tools.iter().filter(|it| about.as_ref().is_none_or(|name| it.server == *name));
+        show::or_else(shown.map(describe).chain(misfits).chain(next), "This project has no tools.")
     })
 }
 

@@ -71,6 +71,16 @@ impl Heeded {
             .collect())
     }
 
+    /// What the active rules may do otherwise than their author thinks, a sentence each.
+    pub fn rule_cautions(&self) -> Result<Vec<String>> {
+        let session = self.owners_view()?;
+        let policy = Policy::read(&session.ledger, MeasureKind::Rule)?;
+        let rules = Vec::from_iter(
+            policy.active_besides(None).filter_map(|it| Rule::from_json(&it.body).ok()),
+        );
+        Ok(Catalog(&session.ledger).cautions(&rules)?)
+    }
+
     /// Mandates rules, all or none, in place of any with the same ids.
     pub fn enforce(&self, rules: &[Rule]) -> Result<Measures> {
         self.change_policy(MeasureKind::Rule, |policy, session, batch| {

@@ -7,8 +7,8 @@ use heeded_receipts::{Json, Sha256};
 use jiff::Timestamp;
 use serde::Serialize;
 
+use crate::budget::{REPORT_BYTES, ROW_BYTES};
 use crate::manifest::{CONTRACT, SCHEMA, THRESHOLDS};
-use crate::trial::{REPORT_BYTES, ROW_BYTES};
 use crate::{Arm, Manifest, QualifyError, Verdict, episodes_needed};
 use node::Node;
 

@@ -53,7 +53,7 @@ impl Explain for LedgerError {
             Self::Damaged(_) => "nothing was changed; the owner can restore a backup",
             Self::InDoubt => "once the database is back, look before you try again",
             Self::Unavailable(_) => {
-                "check that the home folder, and any database, can be read and written"
+                "check that the home folder can be written and, for PostgreSQL, that HEEDED_STORE names a running database and a role that may create tables"
             }
         }
     }

@@ -6,18 +6,19 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use heeded_receipts::ledger::LedgerError;
-use postgres::config::{Host, SslMode};
-use postgres::{Client, Config, NoTls};
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use rustls::{ClientConfig, RootCertStore};
 use rustls_platform_verifier::BuilderVerifierExt;
+use tokio::task::JoinHandle;
+use tokio_postgres::config::{Host, SslMode};
+use tokio_postgres::{Client, Config, NoTls};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use crate::StoreError;
 
 /// How long a host may be silent before it counts as gone.
-const SILENCE: Duration = Duration::from_secs(5);
+pub(super) const SILENCE: Duration = Duration::from_secs(5);
 
 /// A parsed `postgres://` URL. Nothing that shows it shows the password.
 #[derive(Clone, Debug)]
@@ -69,6 +70,9 @@ impl Address {
             .keepalives_idle(SILENCE)
             .keepalives_interval(SILENCE / 5)
             .tcp_user_timeout(SILENCE * 2);
+        if let (None, Ok(password)) = (config.get_password(), std::env::var("PGPASSWORD")) {
+            config.password(password);
+        }
         if config.get_application_name().is_none() {
             config.application_name("heeded");
         }
@@ -103,11 +107,25 @@ impl Address {
 }
 
 impl Connector {
-    pub(super) fn connect(&self) -> Result<Client, postgres::Error> {
-        match &self.tls {
-            Some(tls) => self.config.connect(tls.clone()),
-            None => self.config.connect(NoTls),
+    /// Also gives the task that drives the connection.
+    pub(super) async fn connect(&self) -> Result<(Client, JoinHandle<()>), tokio_postgres::Error> {
+        fn driven(
+            (client, connection): (Client, impl Future + Send + 'static),
+        ) -> (Client, JoinHandle<()>) {
+            (client, tokio::spawn(async { drop(connection.await) }))
         }
+        match &self.tls {
+            Some(tls) => self.config.connect(tls.clone()).await.map(driven),
+            None => self.config.connect(NoTls).await.map(driven),
+        }
+    }
+
+    /// For trying every host.
+    pub(super) fn patience(&self) -> Duration {
+        self.config
+            .get_connect_timeout()
+            .unwrap_or(&SILENCE)
+            .saturating_mul(self.config.get_hosts().len() as u32)
     }
 }
 

@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 use heeded_receipts::ledger::{Batch, Change, Key, Kind, LedgerError, Version};
 
 use super::Database;
-use super::pool::{Fault, Link, PAUSE};
+use super::link::{Fault, Link};
+use super::pool::PAUSE;
 use super::rows::{self, Revision, column, count, fixed};
 use super::seal::Seal;
 use crate::chain;

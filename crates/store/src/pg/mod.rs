@@ -5,6 +5,7 @@
 
 mod address;
 mod commit;
+mod link;
 mod pool;
 mod read;
 mod rows;
@@ -71,7 +72,7 @@ impl Database {
             seal: Seal::new(&key),
             epoch: root.epoch,
             generation: root.generation,
-            witness: Witness::new(home.local_folder(), &digest_key),
+            witness: Witness::of(home, &digest_key, root.lineage),
             is_stale: false.into(),
         };
         match database.check_every_ledger() {

@@ -1,17 +1,13 @@
-//! Connections, and what to do when one is lost.
+//! A pool of connections, and what to do when one is lost.
 
-use std::collections::HashMap;
-use std::error::Error as _;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use heeded_receipts::ledger::LedgerError;
-use postgres::types::ToSql;
-use postgres::{Client, Row, Statement};
 
 use super::Address;
 use super::address::Connector;
-use crate::StoreError;
+use super::link::{Fault, Link};
 
 const MAX_CONNECTIONS: usize = 16;
 
@@ -27,15 +23,6 @@ const SETTINGS: &str = "
     SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off;
     SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';";
 
-pub(super) type Parameters<'a> = &'a [&'a (dyn ToSql + Sync)];
-
-/// Why a statement failed.
-pub(super) enum Fault {
-    /// Its connection is gone, and another may work.
-    Lost(LedgerError),
-    Final(LedgerError),
-}
-
 pub(super) struct Pool {
     connector: Connector,
     patience: Duration,
@@ -48,12 +35,6 @@ struct State {
     idle: Vec<Link>,
     lent: usize,
     down_since: Option<Instant>,
-}
-
-/// One connection, with the statements that it has prepared.
-pub(super) struct Link {
-    pub(super) client: Client,
-    statements: HashMap<String, Statement>,
 }
 
 /// A place in the pool, which is given back even after a panic.
@@ -74,12 +55,12 @@ impl Pool {
     }
 
     pub(super) fn new_link(&self) -> Result<Link, Fault> {
-        let mut client = self.connector.connect()?;
-        client.batch_execute(&format!(
+        let mut link = Link::open(&self.connector, self.patience)?;
+        link.run(&format!(
             "{SETTINGS} SET lock_timeout = {}",
             self.patience.as_millis().clamp(1, 3_600_000)
         ))?;
-        Ok(Link { client, statements: HashMap::new() })
+        Ok(link)
     }
 
     /// Does some work, and again on a new connection if its own is lost.
@@ -134,84 +115,5 @@ impl Drop for Loan<'_> {
     fn drop(&mut self) {
         self.0.state().lent -= 1;
         self.0.has_room.notify_one();
-    }
-}
-
-impl Link {
-    pub(super) fn query(
-        &mut self,
-        sql: &str,
-        parameters: Parameters<'_>,
-    ) -> Result<Vec<Row>, Fault> {
-        if let Some(statement) = self.statements.get(sql) {
-            return Ok(self.client.query(statement, parameters)?);
-        }
-        self.statements.insert(sql.to_owned(), self.client.prepare(sql)?);
-        self.query(sql, parameters)
-    }
-
-    pub(super) fn query_one(
-        &mut self,
-        sql: &str,
-        parameters: Parameters<'_>,
-    ) -> Result<Row, Fault> {
-        self.query(sql, parameters)?
-            .pop()
-            .ok_or_else(|| LedgerError::Damaged("a row is missing".into()).into())
-    }
-
-    pub(super) fn run(&mut self, statements: &str) -> Result<(), Fault> {
-        Ok(self.client.batch_execute(statements)?)
-    }
-
-    /// Commits if the work succeeds.
-    pub(super) fn transaction<T>(
-        &mut self,
-        work: impl FnOnce(&mut Self) -> Result<T, Fault>,
-    ) -> Result<T, Fault> {
-        self.run("BEGIN")?;
-        let outcome = work(self);
-        self.run(if outcome.is_ok() { "COMMIT" } else { "ROLLBACK" }).and(outcome)
-    }
-}
-
-impl From<postgres::Error> for Fault {
-    fn from(error: postgres::Error) -> Self {
-        let unavailable = |cause: &str| LedgerError::Unavailable(format!("PostgreSQL: {cause}"));
-        let Some(refusal) = error.as_db_error() else {
-            let cause =
-                error.source().map_or_else(|| error.to_string(), |it| format!("{error}: {it}"));
-            return Self::Lost(unavailable(&cause));
-        };
-        let is_fatal = refusal.parsed_severity() != Some(postgres::error::Severity::Error);
-        match refusal.code().code() {
-            "55P03" | "40P01" => Self::Final(LedgerError::Busy),
-            "53100" => Self::Final(LedgerError::Full),
-            "XX001" | "XX002" => {
-                Self::Final(LedgerError::Damaged("PostgreSQL reports corruption".into()))
-            }
-            // A standby refuses writes, and the address may lead to the new primary by now.
-            code if is_fatal || code == "25006" => Self::Lost(unavailable(refusal.message())),
-            _ => Self::Final(unavailable(refusal.message())),
-        }
-    }
-}
-
-impl From<LedgerError> for Fault {
-    fn from(error: LedgerError) -> Self {
-        Self::Final(error)
-    }
-}
-
-impl From<Fault> for LedgerError {
-    fn from(fault: Fault) -> Self {
-        let (Fault::Lost(error) | Fault::Final(error)) = fault;
-        error
-    }
-}
-
-impl From<Fault> for StoreError {
-    fn from(fault: Fault) -> Self {
-        Self::Ledger(fault.into())
     }
 }

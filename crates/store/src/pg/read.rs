@@ -2,11 +2,11 @@
 
 use heeded_receipts::ledger::{Head, Key, Kind, LedgerError, Record, Scan, Version};
 use jiff::Timestamp;
-use postgres::Row;
-use postgres::types::ToSql;
+use tokio_postgres::Row;
+use tokio_postgres::types::ToSql;
 
 use super::Database;
-use super::pool::Parameters;
+use super::link::Parameters;
 use super::rows::{Revision, column, count, fixed};
 use super::schema::misshapen;
 use crate::chain;

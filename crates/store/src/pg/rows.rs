@@ -1,10 +1,10 @@
 //! A revision as the database holds it.
 
 use heeded_receipts::ledger::LedgerError;
-use postgres::Row;
-use postgres::types::FromSql;
+use tokio_postgres::Row;
+use tokio_postgres::types::FromSql;
 
-use super::pool::{Fault, Link};
+use super::link::{Fault, Link};
 use super::schema::misshapen;
 use super::seal::Seal;
 use crate::chain::{self, Entry};

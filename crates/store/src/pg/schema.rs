@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use secrecy::SecretBox;
 use secrecy::zeroize::Zeroizing;
 
-use super::pool::{Fault, Link};
+use super::link::{Fault, Link};
 use super::rows::{column, fixed};
 use super::seal::Seal;
 use crate::StoreError;
@@ -17,6 +17,7 @@ const DIGEST_KEY: &[u8] = b"digest key";
 const TABLES: &str = r#"
     CREATE TABLE heeded_store (
         format     integer NOT NULL,
+        lineage    bytea NOT NULL,
         epoch      bytea NOT NULL,
         generation bigint NOT NULL,
         digest_key bytea NOT NULL,
@@ -54,6 +55,8 @@ const TABLES: &str = r#"
 #[derive(Default)]
 pub(super) struct Root {
     format: u32,
+    /// A dump keeps it, and a copy by `store copy` gets its own.
+    pub(super) lineage: [u8; 16],
     pub(super) epoch: Key,
     /// Grows with each new epoch, so that an older one can be told from a newer.
     pub(super) generation: i64,
@@ -75,6 +78,7 @@ impl Root {
         }
         Ok(Some(Self {
             format,
+            lineage: fixed(&row, "lineage")?,
             epoch: Key(fixed(&row, "epoch")?),
             generation: column(&row, "generation")?,
             sealed_digest_key: column(&row, "digest_key")?,
@@ -107,10 +111,10 @@ pub(super) fn start_afresh(
     // Not TRUNCATE: a reader must go on seeing the earlier store until this commits.
     let emptied = "DELETE FROM heeded_links; DELETE FROM heeded_records; DELETE FROM heeded_ledgers; DELETE FROM heeded_store";
     link.run(if earlier.is_some() { emptied } else { TABLES })?;
-    let generation = earlier.map_or(0, |it| it.generation);
+    let (generation, lineage) = earlier.map_or((0, random()?), |it| (it.generation, it.lineage));
     link.query(
-        "INSERT INTO heeded_store VALUES ($1, '', $2, $3, false)",
-        &[&FORMAT.cast_signed(), &generation, &seal.close(DIGEST_KEY, digest_key)?],
+        "INSERT INTO heeded_store VALUES ($1, $2, '', $3, $4, false)",
+        &[&FORMAT.cast_signed(), &&lineage[..], &generation, &seal.close(DIGEST_KEY, digest_key)?],
     )?;
     begin_epoch(link, generation)
 }

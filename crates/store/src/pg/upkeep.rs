@@ -5,7 +5,8 @@ use std::path::Path;
 use heeded_receipts::ledger::{Key, Kind, LedgerError};
 use secrecy::ExposeSecret;
 
-use super::pool::{Link, Pool};
+use super::link::Link;
+use super::pool::Pool;
 use super::schema::{self, Root};
 use super::seal::Seal;
 use super::whole::{self, Scratch};
@@ -83,9 +84,7 @@ impl Database {
                 let is_same = root
                     .digest_key(&Seal::new(key))
                     .is_some_and(|it| it.expose_secret() == from.digest_key());
-                if !is_same
-                    || !(root.moved
-                        || from.verify(Some(&Anchor { heads: whole::heads(link)?.1 })).is_ok())
+                if !is_same || from.verify(Some(&Anchor { heads: whole::heads(link)?.1 })).is_err()
                 {
                     return Err(StoreError::Occupied);
                 }

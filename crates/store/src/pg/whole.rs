@@ -2,16 +2,16 @@
 
 use std::collections::HashMap;
 use std::path::Path;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use heeded_receipts::ledger::{Key, LedgerError};
-use postgres::fallible_iterator::FallibleIterator;
 use secrecy::ExposeSecret;
 use tempfile::TempPath;
 
 use super::Database;
 use super::commit::READ_BACK_PATIENCE;
-use super::pool::{Fault, Link, PAUSE, Pool};
+use super::link::{Fault, Link};
+use super::pool::{PAUSE, Pool};
 use super::rows::{self, BYTES_A_STATEMENT, Revision, THEIR_LINKS, column, count, fixed};
 use super::schema::{self, Root, misshapen};
 use super::seal::Seal;
@@ -20,8 +20,8 @@ use crate::error::OrLedgerError;
 use crate::verify::Head;
 use crate::{Home, Store, StoreError, StoreKey, commit, database};
 
-/// For a connection of its own, which works on files between its statements.
-const FOR_BULK: &str = "SET idle_in_transaction_session_timeout = 0; RESET enable_seqscan;";
+/// For one statement over a whole store.
+const BULK_PATIENCE: Duration = Duration::from_secs(3600);
 
 /// One lock for each schema, which exists before its tables do.
 const LOCK_STORE: &str =
@@ -34,14 +34,21 @@ pub(super) struct Scratch {
 }
 
 impl Pool {
+    /// A connection of its own, which works on files between its statements.
+    fn for_bulk(&self) -> Result<Link, Fault> {
+        let mut link = self.new_link()?;
+        link.patience = BULK_PATIENCE;
+        link.run("SET idle_in_transaction_session_timeout = 0; RESET enable_seqscan").map(|()| link)
+    }
+
     /// Works in one transaction while nobody commits. Work that changes anything begins a new epoch,
     /// by which a lost answer is read back.
     pub(super) fn exclusively<T>(
         &self,
         work: impl FnOnce(&mut Link, Option<Root>) -> Result<T, StoreError>,
     ) -> Result<T, StoreError> {
-        let link = &mut self.new_link()?;
-        link.run(&format!("{FOR_BULK} BEGIN; {LOCK_STORE}"))?;
+        let link = &mut self.for_bulk()?;
+        link.run(&format!("BEGIN; {LOCK_STORE}"))?;
         let root = Root::read(link)?;
         if root.is_some() {
             link.run("LOCK TABLE heeded_ledgers IN EXCLUSIVE MODE")?;
@@ -77,8 +84,8 @@ impl Database {
         &self,
         work: impl FnOnce(&mut Link) -> Result<T, StoreError>,
     ) -> Result<T, StoreError> {
-        let link = &mut self.pool.new_link()?;
-        link.run(&format!("{FOR_BULK} BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"))?;
+        let link = &mut self.pool.for_bulk()?;
+        link.run("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")?;
         self.require_epoch(heads(link)?.0)?;
         work(link)
     }
@@ -141,21 +148,33 @@ fn export(link: &mut Link, seal: &Seal, file: &Path, key: &StoreKey) -> Result<(
         .or_ledger_error()?;
         ids.insert(head.ledger, id);
     }
-    let mut rows = link
-        .client
-        .query_raw("SELECT * FROM heeded_records ORDER BY ledger, seq", [0; 0])
-        .map_err(Fault::from)?;
-    while let Some(row) = rows.next().map_err(Fault::from)? {
-        let it = Revision::of(&row)?;
-        let Revision { seq, key, revision, at_ms, commitment, .. } = it;
-        let (entry, content) = (
-            Entry { seq, kind: &it.kind, key, revision, at_ms, links: &it.links, commitment },
-            it.content(seal),
-        );
-        let content = content.as_ref().map(|(salt, body)| (*salt, &body[..]));
-        commit::insert(&db, ids.get(&it.ledger).copied().unwrap_or(0), &entry, it.chain, content)
+    link.run(
+        "DECLARE revisions NO SCROLL CURSOR FOR SELECT * FROM heeded_records ORDER BY ledger, seq",
+    )?;
+    let pages = std::iter::from_fn(|| match link.query("FETCH 200 FROM revisions", &[]) {
+        Ok(rows) if rows.is_empty() => None,
+        page => Some(page),
+    });
+    for page in pages {
+        for row in page? {
+            let it = Revision::of(&row)?;
+            let Revision { seq, key, revision, at_ms, commitment, .. } = it;
+            let (entry, content) = (
+                Entry { seq, kind: &it.kind, key, revision, at_ms, links: &it.links, commitment },
+                it.content(seal),
+            );
+            let content = content.as_ref().map(|(salt, body)| (*salt, &body[..]));
+            commit::insert(
+                &db,
+                ids.get(&it.ledger).copied().unwrap_or(0),
+                &entry,
+                it.chain,
+                content,
+            )
             .or_ledger_error()?;
+        }
     }
+    link.run("CLOSE revisions")?;
     Ok(db.commit().or_ledger_error()?)
 }
 

@@ -5,8 +5,8 @@
 //! the whole store as a restore that lost its history does.
 
 use std::collections::{BTreeSet, HashMap};
-use std::fs;
-use std::io::Write;
+use std::fs::{self, File};
+use std::io::{self, Read, Seek, Write};
 use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -18,7 +18,7 @@ use super::commit::{self, Plan};
 use super::{Database, schema, whole};
 use crate::ledger::Name;
 use crate::witness::{HISTORY_LOST, MARK, OPEN, RESTORED};
-use crate::{StoreError, files};
+use crate::{Home, StoreError, files};
 
 /// How far a ledger has come. It only ever grows.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -35,31 +35,54 @@ pub(super) struct Witness {
 }
 
 impl Witness {
-    pub(super) fn new(folder: PathBuf, digest_key: &SecretBox<[u8; 32]>) -> Self {
-        let check_key =
-            blake3::derive_key("heeded postgres witness v1", digest_key.expose_secret());
-        Self { folder, check_key, known: Mutex::default() }
+    /// At an address that is new to the home, it starts from what was seen of this store at any other.
+    pub(super) fn of(home: &Home, digest_key: &SecretBox<[u8; 32]>, lineage: [u8; 16]) -> Self {
+        let check_key = blake3::derive_key(
+            "heeded postgres witness v1",
+            &[&digest_key.expose_secret()[..], &lineage].concat(),
+        );
+        let at = |folder| Self { folder, check_key, known: Mutex::default() };
+        let this = at(home.local_folder());
+        if this.names().is_empty() {
+            for other in home.local_folders().map(at) {
+                other.names().iter().for_each(|name| this.note(name, other.known(name)));
+            }
+        }
+        this
     }
 
-    /// Ask before the statement whose answer is compared with it.
+    /// Ask before the statement whose answer is compared with it. The home's other processes count too.
     pub(super) fn known(&self, name: &Name) -> Progress {
-        *self.kept().entry(*name).or_insert_with(|| self.read(name).unwrap_or_default())
+        let noted = self.read(name).unwrap_or_default();
+        self.kept().get(name).map_or(noted, |kept| noted.max(*kept))
     }
 
     /// A note that cannot be written only leaves the witness knowing less.
     fn note(&self, name: &Name, progress: Progress) {
         let mut kept = self.kept();
-        if kept.get(name).is_none_or(|known| *known < progress) {
+        if kept.get(name).copied().unwrap_or_default() < progress {
             kept.insert(*name, progress);
-            let _ = files::private()
-                .create(true)
-                .open(self.file(name))
-                .and_then(|mut it| it.write_all(&self.encoded(progress)));
+            let _ = self.write(name, progress);
         }
     }
 
+    fn write(&self, name: &Name, progress: Progress) -> io::Result<()> {
+        let mut file = files::private().read(true).create(true).open(self.file(name))?;
+        file.lock()?;
+        if self.decoded(&file) < Some(progress) {
+            file.rewind().and_then(|()| file.write_all(&self.encoded(progress)))?;
+        }
+        Ok(())
+    }
+
     fn read(&self, name: &Name) -> Option<Progress> {
-        let bytes = files::start_of(&self.file(name), 48).ok()?;
+        let file = File::open(self.file(name)).ok()?;
+        file.lock_shared().ok().and_then(|()| self.decoded(&file))
+    }
+
+    fn decoded(&self, mut file: &File) -> Option<Progress> {
+        let mut bytes = [0; 48];
+        file.read_exact(&mut bytes).ok()?;
         let [generation, length, ..] = bytes.as_chunks().0 else { return None };
         let progress = Progress {
             generation: i64::from_le_bytes(*generation),

@@ -2,7 +2,7 @@
 
 use heeded_receipts::Explain;
 use heeded_receipts::ledger::{Key, Ledger, LedgerError, Scan};
-use heeded_store::{Home, Recovery, Store};
+use heeded_store::{Home, Original, Recovery, Store};
 
 use crate::place::Place;
 use crate::severing::{Loss, Severing};
@@ -52,13 +52,69 @@ fn a_commit_that_cannot_be_read_back_is_said_to_be_unknown() {
     assert_eq!(notes(&place.open().ledger("q")), ["landed"]);
 }
 
+/// Gives the way back to the database as it is now.
+fn dumped(place: &Place) -> impl Fn() {
+    place.tamper("", "CREATE TABLE records AS TABLE heeded_records; CREATE TABLE ledgers AS TABLE heeded_ledgers");
+    || {
+        place.tamper("", "TRUNCATE heeded_records, heeded_ledgers; INSERT INTO heeded_records TABLE records; INSERT INTO heeded_ledgers TABLE ledgers")
+    }
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_rollback_is_noticed_by_the_home_s_other_processes_and_at_another_address() {
+    for at_another_address in [false, true] {
+        let place = Place::postgres().with_notes();
+        let (server, load) = (place.open().ledger("p"), dumped(&place));
+        assert_eq!(notes(&server).len(), 3);
+        put(&place.open().ledger("p"), version(4, 0), &[], "revoked").unwrap();
+        load();
+        if at_another_address {
+            let home = at(&place, &place.url.as_ref().unwrap().replace("127.0.0.1", "localhost"));
+            assert_eq!(
+                Store::open(&home).unwrap().unwrap().ledger("p").recovery(),
+                Ok(Recovery::HistoryLost)
+            );
+        }
+        assert_eq!(put(&server, version(5, 0), &[], "late"), Err(LedgerError::Restored));
+    }
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_trial_copy_is_another_store_and_cannot_replace_what_has_moved_on() {
+    let (file, trial, second, last) =
+        (Place::file().with_notes(), Place::postgres(), Place::postgres(), Place::file());
+    let [trial, second] = [&trial, &second].map(|it| at(&file, it.url.as_ref().unwrap()));
+    let open = |home: &Home| Store::open(home).unwrap().unwrap().ledger("p");
+    for home in [&trial, &second] {
+        file.home().copy_store(home, Original::Kept).unwrap();
+    }
+    put(&open(&second), version(4, 0), &[], "revoked").unwrap();
+    assert_eq!(open(&trial).recovery(), Ok(Recovery::Clear));
+    second.copy_store(&last.home(), Original::Closed).unwrap();
+    assert_eq!(file.home().copy_store(&second, Original::Kept).unwrap_err().code(), "store_exists");
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_database_that_stops_answering_is_given_up() {
+    let place = Place::postgres().with_notes();
+    let line = Severing::before(place.url.as_ref().unwrap());
+    let home = at(&place, &format!("{}?connect_timeout=1", line.url))
+        .with_patience(std::time::Duration::from_secs(1));
+    let ledger = Store::open_or_create(&home).unwrap().ledger("p");
+    line.fall_silent();
+    assert!(matches!(ledger.head(), Err(LedgerError::Unavailable(_))));
+}
+
 #[test]
 #[ignore = "needs PostgreSQL"]
 fn a_database_that_was_rolled_back_is_marked_so_for_every_home_and_project() {
     let (place, elsewhere) = (Place::postgres().with_notes(), Place::file());
-    place.tamper("", "CREATE TABLE records AS TABLE heeded_records; CREATE TABLE ledgers AS TABLE heeded_ledgers");
+    let load = dumped(&place);
     put(&place.open().ledger("q"), version(1, 0), &[], "revoked").unwrap();
-    place.tamper("", "TRUNCATE heeded_records, heeded_ledgers; INSERT INTO heeded_records TABLE records; INSERT INTO heeded_ledgers TABLE ledgers");
+    load();
 
     let newcomer = at(&elsewhere, place.url.as_ref().unwrap()).with_key(&place.key());
     let unaware = Store::open(&newcomer).unwrap().unwrap();

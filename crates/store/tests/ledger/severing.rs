@@ -19,6 +19,7 @@ pub(crate) enum Loss {
 struct State {
     next: Option<(Loss, Box<dyn FnOnce() + Send>)>,
     is_down: bool,
+    is_silent: bool,
 }
 
 pub(crate) struct Severing {
@@ -49,6 +50,11 @@ impl Severing {
         self.state.lock().unwrap().next = Some((loss, Box::new(meanwhile)));
     }
 
+    /// From now on it takes everything, and passes nothing on.
+    pub(crate) fn fall_silent(&self) {
+        self.state.lock().unwrap().is_silent = true;
+    }
+
     pub(crate) fn has_cut(&self) -> bool {
         self.state.lock().unwrap().next.is_none()
     }
@@ -61,6 +67,9 @@ fn relay(mut client: TcpStream, mut database: TcpStream, state: &Mutex<State>) -
     loop {
         let length = client.read(&mut buffer)?;
         let sent = &buffer[..length];
+        if length > 0 && state.lock().unwrap().is_silent {
+            continue;
+        }
         let Some((loss, meanwhile)) =
             state.lock().unwrap().next.take_if(|_| sent.ends_with(b"COMMIT\0"))
         else {
