@@ -66,8 +66,11 @@ pub(super) fn check() -> Result<()> {
          [workspace]\nmembers = ['heeded-*']\n[patch.crates-io]\n{patches}{profiles}"
         ),
     )?;
+    // The command needs every other crate.
     cargo::run(
-        cargo::command("build --quiet --workspace --target-dir").arg(target).current_dir(&folder),
+        cargo::command("build --quiet -p outside -p heeded-cli --target-dir")
+            .arg(target)
+            .current_dir(&folder),
     )?;
     let printed = cargo::output(Command::new(target.join("debug/outside")).current_dir(&folder))?;
     ensure!(printed.trim() == "context_delivered", "the outside crate printed {printed}");
