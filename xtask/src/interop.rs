@@ -10,7 +10,7 @@ use std::process::{Command, Stdio};
 use anyhow::{Result, ensure};
 
 use crate::served::Served;
-use crate::{cargo, files};
+use crate::{cargo, files, programs};
 
 const NPM_PACKAGES: &str = "@modelcontextprotocol/client@2.6.0 @modelcontextprotocol/sdk@1.32.3 \
     @modelcontextprotocol/server-filesystem@2026.8.31 @modelcontextprotocol/conformance@0.1.16 \
@@ -101,13 +101,7 @@ pub(crate) fn run() -> Result<()> {
 }
 
 fn install(tools: &Path) -> Result<()> {
-    fs::create_dir_all(tools)?;
-    let mut npm = Command::new("npm");
-    cargo::run(
-        npm.args(["install", "--silent", "--prefix"])
-            .arg(tools)
-            .args(NPM_PACKAGES.split_whitespace()),
-    )?;
+    programs::npm_install(tools, NPM_PACKAGES)?;
     // Apart, since the server pins another version of the client's library.
     for (name, package) in [
         ("client", "mcp==2.4.1"),

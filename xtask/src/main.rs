@@ -12,6 +12,7 @@ mod interop;
 mod layers;
 #[cfg(unix)]
 mod postgres;
+mod programs;
 mod release_check;
 mod schemas;
 mod served;

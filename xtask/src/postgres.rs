@@ -1,11 +1,9 @@
 //! The store's contract and the journeys, on a scratch PostgreSQL.
 
-use std::env;
-
 use anyhow::Result;
 
-use crate::cargo;
 use crate::cluster::Cluster;
+use crate::{cargo, programs};
 
 /// Those that are left out open or lock the store's file themselves.
 const JOURNEYS: &str =
@@ -19,9 +17,7 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: &Args) -> Result<()> {
     let cluster = Cluster::start()?;
-    let rest = env::var_os("PATH").unwrap_or_default();
-    let path =
-        env::join_paths([cluster.programs().into()].into_iter().chain(env::split_paths(&rest)))?;
+    let path = programs::path_with([cluster.programs().into()])?;
     let test = |words: &str| {
         let mut tests = cargo::command(&format!("test --locked --workspace --test {words}"));
         tests

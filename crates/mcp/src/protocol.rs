@@ -133,14 +133,14 @@ impl Request {
         revision: &str,
         cancelled: &AtomicBool,
     ) -> Answer {
-        let about = json!({ "name": "heeded", "version": env!("CARGO_PKG_VERSION") });
+        let about = || json!({ "name": "heeded", "version": env!("CARGO_PKG_VERSION") });
         let answer = match &*self.method {
             "initialize" if revision != STATELESS_REVISION => Answer::result(&json!({
-                "protocolVersion": revision, "capabilities": { "tools": {} }, "serverInfo": about, "instructions": INSTRUCTIONS,
+                "protocolVersion": revision, "capabilities": { "tools": {} }, "serverInfo": about(), "instructions": INSTRUCTIONS,
             })),
             "server/discover" => Answer::result(&json!({
                 "supportedVersions": supported(), "capabilities": { "tools": {} }, "instructions": INSTRUCTIONS,
-                "_meta": { "io.modelcontextprotocol/serverInfo": about },
+                "_meta": { "io.modelcontextprotocol/serverInfo": about() },
             })),
             "ping" if revision != STATELESS_REVISION => Answer::result(&json!({})),
             "tools/list" if self.params.cursor.is_some() => {

@@ -60,8 +60,5 @@ fn a_key_in_the_environment_is_rotated_to_a_given_one_and_never_written() {
     assert_eq!(refused(&with(&old, "", &["key", "rotate"]))["code"], "new_key_needed");
     succeeded(&with(&old, &new, &["key", "rotate"]));
     assert_eq!(succeeded(&with(&new, "", &["lessons"]))["lessons"][0]["text"], LESSON);
-    for file in fs::read_dir(sandbox.home()).unwrap() {
-        let text = String::from_utf8_lossy(&fs::read(file.unwrap().path()).unwrap()).into_owned();
-        assert!(!text.contains(&old) && !text.contains(&new));
-    }
+    assert!(!sandbox.home_shows(&old) && !sandbox.home_shows(&new));
 }

@@ -9,7 +9,7 @@ use anyhow::Result;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::{cargo, files};
+use crate::{cargo, files, programs};
 
 pub(super) struct User {
     pub(super) prefix: PathBuf,
@@ -25,10 +25,7 @@ impl User {
             Command::new("python3")
                 .args(["-c", "import os, sys; print(os.path.dirname(sys.executable))"]),
         )?;
-        let rest = env::var_os("PATH").unwrap_or_default();
-        let path = env::join_paths(
-            [prefix.join("bin"), python.trim().into()].into_iter().chain(env::split_paths(&rest)),
-        )?;
+        let path = programs::path_with([prefix.join("bin"), python.trim().into()])?;
         let this = Self { prefix: prefix.into(), home: tempfile::tempdir()?, path };
         let examples = cargo::workspace()?.workspace_root.join("docs/examples").into_std_path_buf();
         files::copy(&examples, &this.file("docs/examples"))?;
