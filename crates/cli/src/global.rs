@@ -89,7 +89,11 @@ impl Global {
             .project_in(folder)
             .or_else(|_| self.project())
             .unwrap_or_else(|_| Project::named(""));
-        Ok(self.open(project)?.with_token(&self.token().unwrap_or_default()))
+        let service = match self.open(project.clone()) {
+            Ok(service) => service,
+            Err(fault) => Heeded::new(Home::new(self.home_folder()?), project).failing_with(fault),
+        };
+        Ok(service.with_token(&self.token().unwrap_or_default()))
     }
 
     /// Even an empty token makes an agent: one that was lost on the way must not make an owner.
@@ -105,14 +109,17 @@ impl Global {
             home = home.with_key(&key.to_string_lossy());
         }
         if let Some(url) = setting("HEEDED_STORE").filter(|_| self.url().is_none()) {
-            home = home.with_postgres(&url.to_string_lossy())?;
+            home =
+                home.with_postgres(&url.to_string_lossy()).map_err(of_setting("HEEDED_STORE"))?;
         }
         let mut service = Heeded::new(home, project);
         if let Some(run) = setting("HEEDED_RUN") {
-            service = service.with_run(run.to_string_lossy().parse()?);
+            service =
+                service.with_run(run.to_string_lossy().parse().map_err(of_setting("HEEDED_RUN"))?);
         }
         if let Some(environment) = setting("HEEDED_ENVIRONMENT") {
-            service = service.in_environment(environment.to_string_lossy().parse()?);
+            let name = environment.to_string_lossy().parse();
+            service = service.in_environment(name.map_err(of_setting("HEEDED_ENVIRONMENT"))?);
         }
         Ok(service)
     }
@@ -133,6 +140,14 @@ impl Global {
 /// An environment variable. An empty one is unset.
 pub(crate) fn setting(name: &str) -> Option<std::ffi::OsString> {
     env::var_os(name).filter(|value| !value.is_empty())
+}
+
+/// Makes an error name the environment variable that caused it.
+fn of_setting<E: Into<heeded::Error>>(name: &'static str) -> impl Fn(E) -> heeded::Error {
+    move |error| {
+        let error = error.into();
+        heeded::Error::new(error.code(), format!("{name} cannot be used: {error}"), error.hint())
+    }
 }
 
 pub(crate) fn working_folder() -> heeded::Result<PathBuf> {

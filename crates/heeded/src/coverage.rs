@@ -2,8 +2,8 @@
 //! it can tell an outage that matters from one that does not.
 
 use std::collections::BTreeSet;
-use std::fs;
 use std::path::PathBuf;
+use std::{fs, io};
 
 use heeded_authority::Directory;
 
@@ -12,14 +12,18 @@ use crate::{Heeded, Result, Sha256};
 
 impl Heeded {
     /// Whether a rule covered this host's tool, or any, when that was last noted. `None` if nothing
-    /// has been noted.
+    /// has been noted. A note that is there and cannot be read covers every tool.
     pub fn was_covered(&self, tool: Option<&str>) -> Option<bool> {
-        let noted = |name: String| fs::read_to_string(self.coverage_file(&name)).ok();
-        let noted = self
-            .handle()
-            .and_then(noted)
-            .or_else(|| noted(Sha256::of(self.project.name()).to_string()))?;
-        Some(tool.map_or(!noted.is_empty(), |tool| noted.contains(&Sha256::of(tool).to_string())))
+        let answer_in =
+            |name: String| match fs::read_to_string(self.coverage_file(&name)) {
+                Ok(noted) => Some(tool.map_or(!noted.is_empty(), |tool| {
+                    noted.contains(&Sha256::of(tool).to_string())
+                })),
+                Err(cause) if cause.kind() == io::ErrorKind::NotFound => None,
+                Err(_) => Some(true),
+            };
+        let by_project = || answer_in(Sha256::of(self.project.name()).to_string());
+        self.handle().and_then(answer_in).or_else(by_project)
     }
 
     /// The digests of the names of those tools, for an agent on another machine.

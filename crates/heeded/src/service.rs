@@ -30,6 +30,8 @@ pub struct Heeded {
     pub(crate) joins: Joins,
     pub(crate) retrievers: HashMap<Token, Arc<dyn Retriever>>,
     environment: Option<Token>,
+    /// Why it cannot work, if it was set up wrongly.
+    fault: Option<Error>,
     session: Mutex<Option<Arc<Session>>>,
     /// Shared with every service that [`as_agent`](Self::as_agent) makes of this one.
     agents: Arc<Sessions>,
@@ -63,6 +65,7 @@ impl Heeded {
             joins: Joins::default(),
             retrievers: HashMap::new(),
             environment: None,
+            fault: None,
             session: Mutex::default(),
             agents: Arc::default(),
         }
@@ -74,6 +77,12 @@ impl Heeded {
         let (home, caller) =
             (self.home.with_patience(AGENT_PATIENCE), Caller::Agent { token: token.trim().into() });
         Self { home, caller, session: Mutex::default(), ..self }
+    }
+
+    /// A service whose settings cannot be used. Every call fails with this error, and it still knows
+    /// [which tools had rules](Self::was_covered), so that a hook can fail closed on just those.
+    pub fn failing_with(self, fault: Error) -> Self {
+        Self { fault: Some(fault), ..self }
     }
 
     /// Gives up sooner when another process holds the store's write lock.
@@ -174,6 +183,9 @@ impl Heeded {
     }
 
     pub(crate) fn open(&self, creates: bool) -> Result<Arc<Session>> {
+        if let Some(fault) = &self.fault {
+            return Err(fault.clone());
+        }
         let mut kept = self.kept();
         kept.take_if(|session| session.store.is_stale());
         if let Some(session) = &*kept {

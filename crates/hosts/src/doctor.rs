@@ -6,6 +6,8 @@ use serde::Serialize;
 
 use crate::{Host, Installer, Options};
 
+const ENFORCED_IN_HERMES: &str = "Rules on its own tools are enforced while the guard plugin is loaded. HERMES_SAFE_MODE=1 skips it.";
+
 named_enum! {
     /// How something stands.
     pub enum Health {
@@ -51,6 +53,14 @@ impl Finding {
             found: vec![found.to_string()],
             advice: Vec::new(),
         }
+    }
+
+    /// Takes back the claim that a host's rules are enforced.
+    fn not_enforced(mut self) -> Self {
+        if self.rules.take_if(|rules| *rules == "enforced").is_some() {
+            self.found.retain(|line| line != ENFORCED_IN_HERMES);
+        }
+        self
     }
 
     fn problem(mut self, found: impl ToString, advice: impl ToString) -> Self {
@@ -141,10 +151,18 @@ impl Installer<'_> {
         );
         let are_hooks_off =
             |file| self.meaning_of(self.folder.join(file))["disableAllHooks"] == true;
+        let unguarded = match host {
+            Host::Hermes => self.unguarded_with_rules().unwrap_or_default(),
+            _ => Vec::new(),
+        };
         match self.plan(host, Some(&Options::default())) {
+            _ if !unguarded.is_empty() => it.not_enforced().problem(
+                format!("The rules on {} stop nothing: those calls go around the guard.", unguarded.join(", ")),
+                format!("revoke those rules or, for a tool that is bypassed, {install} with --tool and its name"),
+            ),
             _ if !self.has_valid_token(name) => it.problem("Its token has been revoked.", install),
-            Err(error) => it.problem(error.message(), error.hint()),
-            Ok((changes, _)) if !changes.is_empty() => it.problem(
+            Err(error) => it.not_enforced().problem(error.message(), error.hint()),
+            Ok((changes, _)) if !changes.is_empty() => it.not_enforced().problem(
                 format!("{} is not as it was installed.", changes[0].file.display()),
                 install,
             ),
@@ -169,10 +187,9 @@ impl Installer<'_> {
 
     /// Hermes only logs a plugin that fails, so the plugin leaves word of how it loaded.
     fn examine_guard_plugin(&self) -> Finding {
-        let found = "Rules on its own tools are enforced while the guard plugin is loaded. HERMES_SAFE_MODE=1 skips it.";
         let it = Finding {
             rules: Some("enforced"),
-            ..Finding::new("host", "hermes", Health::Ok, found)
+            ..Finding::new("host", "hermes", Health::Ok, ENFORCED_IN_HERMES)
         };
         match self.meaning_of(self.guard_folder().join("status.json"))["supported"].as_bool() {
             Some(true) => it,
@@ -180,7 +197,7 @@ impl Installer<'_> {
                 "This is not hermes-agent 0.19.0 as released, so its tools refuse.",
                 "install that version, or run `heeded uninstall hermes`",
             ),
-            None => Finding { rules: None, ..it }.problem(
+            None => it.not_enforced().problem(
                 "Hermes has not loaded the guard plugin yet.",
                 "start Hermes, and look again",
             ),

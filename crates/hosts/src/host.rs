@@ -31,6 +31,16 @@ const HERMES_READS: &str = "
     video_analyze vision_analyze web_extract web_search x_search yb_query_group_info yb_query_group_members
     yb_search_sticker";
 
+/// Hermes runs these without a registered handler, so the guard plugin never sees them.
+const HERMES_UNSEEN: [&str; 6] =
+    ["clarify", "delegate_task", "memory", "read_terminal", "session_search", "todo"];
+
+/// Whether the guard plugin can own this tool of Hermes's. The proxy guards its own tools, under
+/// other names.
+pub(crate) fn can_guard_in_hermes(tool: &str) -> bool {
+    !HERMES_UNSEEN.contains(&tool) && !tool.starts_with("mcp__heeded__")
+}
+
 impl Host {
     /// Every host.
     pub const ALL: [Self; 3] = [Self::ClaudeCode, Self::Codex, Self::Hermes];

@@ -1,7 +1,9 @@
 //! Installers and hooks, in scratch homes, with events of the hosts' documented shapes.
 
+mod hermes;
 mod hooks;
 mod install;
+mod outages;
 
 use std::fs;
 

@@ -47,6 +47,14 @@ impl Event {
         })
     }
 
+    /// Whether an event that cannot be read may come before a call. One that was cut short may have
+    /// lost its name, so a call's input is enough unless the event says that the call is over.
+    pub(super) fn may_be_a_call(bytes: &[u8]) -> bool {
+        let text = String::from_utf8_lossy(bytes);
+        text.contains("\"PreToolUse\"")
+            || (text.contains("\"tool_input\"") && !text.contains("\"PostToolUse"))
+    }
+
     /// Names one model's context.
     pub(super) fn conversation(&self) -> String {
         format!("{} {}", self.session_id, self.agent_id.as_deref().unwrap_or_default())

@@ -36,28 +36,24 @@ pub fn hook(
     let event = match read.and_then(|_| Event::parse(&bytes)) {
         Ok(event) => event,
         Err(cause) => {
-            let may_be_a_call = String::from_utf8_lossy(&bytes).contains("\"PreToolUse\"");
-            return (
-                (may_be_a_call && open(".".as_ref()).is_ok_and(|it| has_rules(&it, None)))
-                    .then(|| deny("Not run: Heeded cannot read this call.")),
-                Some(cause),
-            );
+            let is_covered = || open(".".as_ref()).ok().is_none_or(|it| has_rules(&it, None));
+            let denial = (Event::may_be_a_call(&bytes) && is_covered())
+                .then(|| deny("Not run: Heeded cannot read this call."));
+            return (denial, Some(cause));
         }
     };
+    let is_a_call = event.name == "PreToolUse" && is_own_tool(host, &event);
     let heeded = match open(event.cwd.as_deref().unwrap_or(".".as_ref())) {
         Ok(heeded) => heeded.with_patience(PATIENCE).with_session(&event.session_id),
-        Err(error) => return (None, Some(error.to_string())),
+        // Without even a home, nothing is known of which tools have rules.
+        Err(error) => return (is_a_call.then(|| unchecked(&error)), Some(error.to_string())),
     };
     let answer = catch_unwind(AssertUnwindSafe(|| answer(host, &heeded, &event, relay)));
     match answer.unwrap_or_else(|_| Err(heeded::Error::new("hook_failed", "the hook failed", ""))) {
         Ok(output) => (output, None),
-        Err(error) if event.name == "PreToolUse" && has_rules(&heeded, Some(&event.tool_name)) => (
-            Some(deny(&format!(
-                "Not run: rules cover this tool, and they cannot be checked ({}).",
-                error.code()
-            ))),
-            Some(error.to_string()),
-        ),
+        Err(error) if is_a_call && has_rules(&heeded, Some(&event.tool_name)) => {
+            (Some(unchecked(&error)), Some(error.to_string()))
+        }
         Err(error) => (None, Some(error.to_string())),
     }
 }
@@ -100,6 +96,13 @@ fn is_own_tool(host: Host, event: &Event) -> bool {
     Host::ALL
         .into_iter()
         .any(|it| (it == Host::Hermes) == (host == Host::Hermes) && it.has_tool(&event.tool_name))
+}
+
+fn unchecked(error: &heeded::Error) -> String {
+    deny(&format!(
+        "Not run: rules cover this tool, and they cannot be checked ({}): {error}. Tell the user.",
+        error.code()
+    ))
 }
 
 /// Never `allow`, which would skip the host's own prompt, nor `ask`, which Codex takes for yes.

@@ -1,6 +1,5 @@
 //! What goes into which of a host's files.
 
-use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
@@ -74,7 +73,7 @@ impl Installer<'_> {
         self.hermes_home.join("plugins").join(GUARD)
     }
 
-    fn binding(&self) -> Value {
+    pub(super) fn binding(&self) -> Value {
         self.meaning_of(self.guard_folder().join("binding.json"))
     }
 
@@ -178,15 +177,7 @@ impl Installer<'_> {
         let before =
             settings::meaning(&file, &written).map_err(|cause| unwritable(&file, cause))?;
         let mut binding = before.clone();
-        let earlier = binding["bypass"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .filter_map(Value::as_str)
-            .map(String::from);
-        binding["bypass"] = json!(BTreeSet::from_iter(
-            earlier.chain(options.into_iter().flat_map(|it| it.bypass.clone()))
-        ));
+        binding["bypass"] = json!(self.bypassed(options.unwrap_or(&Options::default())));
         binding["command"] = json!(Vec::from_iter(
             self.command("hermes", &["hook", "hermes"])
                 .into_iter()

@@ -2,6 +2,7 @@
 
 mod files;
 mod layout;
+mod reach;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -14,6 +15,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::Host;
+use crate::host::can_guard_in_hermes;
 pub use files::Change;
 
 /// Claude Code and Codex share their tools' names, so one rule on `Bash` holds in both.
@@ -86,6 +88,9 @@ impl Installer<'_> {
     pub fn install(&self, name: &Token, options: &Options) -> heeded::Result<Installed> {
         self.require_right()?;
         let host = Host::from_name(name.as_str());
+        if host == Some(Host::Hermes) {
+            self.check_reach(options)?;
+        }
         // First, so that a file that cannot be edited leaves everything as it was.
         let (changes, notes) =
             host.map(|host| self.plan(host, Some(options))).transpose()?.unwrap_or_default();
@@ -94,7 +99,7 @@ impl Installer<'_> {
                 Some(remote) => self.keep_token(name, &remote.token)?,
                 None => {
                     self.add_agent(name)?;
-                    host.map(|host| self.register_tools(host, &options.tools)).transpose()?;
+                    host.map(|host| self.register_tools(host, options)).transpose()?;
                 }
             }
             self.note_checkout(name)?;
@@ -141,7 +146,7 @@ impl Installer<'_> {
                 }
                 Change::removal(&token_file).apply()?;
                 host.filter(|_| self.remote.is_none())
-                    .map(|host| self.register_tools(host, &[]))
+                    .map(|host| self.register_tools(host, &Options::default()))
                     .transpose()?;
             }
             changes.iter().try_for_each(Change::apply)?;
@@ -152,8 +157,9 @@ impl Installer<'_> {
     /// Registers a host's own tools for agents on other machines, and changes no host's files.
     pub fn register_for_team(&self, host: Host, more_tools: &[String]) -> heeded::Result<()> {
         self.owner.require_owner()?;
+        reach::require_guardable(more_tools)?;
         files::write(&self.team_file(host), "", true)?;
-        self.register_tools(host, more_tools)
+        self.register_tools(host, &Options { tools: more_tools.to_vec(), ..Options::default() })
     }
 
     fn require_right(&self) -> heeded::Result<()> {
@@ -208,7 +214,7 @@ impl Installer<'_> {
 
     /// Registers the tools of those hosts, among this one and any that shares its server, that are
     /// installed.
-    fn register_tools(&self, host: Host, more: &[String]) -> heeded::Result<()> {
+    fn register_tools(&self, host: Host, options: &Options) -> heeded::Result<()> {
         let (server, sharing) = match host {
             Host::Hermes => (
                 Server {
@@ -239,8 +245,14 @@ impl Installer<'_> {
         let known = Vec::from_iter(
             self.owner.tools()?.into_iter().filter(|it| it.server == server.name).map(|it| it.name),
         );
-        for name in more.iter().chain(known.iter().filter(|_| host == Host::Hermes)) {
+        for name in options.tools.iter().chain(known.iter().filter(|_| host == Host::Hermes)) {
             tools.entry(name.clone()).or_default();
+        }
+        if host == Host::Hermes {
+            // No rule can be enforced on a tool that is not registered. A team's other machines
+            // may still guard what this one bypasses.
+            let bypassed = if is_for_team { BTreeSet::new() } else { self.bypassed(options) };
+            tools.retain(|name, _| can_guard_in_hermes(name) && !bypassed.contains(name));
         }
         // The schemas are open: the host checks its own, and changes them from release to release.
         let definition = |name: &String| {
