@@ -38,7 +38,33 @@ pub struct Summary {
     pub delivered: Vec<String>,
     /// The lessons that its completed assessment cites.
     pub assessed: BTreeSet<String>,
+    /// Who asked. Decisions of the first release do not say: see [`Journal::asked_by`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    asked_by: Option<Party>,
+    /// Who gave its verdict, if that was recorded.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub assessed_by: Option<Party>,
     fence: Fence,
+}
+
+/// Who asked for a decision, or assessed it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "kind", content = "name", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Party {
+    /// The project's owner.
+    Owner,
+    /// The agent of this name.
+    Agent(Token),
+}
+
+impl std::fmt::Display for Party {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Owner => f.write_str("the owner"),
+            Self::Agent(name) => write!(f, "the agent {name}"),
+        }
+    }
 }
 
 /// A decision as it was read from the ledger.
@@ -189,6 +215,17 @@ impl Journal<'_> {
         earlier: Option<&Entry>,
         batch: &mut Batch,
     ) -> Result<(), LedgerError> {
+        self.keep_by(None, decision, earlier, batch)
+    }
+
+    /// [`keep`](Self::keep), which also records who asked or, with `earlier`, who assessed.
+    pub fn keep_by(
+        self,
+        by: Option<&Party>,
+        decision: &Decision,
+        earlier: Option<&Entry>,
+        batch: &mut Batch,
+    ) -> Result<(), LedgerError> {
         let packet = decision.packet();
         let Some(id) = packet.application_id.clone() else { return Ok(()) };
         let delivery = decision.delivery().filter(|_| packet.context_delivery_verified);
@@ -202,6 +239,8 @@ impl Journal<'_> {
             packet: packet.clone(),
             delivered: recalled.clone().filter(was_delivered).cloned().collect(),
             assessed: verdict.map(|verdict| verdict.cited().clone()).unwrap_or_default(),
+            asked_by: earlier.map_or(by.cloned(), |entry| self.asked_by(entry)),
+            assessed_by: verdict.and(by.cloned()),
             fence: decision.fence(),
         };
 
@@ -212,6 +251,26 @@ impl Journal<'_> {
         let seen = session.map_or(Version::absent(SESSION, key), |record| record.version);
         batch.put_bytes(seen, links, decision.seal(&self.seal_key()));
         Ok(())
+    }
+
+    /// Who asked for a decision. Where the summary does not say, its private result names the right
+    /// by which it was read, until that is erased.
+    pub fn asked_by(self, entry: &Entry) -> Option<Party> {
+        entry.summary.asked_by.clone().or_else(|| {
+            let decision = self.inspect(entry)?;
+            match decision.read_authority()?.as_str().split_once(':')? {
+                ("agent-token", name) => name.parse().ok().map(Party::Agent),
+                ("owner-key", _) => Some(Party::Owner),
+                _ => None,
+            }
+        })
+    }
+
+    /// Finds a decision that this party may see. A decision is its caller's and the owner's.
+    pub fn find_for(self, party: &Party, id: &str) -> Result<Option<Entry>, LedgerError> {
+        let may_see =
+            |entry: &Entry| *party == Party::Owner || self.asked_by(entry).as_ref() == Some(party);
+        Ok(self.find(id)?.filter(may_see))
     }
 
     /// The decision, checked again and ready to be assessed.

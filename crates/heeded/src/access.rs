@@ -5,14 +5,34 @@ use std::sync::Arc;
 use heeded_authority::{AuthorityError, Credential, OwnerLock};
 use heeded_store::Recovery;
 
+use crate::config::Setup;
 use crate::service::{Caller, OWNER, past_restore};
 use crate::session::{ReadRight, Session};
-use crate::{Error, Heeded, Question, Result};
+use crate::{Error, Heeded, Party, Question, Result};
 
 impl Heeded {
     /// For a call that adds nothing. A home with no store reads as an empty one.
     pub(crate) fn existing(&self) -> Result<Arc<Session>> {
         self.authenticated(false).map(|(session, _)| session)
+    }
+
+    /// The same, with who is calling.
+    pub(crate) fn identified(&self) -> Result<(Arc<Session>, Party)> {
+        let (session, credential) = self.authenticated(false)?;
+        let agent = credential.map(|credential| Party::Agent(credential.agent().name.clone()));
+        Ok((session, agent.unwrap_or(Party::Owner)))
+    }
+
+    /// For reading lessons outside a recall. An agent gets none that a recall would keep from it.
+    pub(crate) fn lessons_view(&self) -> Result<(Arc<Session>, Party)> {
+        let (session, party) = self.identified()?;
+        if let Party::Agent(agent) = &party {
+            let question = Question::default().for_agent(agent.clone());
+            Setup::enabled(&session, &question)?
+                .filter(|setup| !setup.config.withholds_embedded_from(agent))
+                .ok_or_else(crate::recall::disabled)?;
+        }
+        Ok((session, party))
     }
 
     /// For a call that adds something.

@@ -46,7 +46,7 @@ impl<'a> Asking<'a> {
         let memory_seq = self.session.ledger.head()?.seq;
         let (decision, selection) = self.decide(id, Mode::Execute)?;
         let mut batch = Batch::new(self.now);
-        self.session.journal().keep(&decision, None, &mut batch)?;
+        self.session.journal().keep_by(Some(&self.right.party), &decision, None, &mut batch)?;
         // A lesson that is forgotten meanwhile must be neither delivered nor copied.
         let was_recalled = |id: &str| decision.lessons().iter().any(|it| it.reference == id);
         for (lesson, _) in selection.lessons.iter().filter(|(it, _)| was_recalled(it.id().as_str()))

@@ -71,14 +71,14 @@ pub struct Assessed {
 
 impl Heeded {
     /// Records a verdict against exactly the lessons that a decision delivered, once. Repeating it
-    /// changes nothing, and a different one is refused.
+    /// changes nothing, and a different one is refused. Another agent's decision is not found.
     pub fn assess(&self, decision: &str, assessment: &Assessment) -> Result<Assessed> {
-        let session = self.existing()?;
+        let (session, party) = self.identified()?;
         let Assessment { outcome, reason, lessons, artifact, artifact_sha256 } = assessment;
         let journal = session.journal();
         retrying(&session.ledger, || {
             let mut batch = Batch::new(Timestamp::now());
-            let entry = journal.find(decision)?.ok_or_else(|| unknown(decision))?;
+            let entry = journal.find_for(&party, decision)?.ok_or_else(|| unknown(decision))?;
             let (decision, packet) = (decision.to_owned(), entry.summary.packet.clone());
             if !entry.summary.is_open_to(*outcome, lessons, reason)? {
                 return Ok((
@@ -108,7 +108,7 @@ impl Heeded {
                 let verdict = Verdict::new(*outcome, reason).citing(lessons);
                 Ok(verdict.artifact_verified(incomplete.is_none()))
             });
-            journal.keep(&assessed, Some(&entry), &mut batch)?;
+            journal.keep_by(Some(&party), &assessed, Some(&entry), &mut batch)?;
             let packet = assessed.packet().clone();
             if packet.decision_consumption_complete {
                 let event = Event::Assessed {

@@ -106,7 +106,8 @@ impl Heeded {
 
     /// The lessons of every standing, oldest first.
     pub fn all_lessons(&self) -> Result<Vec<Listed>> {
-        let (session, now) = (self.existing()?, Timestamp::now());
+        let (session, _) = self.lessons_view()?;
+        let now = Timestamp::now();
         let mut usage = std::collections::HashMap::new();
         session.journal().count_usage(&mut usage, &mut 0)?;
         let listed = |stored: heeded_memory::Lesson| Listed {
@@ -123,7 +124,8 @@ impl Heeded {
 
     /// The active lessons that share a word with the query or, with a model, are close to it, best first. Records nothing.
     pub fn search(&self, query: &str, limit: usize) -> Result<Vec<Lesson>> {
-        let (session, now) = (self.existing()?, Timestamp::now());
+        let (session, _) = self.lessons_view()?;
+        let now = Timestamp::now();
         let found = session.with_index(|index| index.search(&session.ledger, query, limit, now))?;
         Ok(found.iter().map(|stored| Lesson::of(stored, now)).collect())
     }

@@ -66,7 +66,7 @@ pub use artifact::Artifact;
 pub use assess::{Assessed, Assessment};
 pub use config::{ConfigPreview, ConfigReport, ConfigState, ConfigSummary};
 pub use evidence::runs::Standpoint;
-pub use heeded_adapter::journal::Usage;
+pub use heeded_adapter::journal::{Party, Usage};
 pub use heeded_adapter::{MAX_TEXT_BYTES, Why};
 pub use heeded_authority::{Agent, Grants, Proposal};
 pub use heeded_capture as capture;

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use heeded_adapter::journal::Journal;
+use heeded_adapter::journal::{Journal, Party};
 use heeded_authority::{Agents, Credential, OwnerLock};
 use heeded_embed::Model;
 use heeded_evidence::{EvidenceError, Runs, Scoreboard};
@@ -39,6 +39,8 @@ pub(crate) struct Session {
 /// Proof that the caller may read. Only what has just been opened can give one.
 pub(crate) struct ReadRight {
     source: String,
+    /// Whose right it is.
+    pub(crate) party: Party,
 }
 
 impl ReadRight {
@@ -48,12 +50,13 @@ impl ReadRight {
             [only] => only.digest(),
             _ => Sha256::of(files.iter().map(|file| file.digest().to_string()).collect::<String>()),
         };
-        Self { source: format!("opened-file:{digest}") }
+        Self { source: format!("opened-file:{digest}"), party: Party::Owner }
     }
 
     /// The caller's token is this agent's.
     pub(crate) fn to_agent(credential: &Credential) -> Self {
-        Self { source: format!("agent-token:{}", credential.agent().name) }
+        let name = &credential.agent().name;
+        Self { source: format!("agent-token:{name}"), party: Party::Agent(name.clone()) }
     }
 
     pub(crate) fn source(&self) -> &str {
@@ -97,7 +100,8 @@ impl Session {
 
     /// The caller's key opened the store.
     pub(crate) fn owner_right(&self) -> ReadRight {
-        ReadRight { source: format!("owner-key:{}", self.store.key().fingerprint()) }
+        let source = format!("owner-key:{}", self.store.key().fingerprint());
+        ReadRight { source, party: Party::Owner }
     }
 
     pub(crate) fn shelf(&self) -> Shelf<'_> {

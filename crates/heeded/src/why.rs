@@ -12,7 +12,9 @@ use serde::Serialize;
 use crate::evidence::{Name, Run};
 use crate::learned::{CandidateView, MeasureKind, MeasureView};
 use crate::session::Session;
-use crate::{Artifact, Error, Heeded, Lesson, LessonId, Outcome, Packet, Result, Status, Usage};
+use crate::{
+    Artifact, Error, Heeded, Lesson, LessonId, Outcome, Packet, Party, Result, Status, Usage,
+};
 
 /// What is known about an id.
 #[derive(Clone, Debug, Serialize)]
@@ -68,6 +70,10 @@ pub struct DecisionStory {
     pub question: Option<String>,
     /// What it is about.
     pub artifact: Option<Artifact>,
+    /// Who asked, if that is known.
+    pub asked_by: Option<Party>,
+    /// Who gave its verdict, if it has one and that is known.
+    pub assessed_by: Option<Party>,
     /// What the caller's right to read rested on.
     pub read_authority: Option<String>,
     /// Why the recall gave less than it might have.
@@ -129,7 +135,7 @@ pub struct LessonStory {
     pub history: Vec<Change>,
     /// How often it was delivered and assessed.
     pub usage: Usage,
-    /// The decisions that delivered it, oldest first.
+    /// The decisions that delivered it, oldest first. An agent sees only its own.
     pub decisions: Vec<LessonUse>,
 }
 
@@ -145,13 +151,13 @@ pub struct Change {
 
 impl Heeded {
     /// The chain behind a decision or a lesson and, for the owner, a call, an approval, a rule or a run.
-    /// Another project's id is not found.
+    /// Another project's id, or another agent's decision, is not found.
     pub fn why(&self, id: &str) -> Result<Story> {
-        let session = self.existing()?;
+        let (session, party) = self.identified()?;
         if let Ok(retrieval) = self.retrieval(id) {
             return Ok(Story::Retrieval(retrieval.into()));
         }
-        if let Some(entry) = session.journal().find(id)? {
+        if let Some(entry) = session.journal().find_for(&party, id)? {
             let joined = session.runs().run_of(id)?.filter(|_| !self.is_agent());
             let run = joined
                 .map(|run| session.runs().declaration(run))
@@ -174,7 +180,7 @@ impl Heeded {
 
     /// A lesson's life, whatever else may have its id.
     pub fn lesson_story(&self, id: &LessonId) -> Result<LessonStory> {
-        let session = self.existing()?;
+        let (session, _) = self.identified()?;
         let revisions = session.shelf().history(id)?;
         if revisions.is_empty() {
             let message = format!("nothing in this project has the id {id}");
@@ -188,7 +194,8 @@ impl Heeded {
                 },
             ));
         }
-        lesson_story(&session, id.clone(), &revisions)
+        let (session, party) = self.lessons_view()?;
+        lesson_story(&session, &party, id.clone(), &revisions)
     }
 }
 
@@ -233,6 +240,8 @@ fn decision_story(session: &Session, entry: &Entry) -> Result<DecisionStory> {
         id: summary.id.to_string(),
         question: private.and_then(|it| it.queries().first().cloned()),
         artifact: private.map(Artifact::of),
+        asked_by: session.journal().asked_by(entry),
+        assessed_by: summary.assessed_by.clone(),
         read_authority: private.and_then(|it| it.read_authority()).map(ToString::to_string),
         why: private.map(|it| it.why()),
         lessons: lessons.collect(),
@@ -243,7 +252,12 @@ fn decision_story(session: &Session, entry: &Entry) -> Result<DecisionStory> {
     })
 }
 
-fn lesson_story(session: &Session, id: LessonId, revisions: &[Revision]) -> Result<LessonStory> {
+fn lesson_story(
+    session: &Session,
+    reader: &Party,
+    id: LessonId,
+    revisions: &[Revision],
+) -> Result<LessonStory> {
     let now = Timestamp::now();
     let find = |id| Ok::<_, Error>(session.shelf().get(id)?.map(|it| Lesson::of(&it, now)));
     let latest = revisions.last().and_then(|revision| revision.lesson.as_ref());
@@ -256,7 +270,10 @@ fn lesson_story(session: &Session, id: LessonId, revisions: &[Revision]) -> Resu
     let (mut usage, mut decisions) = (Usage::default(), Vec::new());
     for summary in session.journal().decisions_with(id.as_str())? {
         usage.count(id.as_str(), &summary);
-        if summary.delivered.iter().any(|delivered| delivered == id.as_str()) {
+        let was_delivered = summary.delivered.iter().any(|delivered| delivered == id.as_str());
+        let may_see = *reader == Party::Owner
+            || session.journal().find_for(reader, summary.id.as_str())?.is_some();
+        if was_delivered && may_see {
             decisions.push(LessonUse::of(id.as_str(), &summary));
         }
     }

@@ -4,6 +4,7 @@ mod hostile;
 mod identities;
 mod library;
 mod protocol;
+mod separation;
 
 use std::fs;
 use std::time::Duration;

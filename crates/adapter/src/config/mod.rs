@@ -136,6 +136,21 @@ impl Config {
         self.meaning.enabled
     }
 
+    /// Whether the embedded lessons are kept from this agent: there are corpora of them, and each is
+    /// retired or narrowed to another agent, to a user or to a session.
+    pub fn withholds_embedded_from(&self, agent: &Token) -> bool {
+        let is_open = |corpus: &&Corpus| {
+            let Scope { user_ref, peer_ref, session_ref, .. } = &corpus.scope;
+            corpus.active
+                && user_ref.is_none()
+                && session_ref.is_none()
+                && peer_ref.as_ref().is_none_or(|peer| peer == agent)
+        };
+        let corpora = self.meaning.corpora.values();
+        let embedded: Vec<_> = corpora.filter(|it| it.provider.as_str() == EMBEDDED).collect();
+        !embedded.is_empty() && !embedded.iter().any(is_open)
+    }
+
     /// The workspace and project that the corpora belong to.
     pub fn scope(&self) -> &Scope {
         &self.meaning.scope

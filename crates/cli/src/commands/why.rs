@@ -59,6 +59,7 @@ fn decision(story: &DecisionStory) -> Vec<String> {
     lines.extend(story.why.iter().flat_map(show::why_rows));
     lines.extend(story.run.iter().map(|run| row("in run", show::id(run))));
     lines.push(row("status", show::status(&story.packet)));
+    lines.extend(story.assessed_by.iter().map(|party| row("assessed", format!("by {party}"))));
     lines.extend(story.reason.iter().map(|reason| row("reason", indented(reason, MARGIN))));
     if !story.lessons.is_empty() {
         lines.extend([row("helped", "unknown"), heading("Delivered")]);

@@ -2,14 +2,15 @@
 
 use heeded_authority::Candidates;
 use heeded_evidence::EvidenceError;
-use heeded_guard::{Catalog, Rule};
-use heeded_memory::Profile;
+use heeded_guard::{Calls, Catalog, Rule};
+use heeded_memory::{Library, Profile};
 use heeded_receipts::Json;
 use heeded_receipts::ledger::Batch;
+use jiff::Timestamp;
 
 use super::{Candidate, Dependency, Draft, MeasureKind};
 use crate::session::Session;
-use crate::{Heeded, LessonId, Result, Token};
+use crate::{Heeded, LessonId, Party, Result, Token};
 
 /// The topic of every profile. No tool is called so.
 pub(super) const RECALL: &str = "recall";
@@ -48,21 +49,35 @@ impl Heeded {
                 });
             }
             for id in &citing.evidence {
-                let origin = session.runs().origin(id)?;
-                let is_own = |it: &heeded_evidence::Origin| {
-                    agent.as_ref().is_none_or(|me| {
-                        it.agent.as_ref().is_none_or(|its| *its == (&me.agent().name).into())
-                    })
-                };
-                origin.filter(is_own).ok_or_else(|| {
-                    EvidenceError::NotFound(format!("run, call or decision {id}"))
-                })?;
+                let name = agent.as_ref().map(|credential| &credential.agent().name);
+                if !self.may_cite(&session, name, id)? {
+                    return Err(
+                        EvidenceError::NotFound(format!("run, call or decision {id}")).into()
+                    );
+                }
                 sources.push(Dependency::Evidence(id.clone()));
             }
             let hypothesis = citing.hypothesis.clone().unwrap_or(id.clone());
             let draft = Draft { id, kind, body: body.clone(), topic, hypothesis, sources };
             Ok(Candidates(&session.ledger).propose(&draft, agent.as_ref(), batch)?)
         })
+    }
+
+    /// Whether evidence is on record and, for an agent, is shown to be its own. Only a declared run
+    /// names its agent, so outside one the call's or the decision's own record must.
+    fn may_cite(&self, session: &Session, agent: Option<&Token>, id: &str) -> Result<bool> {
+        let Some(origin) = session.runs().origin(id)? else { return Ok(false) };
+        let Some(agent) = agent else { return Ok(true) };
+        if let Some(declared) = origin.agent {
+            return Ok(declared == agent.into());
+        }
+        let own_session = self.joins.run_of(session, Some(agent))?.map(|joined| joined.key);
+        let call = Calls(&session.ledger).find(id, Timestamp::now())?;
+        let retrieval = Library(&session.ledger).retrieval(id)?;
+        Ok((own_session.is_some() && own_session == session.runs().run_of(id)?)
+            || call.is_some_and(|call| call.agent == *agent)
+            || retrieval.is_some_and(|retrieval| retrieval.agent.as_ref() == Some(agent))
+            || session.journal().find_for(&Party::Agent(agent.clone()), id)?.is_some())
     }
 }
 
