@@ -223,6 +223,26 @@ fn an_approval_is_bound_to_the_digest_that_was_shown() {
 }
 
 #[test]
+fn a_call_that_can_no_longer_run_says_so_and_can_only_be_rejected() {
+    let shop = crate::guard::Shop::new();
+    shop.client().outcome("shop__print_label", "{}");
+    let ui = Ui::signed_in(&shop.sandbox);
+    let before = ui.get("/approvals").1;
+    let [id, digest] =
+        ["id", "digest"].map(|name| found(&before, &format!(r#"name="{name}" value="([^"]+)""#)));
+    assert!(before.contains("Approve once") && !before.contains("cannot run"));
+
+    shop.sandbox.json(&["agent", "revoke", "coder"]);
+    let after = ui.get("/approvals").1;
+    assert!(after.contains("This call cannot run: its agent has been revoked."));
+    assert!(!after.contains("Approve once"));
+    let decide = |approve: bool| {
+        ui.post("/approvals/decide", "", &format!("id={id}&digest={digest}&approve={approve}"))
+    };
+    assert_eq!([decide(true), decide(false)], [400, 303]);
+}
+
+#[test]
 fn a_rollback_is_bound_to_the_generation_that_was_shown() {
     let shop = Shop::new();
     let enforce = |id: &str| {

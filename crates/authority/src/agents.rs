@@ -28,6 +28,13 @@ pub struct Grants {
     pub declares_tasks: bool,
 }
 
+impl Grants {
+    /// Whether they let an agent use a tool.
+    pub fn include(&self, tool: &str) -> bool {
+        self.tools.as_ref().is_none_or(|tools| tools.contains(tool))
+    }
+}
+
 /// An agent of one project.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -57,7 +64,7 @@ impl Credential {
 
     /// Whether the agent may use a tool.
     pub fn may_use(&self, tool: &str) -> bool {
-        self.agent.grants.tools.as_ref().is_none_or(|tools| tools.contains(tool))
+        self.agent.grants.include(tool)
     }
 
     /// Whether its lesson is saved without review. Once it has read documents, what it proposes may be

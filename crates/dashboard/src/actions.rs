@@ -94,9 +94,7 @@ fn on_approval(owner: &Heeded, verb: &str, form: &Fields) -> Done {
         "decide" => {
             owner.require_shown(id, form.get("digest")?)?;
             match form.get("approve")? {
-                true => owner.approve(id, None).map(|it| {
-                    format!("Approved {id}. {} may run exactly that call once.", it.agent)
-                }),
+                true => approve(owner, id),
                 false => owner.reject(id, form.filled("reason")).map(|_| format!("Rejected {id}.")),
             }
         }
@@ -106,6 +104,16 @@ fn on_approval(owner: &Heeded, verb: &str, form: &Fields) -> Done {
         _ => Err(not_found()),
     }?;
     Ok((notice, "/approvals".into()))
+}
+
+fn approve(owner: &Heeded, id: &str) -> Result<String> {
+    let holds = owner.holds()?;
+    let approved = owner.approve(id, None)?;
+    Ok(if holds.iter().any(|held| held.tool == approved.tool) {
+        format!("Approved {id}. The call cannot run until you settle its tool's hold.")
+    } else {
+        format!("Approved {id}. {} may run exactly that call once.", approved.agent)
+    })
 }
 
 fn on_rule(owner: &Heeded, verb: &str, form: &Fields) -> Done {

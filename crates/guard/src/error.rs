@@ -3,6 +3,8 @@
 use heeded_receipts::Explain;
 use heeded_receipts::ledger::LedgerError;
 
+use crate::Obstacle;
+
 /// Why a rule, a tool or a decision of the owner's is refused. Nothing was changed.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -31,6 +33,9 @@ pub enum GuardError {
     /// The ledger failed.
     #[error(transparent)]
     Ledger(#[from] LedgerError),
+    /// Approving this request would let nothing run.
+    #[error("the call of {0} cannot run: {1}")]
+    CannotRun(String, Obstacle),
 }
 
 impl Explain for GuardError {
@@ -41,6 +46,7 @@ impl Explain for GuardError {
             Self::Registration(_) => "registration_refused",
             Self::NotFound(_) => "not_found",
             Self::NotPending(_) => "approval_not_pending",
+            Self::CannotRun(..) => "call_cannot_run",
             Self::Advisory(_) => "boundary_advisory",
             Self::Ledger(error) => error.code(),
         }
@@ -56,6 +62,7 @@ impl Explain for GuardError {
             Self::Registration(_) => "nothing was registered",
             Self::NotFound(_) => "check the name or id",
             Self::NotPending(_) => "once it has expired, the agent can ask again",
+            Self::CannotRun(..) => "nothing was approved; reject the request to clear it",
             Self::Advisory(_) => "put the tool behind `heeded mcp`, or mandate the rule",
             Self::Ledger(error) => error.hint(),
         }

@@ -35,7 +35,7 @@ mod schema;
 pub use catalog::{Boundary, Catalog, Launch, Server, Tool};
 pub use dispatch::{
     Admission, Admitted, Approval, ApprovalState, Approvals, Call, CallRecord, CallState, Caller,
-    Calls, Dispatcher, Effect, Hold, Refusal,
+    Calls, Dispatcher, Effect, Hold, Obstacle, Refusal,
 };
 pub use error::GuardError;
 pub use rule::{Reason, Rule, RuleSet, Ruling, Verdict, load_rules, parse_rules, toml_as_json};

@@ -105,7 +105,7 @@ fn guard(
     run: impl FnOnce(&str) -> Effect,
 ) -> String {
     let all = [&ids.session_id, &ids.task_id, &ids.turn_id, &ids.tool_call_id];
-    if all.iter().any(|id| id.is_empty()) {
+    if all.iter().any(|id| id.trim().is_empty()) {
         return refused(&Refusal::new(
             "identity_missing",
             "Not run: the call lacks its session, task, turn or call id.",

@@ -139,7 +139,7 @@ fn refusal(agent: &Heeded, call: &Call) -> Result<Option<String>> {
     Ok(match agent.admit(call) {
         Admission::Admitted(_) => None,
         // The same event again, as when two settings files name this hook.
-        Admission::Refused(refusal) if refusal.code == "in_flight" => None,
+        Admission::Refused(refusal) if refusal.is_already_admitted() => None,
         Admission::Refused(refusal) => Some(refusal.message),
         Admission::Replayed { call, .. } => {
             Some(format!("Not run: this call has already run, as {call}."))

@@ -3,6 +3,7 @@
 mod hostile;
 mod identities;
 mod library;
+mod obstacles;
 mod protocol;
 mod separation;
 

@@ -1,5 +1,6 @@
 //! Installers and hooks, in scratch homes, with events of the hosts' documented shapes.
 
+mod approvals;
 mod hermes;
 mod hooks;
 mod install;

@@ -50,21 +50,47 @@ struct Pending<T> {
     pending: Vec<T>,
 }
 
+/// A waiting call, and why approving it would not let it run.
+#[derive(Serialize)]
+struct Request {
+    #[serde(flatten)]
+    approval: Approval,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cannot_run: Option<String>,
+}
+
 pub(crate) fn list(global: &Global, screen: &mut Screen) -> Done {
-    screen.show(&Pending { pending: global.service()?.approvals()? }, |Pending { pending }| {
-        let next = pending.first().map(|it| {
-            show::next_step(format!("{} approve {}   # or reject", global.command_prefix(), it.id))
+    let service = global.service()?;
+    let mut pending = Vec::new();
+    for approval in service.approvals()? {
+        let cannot_run = service.obstacle_to(&approval)?.map(|obstacle| obstacle.to_string());
+        pending.push(Request { approval, cannot_run });
+    }
+    screen.show(&Pending { pending }, |Pending { pending }| {
+        let heeded = global.command_prefix();
+        let next = pending.first().map(|Request { approval, cannot_run }| {
+            show::next_step(match cannot_run {
+                None => format!("{heeded} approve {}   # or reject", approval.id),
+                Some(_) => format!("{heeded} reject {}", approval.id),
+            })
         });
-        show::or_else(pending.iter().flat_map(approval).chain(next), "No call waits for approval.")
+        show::or_else(pending.iter().flat_map(request).chain(next), "No call waits for approval.")
     })
 }
 
 pub(crate) fn approve(args: &Approve, global: &Global, screen: &mut Screen) -> Done {
-    screen.show(&global.service()?.approve(&args.id, args.lasting)?, |it| {
-        approval(it)
-            .into_iter()
-            .chain([show::next_step("the agent repeats the call, and it runs once")])
-            .collect()
+    let service = global.service()?;
+    let holds = service.holds()?;
+    screen.show(&service.approve(&args.id, args.lasting)?, |approved| {
+        let next = if holds.iter().any(|held| held.tool == approved.tool) {
+            format!(
+                "{} holds   # the call cannot run while its tool is held",
+                global.command_prefix()
+            )
+        } else {
+            "the agent repeats the call, and it runs once".into()
+        };
+        approval(approved).into_iter().chain([show::next_step(next)]).collect()
     })
 }
 
@@ -91,6 +117,12 @@ pub(crate) fn holds(command: Option<Holds>, global: &Global, screen: &mut Screen
         });
         show::or_else(pending.iter().flat_map(call).chain(next), "No tool is held.")
     })
+}
+
+fn request(request: &Request) -> Vec<String> {
+    let mut lines = approval(&request.approval);
+    lines.extend(request.cannot_run.iter().map(|cause| row("cannot run", safe(cause))));
+    lines
 }
 
 pub(super) fn approval(it: &Approval) -> Vec<String> {

@@ -15,7 +15,7 @@ pub(crate) fn page(session: &Session, fields: &Fields) -> Result<Page> {
         "Approvals",
         "An approval lets exactly this call run once. New requests appear here by themselves.",
         html! {
-            (requests(session, &pending, fields))
+            (requests(session, &pending, fields)?)
             h2 #holds { "Holds" }
             @if holds.is_empty() { p.faint { "No tool is held: the result of every write is known." } }
             @for call in on_page(&holds, fields) { (hold(session, call)) }
@@ -30,36 +30,38 @@ pub(crate) fn live(session: &Session, fields: &Fields) -> Result<Markup> {
     Ok(if fields.text("only") == "count" {
         html! { div data-waiting=(pending.len()) {} }
     } else {
-        requests(session, &pending, fields)
+        requests(session, &pending, fields)?
     })
 }
 
-fn requests(session: &Session, pending: &[Approval], fields: &Fields) -> Markup {
-    html! {
+fn requests(session: &Session, pending: &[Approval], fields: &Fields) -> Result<Markup> {
+    Ok(html! {
         div #requests data-waiting=(pending.len()) aria-live="polite" {
             div.empty hidden[!pending.is_empty()] { p { "Nothing waits for approval. A rule with approval = true sends calls here." } code { "heeded rule enforce rules.toml" } }
-            @for it in on_page(pending, fields) { (request(session, it)) }
+            @for it in on_page(pending, fields) { (request(session, it)?) }
         }
-    }
+    })
 }
 
-fn request(session: &Session, it: &Approval) -> Markup {
-    html! {
+fn request(session: &Session, it: &Approval) -> Result<Markup> {
+    let obstacle = session.owner.obstacle_to(it)?;
+    Ok(html! {
         article.card id=(it.id) {
             h2 { (it.agent) " wants to call " code { (text(&it.tool)) } }
             p.facts { (time(it.requested_at)) @for rule in &it.rules { span { "rule " (link("/rules/show", rule)) } } span.id { (it.id) } }
             (json::block(&it.arguments, &[]))
             p.facts { span { "Digest " span.id { (it.digest()) } } }
+            @if let Some(obstacle) = &obstacle { p.cause { (text(&format!("This call cannot run: {obstacle}."))) } }
             (form(session, "/approvals/decide", &[("id", &it.id), ("digest", &it.digest())], &html! {
                 div.row {
                     label.grow { "Why not, for the agent (optional)" input name="reason"; }
                     // First, so that Enter in the field never approves.
                     button name="approve" value="false" { "Reject" }
-                    button.primary name="approve" value="true" { "Approve once" }
+                    @if obstacle.is_none() { button.primary name="approve" value="true" { "Approve once" } }
                 }
             }))
         }
-    }
+    })
 }
 
 fn hold(session: &Session, call: &CallRecord) -> Markup {

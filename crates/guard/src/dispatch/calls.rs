@@ -152,8 +152,11 @@ impl Calls<'_> {
     ) -> Result<(String, bool), LedgerError> {
         let id = self.id_for(agent, call.operation.as_deref())?;
         let (Some(admitted), seen) = self.read(&id)? else { return Ok((id, false)) };
-        let is_same = call.parsed_arguments().is_ok_and(|it| it == admitted.arguments);
-        if admitted.state == CallState::InFlight {
+        let is_same = call.tool == admitted.tool
+            && call.parsed_arguments().is_ok_and(|arguments| arguments == admitted.arguments);
+        // A write that can hold its tool is settled by whoever ran it, or else by the owner.
+        let can_hold = self.open(&admitted.tool)?.0.iter().any(|hold| hold.id == id);
+        if admitted.state == CallState::InFlight && !can_hold {
             let (state, note) = match ok {
                 _ if !is_same => (CallState::Unknown, "The host ran it with other arguments."),
                 None => (CallState::Unknown, "The host has run it, and does not say how it went."),

@@ -8,7 +8,7 @@ use super::{
     Admission, Admitted, Approval, ApprovalState, Approvals, Call, CallRecord, CallState, Caller,
     Calls, Hold, Refusal,
 };
-use crate::{Ruling, Tool, Verdict};
+use crate::{Boundary, Ruling, Tool, Verdict};
 
 /// A well-formed call that needs a record before it runs.
 pub(super) struct Intent<'a> {
@@ -18,8 +18,7 @@ pub(super) struct Intent<'a> {
     pub(super) tool: Tool,
     pub(super) arguments: Json,
     pub(super) deadline: Timestamp,
-    /// A read can be repeated, and a hook's host may never say how a call ended.
-    pub(super) can_hold: bool,
+    pub(super) boundary: Boundary,
 }
 
 impl Intent<'_> {
@@ -32,13 +31,19 @@ impl Intent<'_> {
         if self.tool.read_only && ruling.verdict == Verdict::Deny {
             return refused(Refusal::denied(ruling));
         }
+        let (mut open, open_seen) = calls.open(&self.tool.name)?;
         // A write that has already run is reported, whatever the rules say now.
         let id = calls.id_for(&self.caller.agent, self.call.operation.as_deref())?;
         if let Some(earlier) = calls.find(&id, now)? {
-            if earlier.erased
-                || (&earlier.tool, &earlier.arguments) == (&self.tool.name, &self.arguments)
-            {
-                return Ok(repeat_of(earlier));
+            let is_same_operation =
+                earlier.tool == self.tool.name && earlier.arguments == self.arguments;
+            if is_same_operation || earlier.erased {
+                return Ok(match repeat_of(earlier, &open) {
+                    Admission::Refused(refusal) => {
+                        Admission::Refused(Refusal { is_same_operation, ..refusal })
+                    }
+                    replayed => replayed,
+                });
             }
             return refused(Refusal::about(
                 &id,
@@ -49,19 +54,26 @@ impl Intent<'_> {
         // A twin may record this operation while the rest is being read.
         batch.require(calls.absent(&id));
         let (approval, approval_seen) = approvals.of_call(self.caller, &self.tool, digest, now)?;
+        // A hook has no receipt to give, so there a call without a key is always a new one.
+        let may_be_a_retry = self.call.operation.is_none() && self.boundary.enforces();
         let used_by = approval
             .as_ref()
-            .and_then(|it| it.call.as_ref())
-            .filter(|_| self.call.operation.is_none());
+            .and_then(|approval| approval.call.as_ref())
+            .filter(|_| may_be_a_retry);
         let earlier = used_by.map(|call| calls.find(call, now)).transpose()?.flatten();
-        if let Some(earlier) = earlier.filter(|it| it.state != CallState::NotHappened) {
-            return Ok(repeat_of(earlier));
+        // A read whose answer was lost has no receipt and no hold, so the owner is asked again.
+        let is_to_be_reported = |earlier: &CallRecord| match earlier.state {
+            CallState::NotHappened => false,
+            CallState::Unknown => is_among(earlier, &open),
+            _ => true,
+        };
+        if let Some(earlier) = earlier.filter(is_to_be_reported) {
+            return Ok(repeat_of(earlier, &open));
         } else if ruling.verdict == Verdict::Deny {
             return refused(Refusal::denied(ruling));
         }
 
         let arguments_digest = Hold::digest(self.ledger, digest);
-        let (mut open, open_seen) = calls.open(&self.tool.name)?;
         if let Some(hold) = open.iter().find(|hold| hold.since <= now) {
             let message = "An earlier write of this tool may or may not have happened. The tool is held until its owner finds out.";
             return refused(Refusal::about(&hold.id, "tool_held", message));
@@ -111,7 +123,9 @@ impl Intent<'_> {
             }
         };
 
-        open.extend(self.can_hold.then(|| Hold {
+        // A read can be repeated, and a hook's host may never say how a call ended.
+        let can_hold = !self.tool.read_only && self.boundary.enforces();
+        open.extend(can_hold.then(|| Hold {
             id: id.clone(),
             arguments_digest,
             since: self.deadline,
@@ -140,7 +154,11 @@ impl Intent<'_> {
     }
 }
 
-fn repeat_of(earlier: CallRecord) -> Admission {
+fn is_among(call: &CallRecord, open: &[Hold]) -> bool {
+    open.iter().any(|hold| hold.id == call.id)
+}
+
+fn repeat_of(earlier: CallRecord, open: &[Hold]) -> Admission {
     let settled = |message| Refusal::about(&earlier.id, "settled_by_owner", message);
     Admission::Refused(match (earlier.state, &earlier.result) {
         (CallState::Answered, Some(result)) => {
@@ -158,6 +176,11 @@ fn repeat_of(earlier: CallRecord) -> Admission {
         (CallState::NotHappened, _) => {
             settled("This call did not take effect. To try again, use a new operation key.")
         }
-        _ => Refusal::outcome_unknown(&earlier.id),
+        _ if is_among(&earlier, open) => Refusal::outcome_unknown(&earlier.id),
+        _ => Refusal::about(
+            &earlier.id,
+            "outcome_unknown",
+            "This call was admitted before, and how it ended is not known. It is not run again.",
+        ),
     })
 }

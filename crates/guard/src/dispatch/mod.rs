@@ -3,6 +3,7 @@
 mod approvals;
 mod calls;
 mod intent;
+mod obstacle;
 mod recovery;
 mod refusal;
 
@@ -21,6 +22,7 @@ pub use approvals::{Approval, ApprovalState, Approvals};
 pub(crate) use calls::{CALL, OPEN};
 pub use calls::{CallRecord, CallState, Calls, Hold};
 use intent::Intent;
+pub use obstacle::Obstacle;
 pub use refusal::Refusal;
 
 const MAX_ARGUMENT_BYTES: usize = 8 << 20;
@@ -208,9 +210,8 @@ impl Dispatcher {
         }
         batch.require(seen);
         let Server { timeout_ms, boundary, .. } = Catalog(ledger).server(&tool.server)?;
-        let can_hold = !tool.read_only && boundary.enforces();
         let deadline = after(batch.at(), timeout_ms.saturating_add(SETTLING_MS));
-        Ok(Intent { ledger, caller, call, tool, arguments, deadline, can_hold }
+        Ok(Intent { ledger, caller, call, tool, arguments, deadline, boundary }
             .admit(ruling, batch)?)
     }
 

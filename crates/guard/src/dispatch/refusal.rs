@@ -21,12 +21,21 @@ pub struct Refusal {
     /// The call that stands in its way.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub call: Option<String>,
+    #[serde(skip)]
+    pub(super) is_same_operation: bool,
 }
 
 impl Refusal {
     /// A refusal that no rule or record is behind.
     pub fn new(code: &'static str, message: impl Into<String>) -> Self {
-        Self { code, message: message.into(), rules: Vec::new(), approval: None, call: None }
+        Self {
+            code,
+            message: message.into(),
+            rules: Vec::new(),
+            approval: None,
+            call: None,
+            is_same_operation: false,
+        }
     }
 
     /// A tool that is not registered and one that is not granted look alike.
@@ -43,6 +52,12 @@ impl Refusal {
     /// Whether it only tells how an earlier, identical call stands.
     pub fn is_a_repeat(&self) -> bool {
         matches!(self.code, "in_flight" | "outcome_unknown" | "settled_by_owner" | "already_run")
+    }
+
+    /// Whether this very call, with the same operation key, has been admitted and has not ended.
+    /// A call that only looks the same is `in_flight` too, but it is another call.
+    pub fn is_already_admitted(&self) -> bool {
+        self.is_same_operation && self.code == "in_flight"
     }
 
     pub(super) fn about(call: &str, code: &'static str, message: &str) -> Self {

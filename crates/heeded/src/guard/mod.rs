@@ -27,6 +27,6 @@ pub use agent::Dispatched;
 
 pub use heeded_guard::{
     Admission, Admitted, Approval, ApprovalState, Boundary, Call, CallRecord, CallState, Effect,
-    Launch, Reason, Refusal, Rule, RuleSet, Ruling, Server, Tool, Verdict, load_rules, parse_rules,
-    toml_as_json,
+    Launch, Obstacle, Reason, Refusal, Rule, RuleSet, Ruling, Server, Tool, Verdict, load_rules,
+    parse_rules, toml_as_json,
 };

@@ -4,14 +4,16 @@ use std::time::Duration;
 
 use heeded_authority::Policy;
 use heeded_evidence::{Event, Runs};
-use heeded_guard::{Approvals, Calls, Catalog};
+use heeded_guard::{Approvals, Caller, Calls, Catalog, GuardError};
 use heeded_receipts::Json;
 use heeded_receipts::ledger::{Batch, Ledger};
 use jiff::Timestamp;
 
-use super::{Approval, ApprovalState, CallRecord, Rule, Server, Tool};
+use super::{Approval, ApprovalState, CallRecord, Obstacle, Rule, Server, Tool};
+use crate::evidence::Joins;
 use crate::learned::{Measure, MeasureKind, Measures, State};
 use crate::service::OWNER;
+use crate::session::Session;
 use crate::{Heeded, Result};
 
 /// How long an approval or a rejection stands, unless the owner says.
@@ -109,7 +111,13 @@ impl Heeded {
         })
     }
 
-    /// Lets one exact call run once, within `lasting` or else an hour.
+    /// Why a waiting call could not run even if it were approved, as when a rule now denies it.
+    pub fn obstacle_to(&self, request: &Approval) -> Result<Option<Obstacle>> {
+        obstacle(&*self.owners_view()?, request, &mut Batch::new(Timestamp::now()))
+    }
+
+    /// Lets one exact call run once, within `lasting` or else an hour. Refuses a call that has an
+    /// [obstacle](Self::obstacle_to).
     pub fn approve(&self, id: &str, lasting: Option<Duration>) -> Result<Approval> {
         self.decide_approval(id, ApprovalState::Approved, None, lasting)
     }
@@ -147,8 +155,16 @@ impl Heeded {
     ) -> Result<Approval> {
         let lasting_ms =
             u64::try_from(lasting.unwrap_or(DECISION_LASTS).as_millis()).unwrap_or(u64::MAX);
-        self.change(|ledger, batch| {
-            Ok(Approvals(ledger).decide(id, state, (OWNER, reason), lasting_ms, batch)?)
+        let session = self.owners_action(false)?;
+        session.commit(|batch| {
+            let approvals = Approvals(&session.ledger);
+            let decided = approvals.decide(id, state, (OWNER, reason), lasting_ms, batch)?;
+            if state == ApprovalState::Approved
+                && let Some(obstacle) = obstacle(&session, &decided, batch)?
+            {
+                return Err(GuardError::CannotRun(decided.id, obstacle).into());
+            }
+            Ok(decided)
         })
     }
 
@@ -156,4 +172,19 @@ impl Heeded {
         let session = self.owners_action(false)?;
         session.commit(|batch| plan(&session.ledger, batch))
     }
+}
+
+fn obstacle(session: &Session, request: &Approval, batch: &mut Batch) -> Result<Option<Obstacle>> {
+    let mut agents = session.agents().all()?.into_iter();
+    let Some(agent) = agents.find(|agent| agent.name == request.agent && !agent.revoked) else {
+        return Ok(Some(Obstacle::AgentRevoked));
+    };
+    if !agent.grants.include(&request.tool) {
+        return Ok(Some(Obstacle::NotGranted));
+    }
+    // In an evaluation's trial, the agent's current run has rules of its own.
+    let run = Joins::default().run_of(session, Some(&agent.name))?;
+    let rules = session.rules_on(&request.tool, run.as_ref(), batch)?;
+    let caller = Caller { agent: agent.name, generation: agent.generation, run: None };
+    Ok(Approvals(&session.ledger).obstacle(request, &caller, &rules, batch.at())?)
 }

@@ -80,10 +80,13 @@ impl Event {
     pub(super) fn call(&self) -> Call {
         let call =
             Call::new(&self.tool_name, self.tool_input.as_deref().map_or("{}", RawValue::get));
-        let turn = self.turn_id.as_deref().unwrap_or_default();
-        self.tool_use_id
-            .iter()
-            .fold(call, |call, id| call.with_operation(&format!("{} {turn} {id}", self.session_id)))
+        // Without both ids, nothing shows that two events are about one call.
+        let id = self.tool_use_id.as_deref().unwrap_or_default();
+        if id.trim().is_empty() || self.session_id.trim().is_empty() {
+            return call;
+        }
+        let key = serde_json::json!([self.session_id, self.agent_id, self.turn_id, id]);
+        call.with_operation(&key.to_string())
     }
 
     pub(super) fn input(&self, key: &str) -> Option<String> {
