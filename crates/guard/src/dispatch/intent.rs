@@ -106,7 +106,11 @@ impl Intent<'_> {
                 approvals.put(approval_seen, &used, batch)?;
                 Some(used.id)
             }
-            _ if ruling.verdict == Verdict::Allow => None,
+            _ if ruling.verdict == Verdict::Allow => {
+                // The owner may be deciding an earlier request for this call right now.
+                batch.require(approval_seen);
+                None
+            }
             pending => {
                 let rules = ruling.rules.iter().map(|reason| reason.rule.clone()).collect();
                 let asked = (&self.caller.agent, self.tool.name.as_str(), &self.arguments);

@@ -104,9 +104,11 @@ impl Approvals<'_> {
 
     /// Makes every request and every unused approval lapse, and says how many there were.
     pub fn disable_all(self, batch: &mut Batch) -> Result<usize, LedgerError> {
-        let open = approvals(self.0, |it| it.is_unspent() && it.expires_at > batch.at())?;
+        // Those that have expired lapse too, since setting the clock back would revive them.
+        let open =
+            approvals(self.0, |it| it.is_unspent() && it.expires_at > Timestamp::UNIX_EPOCH)?;
         open.iter().try_for_each(|(approval, seen)| self.put(*seen, &approval.lapsed(), batch))?;
-        Ok(open.len())
+        Ok(open.iter().filter(|(approval, _)| approval.expires_at > batch.at()).count())
     }
 }
 
