@@ -126,3 +126,67 @@ fn reading_an_absent_home_creates_nothing() {
     assert_eq!(sandbox.refusal(&["why", "l-x"])["code"], "not_found");
     assert!(!sandbox.home().exists());
 }
+
+#[test]
+fn an_explicit_supersede_wins_over_a_restatement() {
+    for (wrong, right) in [
+        ("Set deploy_env first", "Set DEPLOY_ENV first"),
+        ("Write:\njobs:\nbuild: true", "Write:\njobs:\n  build: true"),
+        ("Greet with hello.", "Greet with hello"),
+    ] {
+        let sandbox = Sandbox::new();
+        let old = sandbox.remember(wrong);
+        let correct = ["remember", right, "--supersedes", &old];
+        let new = text_of(&sandbox.json(&correct)["id"]);
+        assert_eq!(sandbox.json(&correct)["id"], new, "a retry changes nothing");
+        assert_eq!(sandbox.remember(wrong), new, "a plain restatement corrects nothing");
+        assert_eq!(sandbox.texts(&["search", wrong]), [right]);
+        sandbox.json(&["remember", wrong, "--supersedes", &new]);
+        assert_eq!(sandbox.texts(&["lessons"]), [wrong]);
+    }
+}
+
+#[test]
+fn a_correction_keeps_its_text_beside_a_twin_and_through_an_import() {
+    let sandbox = Sandbox::new();
+    sandbox.write("AGENTS.md", "- Set deploy_env first\n- Set build_id last\n");
+    sandbox.json(&["import", "AGENTS.md"]);
+    let imported = each(&sandbox.json(&["lessons"]), "id");
+    sandbox.json(&["remember", "Set DEPLOY_ENV first", "--supersedes", &imported[0]]);
+    let other = sandbox.remember("Set nothing last");
+    let beside_twin = ["remember", "Set BUILD_ID last", "--supersedes", &other];
+    assert_eq!(sandbox.json(&beside_twin)["similar"][0]["id"], imported[1]);
+    assert_eq!(sandbox.json(&beside_twin)["created"], false);
+    sandbox.json(&["import", "AGENTS.md"]);
+    assert_eq!(
+        sandbox.texts(&["lessons"]),
+        ["Set build_id last", "Set DEPLOY_ENV first", "Set BUILD_ID last"]
+    );
+}
+
+#[test]
+fn only_an_active_lesson_can_be_pinned() {
+    let sandbox = Sandbox::new();
+    let old = text_of(&sandbox.json(&["remember", "--pin", "Use port 1"])["id"]);
+    sandbox.json(&["remember", "Use port 2", "--supersedes", &old]);
+    assert_eq!(sandbox.refusal(&["pin", &old])["code"], "lesson_superseded");
+    assert_eq!(sandbox.refusal(&["remember", "--pin", "Use port 1"])["code"], "lesson_superseded");
+    sandbox.json(&["unpin", &old]);
+
+    sandbox.write("freeze.jsonl", r#"{"id":"freeze","text":"The freeze is on"}"#);
+    sandbox.json(&["import", "freeze.jsonl"]);
+    sandbox.write(
+        "freeze.jsonl",
+        r#"{"id":"freeze","text":"The freeze is on","expires":"2020-01-01"}"#,
+    );
+    sandbox.json(&["import", "freeze.jsonl"]);
+    assert_snapshot!(sandbox.run(&["pin", "freeze"]), @r"
+    status: 1
+    error[lesson_inactive]: lesson freeze is expired, so it cannot be pinned
+    hint: to bring it back, say it again with `heeded remember --pin`
+    ");
+    sandbox.json(&["import", "--retire", "freeze.jsonl"]);
+    assert_eq!(sandbox.refusal(&["pin", "freeze"])["code"], "lesson_inactive");
+    sandbox.json(&["remember", "--pin", "The freeze is on"]);
+    assert!(sandbox.texts(&["recall", "lunch"]).contains(&"The freeze is on".into()));
+}

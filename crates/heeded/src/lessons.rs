@@ -130,7 +130,7 @@ impl Heeded {
         Ok(found.iter().map(|stored| Lesson::of(stored, now)).collect())
     }
 
-    /// Makes every recall deliver a lesson, or stops that.
+    /// Makes every recall deliver a lesson, or stops that. Only an active lesson can be pinned.
     pub fn pin(&self, id: &LessonId, pinned: bool) -> Result<Lesson> {
         let (session, now) = (self.owners_upkeep(false)?, Timestamp::now());
         let stored = retrying(&session.ledger, || session.shelf().pin(id, pinned, now))?;

@@ -3,7 +3,7 @@
 use heeded_receipts::Explain;
 use heeded_receipts::ledger::LedgerError;
 
-use crate::LessonId;
+use crate::{LessonId, Standing};
 
 /// A refusal or a failure. It never quotes a lesson or a query.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -56,6 +56,14 @@ pub enum MemoryError {
     /// The ledger failed.
     #[error(transparent)]
     Ledger(#[from] LedgerError),
+    /// No recall delivers the lesson, so a pin would have no effect.
+    #[error("lesson {id} is {standing}, so it cannot be pinned")]
+    CannotPin {
+        /// The lesson.
+        id: LessonId,
+        /// Why it is not delivered.
+        standing: Standing,
+    },
 }
 
 impl From<rusqlite::Error> for MemoryError {
@@ -81,7 +89,10 @@ impl Explain for MemoryError {
             Self::AlreadyExpired => "expiry_past",
             Self::NotFound(_) | Self::NoSource(_) => "not_found",
             Self::Documents(_) => "usage",
-            Self::Superseded { .. } => "lesson_superseded",
+            Self::Superseded { .. } | Self::CannotPin { standing: Standing::Superseded, .. } => {
+                "lesson_superseded"
+            }
+            Self::CannotPin { .. } => "lesson_inactive",
             Self::Index(_) => "index_unavailable",
             Self::Profile(_) => "profile_invalid",
             Self::Ledger(error) => error.code(),
@@ -100,6 +111,10 @@ impl Explain for MemoryError {
             Self::BadGlob(_) => "use a pattern such as `src/**/*.rs`",
             Self::AlreadyExpired => "give a time in the future",
             Self::Superseded { .. } => "to replace what stands now, supersede the newer lesson",
+            Self::CannotPin { standing: Standing::Superseded, .. } => {
+                "pin its successor, which `heeded why ID` names"
+            }
+            Self::CannotPin { .. } => "to bring it back, say it again with `heeded remember --pin`",
             Self::Index(_) => "no lesson is lost; check that the home can be written and has room",
             Self::Profile(_) => {
                 "a profile sets only k1, b, strictness, share_of_best and most_relevant"

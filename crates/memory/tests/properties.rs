@@ -51,6 +51,7 @@ fn a_lesson_is_delivered_until_the_moment_it_expires() {
         assert_eq!(index.search(&ledger, "freeze", 9, at(second)).unwrap().len(), expected);
         let selection = index.select(&ledger, &need, at(second)).unwrap();
         assert_eq!((selection.lessons.len(), selection.unread), (expected, 0));
+        assert_eq!(Shelf(&ledger).pin(&id, true, at(second)).is_ok(), expected == 1);
     }
     let (renewed, _) = Shelf(&ledger).remember(&"The freeze is on".into(), at(11)).unwrap();
     assert_eq!((renewed.lesson.id(), renewed.lesson.standing(at(99))), (&id, Standing::Active));

@@ -150,7 +150,7 @@ fn standing(session: &Session, lesson: &Lesson, story: &LessonStory) -> Markup {
                 })) }
             }
             div.row {
-                (form(session, pin, &id, &html! { button { (verb) } }))
+                @if lesson.pinned || lesson.standing == Standing::Active { (form(session, pin, &id, &html! { button { (verb) } })) }
                 (confirmed(session, "/lessons/forget", &id, ("Forget", "It is erased from the store and its backups, and rules that rest on it become void.")))
             }
         }

@@ -76,14 +76,24 @@ impl Shelf<'_> {
     }
 
     /// Plans saving a lesson. A restatement keeps the existing id, and takes any new settings.
+    /// A lesson that supersedes another is a correction, so it restates only its exact text.
     pub fn remember(self, new: &NewLesson, now: Timestamp) -> Result<(Saved, Batch), MemoryError> {
         new.check(now)?;
         let mut draft = Draft::new(self, now);
         let essence = wording::essence(&new.text);
-        let restated = match draft.saying(&essence)? {
+        let mut restated = match draft.saying(&essence)? {
             Found::Lesson(lesson) => self.unless_replaced(lesson, new, now)?,
             Found::Forgotten | Found::Nothing => None,
         };
+        // An active lesson that is not being replaced stays the one that its restatements find.
+        let is_claimed = restated.as_ref().is_some_and(|lesson| {
+            lesson.standing(now) == Standing::Active && new.supersedes.as_ref() != Some(&lesson.id)
+        });
+        if let Some(old) = &new.supersedes {
+            // The successor is for a retry, which must find the correction that it has already made.
+            let mut known = successor(&mut draft, old)?.into_iter().chain(restated);
+            restated = known.find(|lesson| lesson.text() == new.text);
+        }
         let is_new = restated.is_none();
         let mut lesson = match restated {
             Some(lesson) => lesson,
@@ -103,14 +113,14 @@ impl Shelf<'_> {
         if let Some(old) = new.supersedes.as_ref().filter(|old| **old != lesson.id) {
             supersede(&mut draft, old, &mut lesson, is_new)?;
         }
-        if is_new {
+        if is_new && !is_claimed {
             draft.claim(&essence, &lesson.id)?;
         }
         draft.save(lesson.clone())?;
         Ok((Saved { lesson, is_new }, draft.into_batch()?))
     }
 
-    /// Plans pinning or unpinning a lesson, whatever its files say.
+    /// Plans pinning or unpinning a lesson, whatever its files say. Only an active one can be pinned.
     pub fn pin(
         self,
         id: &LessonId,
@@ -119,6 +129,10 @@ impl Shelf<'_> {
     ) -> Result<(Lesson, Batch), MemoryError> {
         let mut draft = Draft::new(self, now);
         let mut lesson = draft.existing(id)?;
+        let standing = lesson.standing(now);
+        if pinned && standing != Standing::Active {
+            return Err(MemoryError::CannotPin { id: lesson.id, standing });
+        }
         lesson.reach.pinned = Some(pinned);
         draft.save(lesson.clone())?;
         Ok((lesson, draft.into_batch()?))
@@ -185,6 +199,15 @@ impl Shelf<'_> {
         let file = if is_telling { "" } else { file };
         self.0.key_for(FORGOTTEN, format!("{file}\0{}", wording::essence(body)).as_bytes())
     }
+}
+
+/// The lesson that replaced this one, unless that has been replaced or forgotten in turn.
+fn successor(draft: &mut Draft<'_>, old: &LessonId) -> Result<Option<Lesson>, MemoryError> {
+    let Some(id) = draft.existing(old)?.superseded_by else { return Ok(None) };
+    Ok(match draft.by_id(&id)? {
+        Found::Lesson(lesson) if lesson.superseded_by.is_none() => Some(*lesson),
+        _ => None,
+    })
 }
 
 fn supersede(
