@@ -101,6 +101,28 @@ impl Screen {
         Err(Stop::Reported(error.exit_status()))
     }
 
+    /// Prints as much of a result as there is, and then fails. In JSON the two are one object.
+    pub(crate) fn show_and_fail<T: Serialize>(
+        &mut self,
+        result: &T,
+        plain: impl FnOnce(&T) -> Vec<String>,
+        error: Error,
+    ) -> Done {
+        #[derive(Serialize)]
+        struct Partial<'a, T> {
+            #[serde(flatten)]
+            error: &'a Error,
+            #[serde(flatten)]
+            result: &'a T,
+        }
+        if !self.is_json {
+            self.show(result, plain)?;
+            return Err(error.into());
+        }
+        self.json(&Partial { error: &error, result })?;
+        Err(Stop::Reported(error.exit_status()))
+    }
+
     /// Prints the result of a mounted tool that speaks only JSON.
     pub(crate) fn relay(&mut self, result: heeded::Result<String>) -> Done {
         self.speak_json();

@@ -65,7 +65,8 @@ fn it_stops_at_the_first_exhausted_budget_and_a_manifest_cannot_pay() {
         });
         let usage = usage.to_string();
         let run = [&["eval", "run", &id], options, &["--", "echo", &usage]].concat();
-        let (first, again) = (shop.sandbox.json(&run), shop.sandbox.json(&run));
+        let (first, again) = (shop.sandbox.refusal(&run), shop.sandbox.refusal(&run));
+        assert_eq!(first["code"], "evaluation_stopped");
         assert_eq!((&first["verdict"], &first["spent"]), (&json!("inconclusive"), &again["spent"]));
         assert!(first["spent"]["disk_bytes"].as_u64() <= first["limits"]["disk_bytes"].as_u64());
         format!("{} after {}", text_of(&first["stopped"]["exhausted"]), first["spent"]["tasks"])
@@ -106,7 +107,10 @@ fn an_evaluation_does_not_go_on_in_a_changed_project() {
     let shop = Shop::after_a_miss();
     let id = shop.freeze(&shop.put_in_shadow(&PROPOSE), |_| {});
     let run = ["eval", "run", &id, "--", "false"];
-    assert_eq!(shop.sandbox.json(&run)["spent"]["tasks"], 3, "a broken command uses up no more");
+    assert_eq!(shop.sandbox.refusal(&run)["spent"]["tasks"], 3, "a broken command uses up no more");
+    let plain = shop.sandbox.run(&run);
+    assert!(plain.starts_with("status: 1\nEvaluation"), "{plain}");
+    assert!(plain.contains("error[evaluation_stopped]"), "{plain}");
     let void_by = |change: &[&str]| {
         shop.sandbox.json(change);
         assert_eq!(shop.sandbox.refusal(&run)["code"], "evaluation_void");

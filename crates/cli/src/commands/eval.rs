@@ -101,7 +101,26 @@ pub(crate) fn run(command: Command, global: &Global, screen: &mut Screen) -> Don
         Command::Show { id } => service()?.evaluation(&id),
         Command::List => return list(global, screen),
     };
-    screen.show(&evaluation?, |it| plain(it, global))
+    let evaluation = evaluation?;
+    let lines = |evaluation: &Evaluation| plain(evaluation, global);
+    match &evaluation.stopped {
+        Some(stopped) => screen.show_and_fail(&evaluation, lines, stopped_error(stopped)),
+        None => screen.show(&evaluation, lines),
+    }
+}
+
+fn stopped_error(stopped: &Stopped) -> Error {
+    let (cause, hint) = match stopped {
+        Stopped::Exhausted(budget) => (
+            format!("the {budget} budget is used up"),
+            "freeze a new manifest with higher limits; spending money also needs --allow-paid",
+        ),
+        Stopped::HarnessFailed(cause) => {
+            (format!("the command failed: {cause}"), "running it again goes on with the next trial")
+        }
+        _ => ("it could not go on".into(), "run it again"),
+    };
+    Error::new("evaluation_stopped", format!("the evaluation stopped, since {cause}"), hint)
 }
 
 fn init(
@@ -213,11 +232,6 @@ fn plain(it: &Evaluation, global: &Global) -> Vec<String> {
             ));
         }
     }
-    lines.extend(it.stopped.iter().map(|stopped| match stopped {
-        Stopped::Exhausted(budget) => format!("\nStopped: the {budget} budget is used up."),
-        Stopped::HarnessFailed(cause) => format!("\nStopped, since the command failed: {}. Running it again goes on with the next trial.", safe(cause)),
-        _ => "\nStopped.".into(),
-    }));
     lines.extend(match found.activates_until.filter(|_| it.void.is_empty()) {
         Some(until) => Some(show::next_step(format!(
             "`{heeded} {} activate {}`, before {}",
