@@ -258,3 +258,41 @@ fn a_rollback_is_bound_to_the_generation_that_was_shown() {
         |seen| ui.post("/rules/roll-back", "", &format!("kind=rule&generation=0&seen={seen}"));
     assert_eq!([roll_back(seen), roll_back(latest)], [400, 303]);
 }
+
+#[test]
+fn a_decision_about_a_rule_is_bound_to_the_body_beside_its_button() {
+    let shop = Shop::after_a_miss();
+    shop.propose_weak("staging");
+    shop.enforce_strict("first");
+    let ui = Ui::signed_in(&shop.sandbox);
+    let form = |verb: &str| {
+        let page = ui.get("/rules/show?id=no-drop").1;
+        let fields = found(&page, &format!(r#"(?s)action="/rules/{verb}"(.*?)</form>"#));
+        format!("kind=rule&id=no-drop&digest={}", found(&fields, r#"name="digest" value="(\w+)""#))
+    };
+    let (suspend, revoke) = (form("suspend"), form("revoke"));
+    assert_eq!(ui.post("/rules/suspend", "", &suspend), 303);
+    let mandate = form("mandate");
+    assert_eq!(ui.post("/rules/mandate", "", &mandate), 303);
+    assert_eq!(shop.deploys(), ["denied", "denied"]);
+
+    shop.enforce_strict("second");
+    for (verb, stale) in [("suspend", suspend), ("mandate", mandate), ("revoke", revoke)] {
+        assert_eq!(ui.post(&format!("/rules/{verb}"), "", &stale), 400, "{verb}");
+    }
+    shop.sandbox.json(&["rule", "rollback"]);
+    assert_eq!(found(&ui.get("/rules").1, r#"name="generation"[^>]* value="(\d+)""#), "2");
+}
+
+#[test]
+fn a_lesson_is_corrected_in_case_alone_and_the_old_one_cannot_be_pinned() {
+    let sandbox = Sandbox::new();
+    let old = sandbox.remember("Set deploy_env");
+    let ui = Ui::signed_in(&sandbox);
+    let offers_pin = || ui.get(&format!("/lessons/show?id={old}")).1.contains("/lessons/pin");
+    assert!(offers_pin());
+    assert_eq!(ui.post("/lessons/supersede", "", &format!("id={old}&text=Set+DEPLOY_ENV")), 303);
+    assert_eq!(sandbox.texts(&["lessons"]), ["Set DEPLOY_ENV"]);
+    assert!(!offers_pin());
+    assert_eq!(ui.post("/lessons/pin", "", &format!("id={old}")), 400);
+}

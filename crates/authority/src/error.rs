@@ -74,6 +74,12 @@ pub enum AuthorityError {
     /// The ledger failed.
     #[error(transparent)]
     Ledger(#[from] LedgerError),
+    /// A decision names another body than the one that it would act on.
+    #[error("that is not the digest of the {0} as it is now")]
+    MeasureChanged(String),
+    /// Nothing shows that the owner has read an agent's candidate.
+    #[error("the candidate {0} is an agent's, and has not been reviewed as it is now")]
+    Unreviewed(String),
 }
 
 impl Explain for AuthorityError {
@@ -91,6 +97,8 @@ impl Explain for AuthorityError {
             Self::Uncited => "candidate_uncited",
             Self::IdTaken(_) => "id_taken",
             Self::CandidateChanged(_) => "candidate_changed",
+            Self::MeasureChanged(_) => "policy_changed",
+            Self::Unreviewed(_) => "not_reviewed",
             Self::Unsigned => "review_unsigned",
             Self::SourceChanged(_) => "source_changed",
             Self::OutOfOrder { .. } => "out_of_order",
@@ -117,7 +125,12 @@ impl Explain for AuthorityError {
                 "name its lessons, and the runs, calls or decisions that show the need"
             }
             Self::IdTaken(_) => "give it another id",
-            Self::CandidateChanged(_) => "read it again, and give at least 12 digits of its digest",
+            Self::CandidateChanged(_) | Self::MeasureChanged(_) => {
+                "read it again, and give at least 12 digits of its digest"
+            }
+            Self::Unreviewed(_) => {
+                "read it with `heeded review`, and give its digest with --digest"
+            }
             Self::Unsigned => "say who reviews it, and why",
             Self::SourceChanged(_) => "propose it again, citing what stands now",
             Self::OutOfOrder { .. } => "the order is review, shadow, evaluation, activation",

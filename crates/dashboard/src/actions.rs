@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use heeded::learned::MeasureKind;
+use heeded::learned::{MeasureAction, MeasureKind};
 use heeded::recovery::Forgotten;
 use heeded::{Heeded, NewLesson, Result, Token};
 
@@ -125,6 +125,8 @@ fn on_rule(owner: &Heeded, verb: &str, form: &Fields) -> Done {
         });
     }
     let id: Token = form.get("id")?;
+    let shown = form.filled("digest");
+    let change = |action| owner.change_measure(kind, &id, action, shown);
     let notice = match verb {
         "review" => {
             let reviewed = owner.review_candidate(
@@ -137,15 +139,19 @@ fn on_rule(owner: &Heeded, verb: &str, form: &Fields) -> Done {
         }
         "shadow" => format!(
             "In shadow, where it has been tried {} times.",
-            owner.shadow(&id, &[], true)?.shadow.observed
+            owner.shadow_shown(&id, shown, &[], true)?.shadow.observed
         ),
         "activate" => format!(
             "Activated, in generation {}.",
-            owner.activate(&id, Some(&form.get("evaluation")?))?.generation
+            change(MeasureAction::Activate(Some(form.get("evaluation")?)))?.generation
         ),
-        "mandate" => format!("Mandated, in generation {}.", owner.mandate(kind, &id)?.generation),
-        "suspend" => format!("Suspended, in generation {}.", owner.suspend(kind, &id)?.generation),
-        "revoke" => owner.revoke(kind, &id).map(|_| "Revoked.".to_owned())?,
+        "mandate" => {
+            format!("Mandated, in generation {}.", change(MeasureAction::Mandate)?.generation)
+        }
+        "suspend" => {
+            format!("Suspended, in generation {}.", change(MeasureAction::Suspend)?.generation)
+        }
+        "revoke" => change(MeasureAction::Revoke).map(|_| "Revoked.".to_owned())?,
         _ => return Err(not_found()),
     };
     Ok((notice, address("/rules/show", "id", id)))

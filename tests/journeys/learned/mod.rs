@@ -1,5 +1,6 @@
 //! The learned route, against the manual's example shop.
 
+mod decisions;
 mod evaluations;
 mod lifecycle;
 mod manifests;

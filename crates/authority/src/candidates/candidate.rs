@@ -124,6 +124,11 @@ impl Candidate {
         !matches!(self.stage, Stage::Rejected | Stage::Revoked)
     }
 
+    /// Whether the owner wrote this edition, or accepted it by its digest.
+    pub(crate) fn is_known_to_owner(&self) -> bool {
+        self.by.is_none() || self.review.as_ref().is_some_and(|review| review.accepted)
+    }
+
     /// Its latest evaluation that has accepted it.
     pub fn accepted_by(&self) -> Option<&Evaluated> {
         self.evaluations.iter().rfind(|it| it.activates_until.is_some())

@@ -58,6 +58,23 @@ impl Candidates<'_> {
         Ok(candidate.is_some_and(|it| it.edition == edition && it.is_open()))
     }
 
+    /// Refuses unless the candidate's digest starts with `shown`, if that is given. The batch is
+    /// made to depend on that.
+    pub fn require_shown(
+        self,
+        id: &Token,
+        shown: Option<&str>,
+        batch: &mut Batch,
+    ) -> Result<(), AuthorityError> {
+        let unchanged = self.change(id, batch, |candidate, _| {
+            if shown.is_none_or(|shown| crate::is_shown(candidate.sha256, shown)) {
+                return Ok(());
+            }
+            Err(AuthorityError::CandidateChanged(id.to_string()))
+        });
+        unchanged.map(drop)
+    }
+
     /// Proposes a candidate, or edits the one with its id, which voids its review and its
     /// qualifications. An agent edits only its own, and only until it is in shadow.
     pub fn propose(
@@ -290,7 +307,7 @@ impl Candidates<'_> {
         Ok(candidate)
     }
 
-    fn read(self, id: &Token) -> Result<(Option<Candidate>, Version), LedgerError> {
+    pub(crate) fn read(self, id: &Token) -> Result<(Option<Candidate>, Version), LedgerError> {
         read(self.0, CANDIDATE, self.0.key_for(CANDIDATE, id.as_str().as_bytes()))
     }
 

@@ -1,10 +1,13 @@
 //! The measures in force. Those of one kind are one record, so every change is atomic and is a generation.
 
-use heeded_receipts::ledger::{Batch, Kind, Ledger, LedgerError, Version, read};
+mod decisions;
+mod rollback;
+
+use heeded_receipts::ledger::{Batch, Key, Kind, Ledger, LedgerError, Version};
 use heeded_receipts::{Json, Sha256, Token, named_enum};
 use serde::{Deserialize, Serialize};
 
-use crate::{AuthorityError, Candidate, Evaluated, Sources};
+use crate::{AuthorityError, Candidate, Evaluated};
 
 pub(crate) const POLICY: Kind = Kind("policy");
 
@@ -90,14 +93,19 @@ pub struct Policy {
     kind: MeasureKind,
     measures: Vec<Measure>,
     seen: Version,
+    is_rollback: bool,
 }
 
 impl Policy {
     /// The generation in force.
     pub fn read(ledger: &dyn Ledger, kind: MeasureKind) -> Result<Self, LedgerError> {
-        let (measures, seen) =
-            read(ledger, POLICY, ledger.key_for(POLICY, kind.as_str().as_bytes()))?;
-        Ok(Self { kind, measures: measures.unwrap_or_default(), seen })
+        let key = ledger.key_for(POLICY, kind.as_str().as_bytes());
+        let Some(record) = ledger.get(POLICY, key)? else {
+            let seen = Version::absent(POLICY, key);
+            return Ok(Self { kind, measures: Vec::new(), seen, is_rollback: false });
+        };
+        let measures = record.decode()?.unwrap_or_default();
+        Ok(Self { kind, measures, seen: record.version, is_rollback: !record.links.is_empty() })
     }
 
     /// Which generation is in force, without parsing it.
@@ -181,10 +189,7 @@ impl Policy {
             .filter(|it| self.kind == MeasureKind::Profile && it.state == State::Active);
         rivals.for_each(|it| it.state = State::Suspended);
         for measure in measures {
-            match next.iter_mut().find(|known| known.id == measure.id) {
-                Some(known) => *known = measure,
-                None => next.push(measure),
-            }
+            upsert(&mut next, measure);
         }
         self.replace(next, batch)
     }
@@ -198,8 +203,7 @@ impl Policy {
     ) -> Result<Self, AuthorityError> {
         let mut next = self.measures.clone();
         let measure = next.iter_mut().find(|measure| measure.id == *id);
-        let measure =
-            measure.ok_or_else(|| AuthorityError::NotFound(format!("{} {id}", self.kind)))?;
+        let measure = measure.ok_or_else(|| self.not_found(id))?;
         measure.state = if measure.state == State::Revoked { State::Revoked } else { state };
         self.replace(next, batch)
     }
@@ -214,53 +218,37 @@ impl Policy {
         self.replace(next, batch).map(|_| ids)
     }
 
-    /// Makes a new generation like an earlier one, by default the one before. Whatever has been
-    /// revoked since then stays revoked. A learned measure that this would put back in force must
-    /// be one that could be activated now.
-    pub fn roll_back(
-        self,
-        ledger: &dyn Ledger,
-        to: Option<u64>,
-        (environment, sources): (&Token, &dyn Sources),
-        batch: &mut Batch,
-    ) -> Result<Self, AuthorityError> {
-        let earlier =
-            to.or(self.seen.revision.checked_sub(1)).filter(|&to| to < self.seen.revision);
-        let earlier =
-            earlier.ok_or_else(|| AuthorityError::NotFound("such earlier generation".into()))?;
-        let mut next = Vec::<Measure>::new();
-        for record in ledger
-            .history(POLICY, self.seen.key)?
-            .iter()
-            .filter(|it| it.version.revision >= earlier)
-        {
-            let measures: Vec<Measure> = record.decode()?.unwrap_or_default();
-            if record.version.revision == earlier {
-                next = measures;
-                continue;
-            }
-            for revoked in measures.into_iter().filter(|measure| measure.state == State::Revoked) {
-                next.retain(|measure| measure.id != revoked.id);
-                next.push(revoked);
-            }
-        }
-        let returning =
-            next.iter().filter(|it| it.state == State::Active && !self.measures.contains(it));
-        for learned in returning.filter_map(|it| it.learned.as_ref()) {
-            learned.qualification.check(environment, sources, batch)?;
-        }
-        self.replace(next, batch)
+    fn not_found(&self, id: &Token) -> AuthorityError {
+        AuthorityError::NotFound(format!("{} {id}", self.kind))
     }
 
     fn replace(self, measures: Vec<Measure>, batch: &mut Batch) -> Result<Self, AuthorityError> {
         if measures == self.measures {
             return Ok(self);
         }
-        batch.put(self.seen, Vec::new(), &measures)?;
+        self.write(measures, None, batch)
+    }
+
+    fn write(
+        self,
+        measures: Vec<Measure>,
+        returned_to: Option<Key>,
+        batch: &mut Batch,
+    ) -> Result<Self, AuthorityError> {
+        batch.put(self.seen, Vec::from_iter(returned_to), &measures)?;
         Ok(Self {
+            kind: self.kind,
             measures,
             seen: Version { revision: self.seen.revision + 1, ..self.seen },
-            ..self
+            is_rollback: returned_to.is_some(),
         })
+    }
+}
+
+/// Adds a measure, in place of any with its id.
+fn upsert(measures: &mut Vec<Measure>, measure: Measure) {
+    match measures.iter_mut().find(|known| known.id == measure.id) {
+        Some(known) => *known = measure,
+        None => measures.push(measure),
     }
 }

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use heeded::learned::{
-    CandidateView, Citing, Dependency, MeasureKind, MeasureView, Measures, Sample, ShadowReport,
-    State,
+    CandidateView, Citing, Dependency, MeasureAction, MeasureKind, MeasureView, Measures, Sample,
+    ShadowReport, State,
 };
 use heeded::{Error, Heeded, LessonId, Token};
 use heeded_qualify::cli::{read_lines, read_text};
@@ -36,7 +36,8 @@ pub(crate) enum Command {
     },
     /// Try a reviewed candidate on what happens from now on, with no effect, and show what it would have done
     Shadow {
-        id: Token,
+        #[command(flatten)]
+        target: Target,
         /// Also try it on this project's runs
         #[arg(long)]
         runs: bool,
@@ -46,22 +47,34 @@ pub(crate) enum Command {
     },
     /// Put a qualified candidate in force
     Activate {
-        id: Token,
+        #[command(flatten)]
+        target: Target,
         /// By this evaluation [default: the latest that accepted it]
         #[arg(long, value_name = "ID")]
         evaluation: Option<Token>,
     },
-    /// Make a learned one, or a candidate, your own policy, which claims no benefit
-    Mandate { id: Token },
+    /// Make one your own policy, which claims no benefit. An agent's candidate needs a review or --digest
+    Mandate(Target),
     /// Take one out of force, until a rollback or until it is put in force again
-    Suspend { id: Token },
+    Suspend(Target),
     /// Take one out of force. No rollback brings it back
-    Revoke { id: Token },
+    Revoke(Target),
     /// Return to an earlier generation
     Rollback {
-        /// [default: the one before]
+        /// [default: one change further back each time]
         generation: Option<u64>,
+        /// Refuse unless this is the generation in force
+        #[arg(long, value_name = "GENERATION")]
+        from: Option<u64>,
     },
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Target {
+    id: Token,
+    /// Act only on what has this digest, or its first 12 digits. `heeded why ID` shows it
+    #[arg(long)]
+    digest: Option<String>,
 }
 
 pub(crate) fn run(
@@ -71,6 +84,9 @@ pub(crate) fn run(
     screen: &mut Screen,
 ) -> Done {
     let service = || global.service();
+    let change = |target: Target, action| {
+        service()?.change_measure(kind, &target.id, action, target.digest.as_deref())
+    };
     let measures = match command {
         Command::List => service()?.measures(kind),
         Command::Propose { file, lessons, evidence, hypothesis } => {
@@ -78,17 +94,19 @@ pub(crate) fn run(
                 (body(kind, &file)?.to_string(), Citing { lessons, evidence, hypothesis });
             return Errand::ProposeCandidate { kind, body, citing }.perform(global, screen);
         }
-        Command::Shadow { id, runs, calls } => {
+        Command::Shadow { target, runs, calls } => {
             let samples = calls.as_deref().map(samples).transpose()?.unwrap_or_default();
-            return screen.show(&service()?.shadow(&id, &samples, runs)?, |it| {
-                candidate(it, &global.command_prefix())
-            });
+            let shadowed =
+                service()?.shadow_shown(&target.id, target.digest.as_deref(), &samples, runs)?;
+            return screen.show(&shadowed, |view| candidate(view, &global.command_prefix()));
         }
-        Command::Activate { id, evaluation } => service()?.activate(&id, evaluation.as_ref()),
-        Command::Mandate { id } => service()?.mandate(kind, &id),
-        Command::Suspend { id } => service()?.suspend(kind, &id),
-        Command::Revoke { id } => service()?.revoke(kind, &id),
-        Command::Rollback { generation } => service()?.roll_back(kind, generation),
+        Command::Activate { target, evaluation } => {
+            change(target, MeasureAction::Activate(evaluation))
+        }
+        Command::Mandate(target) => change(target, MeasureAction::Mandate),
+        Command::Suspend(target) => change(target, MeasureAction::Suspend),
+        Command::Revoke(target) => change(target, MeasureAction::Revoke),
+        Command::Rollback { generation, from } => service()?.roll_back_from(kind, from, generation),
     };
     screen.show(&measures?, list)
 }

@@ -35,7 +35,10 @@ pub(crate) fn show(story: &Story, heeded: &str, screen: &mut Screen) -> Done {
             let in_force = story.measure.iter().flat_map(|it| {
                 [
                     super::measure::measure(it),
-                    vec![row("as JSON", show::safe(&it.measure.body.to_string()))],
+                    vec![
+                        row("as JSON", show::safe(&it.measure.body.to_string())),
+                        row("digest", it.body_sha256),
+                    ],
                 ]
                 .concat()
             });

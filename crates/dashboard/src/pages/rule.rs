@@ -6,7 +6,7 @@ use heeded::learned::{
     CandidateView, Dependency, Evaluation, MeasureKind, MeasureView, Route, ShadowReport, State,
     Verdict,
 };
-use heeded::{Result, Token};
+use heeded::{Result, Sha256, Token};
 use maud::{Markup, html};
 
 use super::rules::needs_decision;
@@ -46,6 +46,10 @@ pub(crate) fn page(session: &Session, fields: &Fields) -> Result<Page> {
         (evaluations.collect::<Result<Vec<_>>>()?, Subject { session, kind, id: &id });
     let active = measure.as_ref().map(|(_, it)| &it.measure).filter(|it| it.state == State::Active);
     let active_by = active.and_then(|it| Some(&it.learned.as_ref()?.qualification.id));
+    let revocable = match &measure {
+        Some((_, view)) => (view.measure.state != State::Revoked).then_some(view.body_sha256),
+        None => candidate.as_ref().map(|view| view.candidate.sha256),
+    };
 
     Ok(Page::new(
         format!("{} {id}", if kind == MeasureKind::Rule { "Rule" } else { "Profile" }),
@@ -57,10 +61,10 @@ pub(crate) fn page(session: &Session, fields: &Fields) -> Result<Page> {
                 @if it.shadow.observed > 0 { (shadow(&it.shadow)) }
                 @if !evaluations.is_empty() || it.state == State::Shadow { h2 { "Qualifications" } }
                 @if evaluations.is_empty() && it.state == State::Shadow { (empty("It has not been compared with the baseline yet.", &format!("heeded eval init {id}"))) }
-                @for it in &evaluations { (subject.evaluation(it, active_by == Some(&it.id))) }
+                @for evaluation in &evaluations { (subject.evaluation(evaluation, it.candidate.sha256, active_by == Some(&evaluation.id))) }
             }
-            @if measure.as_ref().is_none_or(|(_, it)| it.measure.state != State::Revoked) {
-                (confirmed(session, "/rules/revoke", &[("kind", &kind), ("id", &id)], ("Revoke", "No rollback and no restore brings it back.")))
+            @if let Some(digest) = revocable {
+                (confirmed(session, "/rules/revoke", &[("kind", &kind), ("id", &id), ("digest", &digest)], ("Revoke", "No rollback and no restore brings it back.")))
             }
         },
     ))
@@ -73,11 +77,19 @@ struct Subject<'a> {
 }
 
 impl Subject<'_> {
-    fn form(&self, verb: &str, more: &[(&str, &dyn Display)], body: &Markup) -> Markup {
+    /// Every form carries the digest of the body that it stands beside.
+    fn form(
+        &self,
+        verb: &str,
+        shown: Sha256,
+        more: &[(&str, &dyn Display)],
+        body: &Markup,
+    ) -> Markup {
         form(
             self.session,
             &format!("/rules/{verb}"),
-            &[&[("kind", &self.kind as _), ("id", self.id as _)], more].concat(),
+            &[&[("kind", &self.kind as _), ("id", self.id as _), ("digest", &shown as _)], more]
+                .concat(),
             body,
         )
     }
@@ -94,8 +106,8 @@ impl Subject<'_> {
                 @if it.state == State::Quarantined { p.failure { "The store was restored. A rule denies its tool's writes until you decide." } }
                 (json::block(&it.body, &[]))
                 div.row {
-                    @if is_enforced { (self.form("suspend", &[], &html! { button { "Suspend" } })) }
-                    @if can_mandate { (self.form("mandate", &[], &html! { button { "Mandate as my own policy" } })) }
+                    @if is_enforced { (self.form("suspend", view.body_sha256, &[], &html! { button { "Suspend" } })) }
+                    @if can_mandate { (self.form("mandate", view.body_sha256, &[], &html! { button { "Mandate as my own policy" } })) }
                 }
             }
         }
@@ -124,18 +136,18 @@ impl Subject<'_> {
                 p.facts { span { "Digest " span.id { (it.sha256) } } }
                 @if let Some(review) = &it.review { p { @if review.accepted { "Accepted" } @else { "Rejected" } " by " (text(&review.reviewer)) ": " (text(&review.reason)) } }
                 @match view.state {
-                    State::Proposed => (self.form("review", &[("digest", &it.sha256)], &html! {
+                    State::Proposed => (self.form("review", it.sha256, &[], &html! {
                         (signature())
                         div.row { button name="accept" value="false" { "Reject" } button.primary name="accept" value="true" { "Accept" } }
                     })),
-                    State::Reviewed => (self.form("shadow", &[], &html! { button.primary { "Try it in shadow" } })),
+                    State::Reviewed => (self.form("shadow", it.sha256, &[], &html! { button.primary { "Try it in shadow" } })),
                     _ => {},
                 }
             }
         }
     }
 
-    fn evaluation(&self, it: &Evaluation, is_in_force: bool) -> Markup {
+    fn evaluation(&self, it: &Evaluation, candidate: Sha256, is_in_force: bool) -> Markup {
         let (result, comparison) = (&it.qualification, &it.qualification.comparison);
         html! {
             article.card {
@@ -152,7 +164,7 @@ impl Subject<'_> {
                 }))
                 @for change in &it.void { p.failure { "Void: " (text(change)) "." } }
                 @if result.verdict == Verdict::Accept && it.void.is_empty() && !is_in_force {
-                    (self.form("activate", &[("evaluation", &it.id)], &html! { button.primary { "Activate on this qualification" } }))
+                    (self.form("activate", candidate, &[("evaluation", &it.id)], &html! { button.primary { "Activate on this qualification" } }))
                 }
             }
         }

@@ -70,7 +70,7 @@ fn section(
             (form(session, "/rules/roll-back", &[("kind", &kind), ("seen", &all.generation)], &html! {
                 div.row {
                     p.grow.faint { "This is generation " (all.generation) ". A rollback undoes every later change but a revocation, and is itself a generation." }
-                    label { "To generation" input type="number" name="generation" min="0" max=(earlier) value=(earlier) required; }
+                    label { "To generation" input type="number" name="generation" min="0" max=(earlier) value=[all.rolls_back_to] required; }
                     button { "Roll back" }
                 }
             }))

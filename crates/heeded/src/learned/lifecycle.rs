@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::{Candidate, Measure, MeasureKind, Review, ShadowReport, State, judging, propose};
 use crate::session::Session;
-use crate::{Heeded, Result, Token};
+use crate::{Heeded, Result, Sha256, Token};
 
 /// One generation of a project's rules or profiles, and the candidates that are not in it.
 #[derive(Clone, Debug, Serialize)]
@@ -17,6 +17,8 @@ use crate::{Heeded, Result, Token};
 pub struct Measures {
     /// Counts the changes.
     pub generation: u64,
+    /// The generation that a rollback with no number returns to.
+    pub rolls_back_to: Option<u64>,
     /// Those that are or were in force.
     pub rules: Vec<MeasureView>,
     /// Those on their way.
@@ -30,6 +32,8 @@ pub struct MeasureView {
     /// The rule or profile.
     #[serde(flatten)]
     pub measure: Measure,
+    /// The digest of its body, which binds a decision to it.
+    pub body_sha256: Sha256,
     /// What has changed under its qualification.
     pub invalidated: Vec<String>,
 }
@@ -49,6 +53,20 @@ pub struct CandidateView {
     pub candidate: Candidate,
     /// What it would have done.
     pub shadow: ShadowReport,
+}
+
+/// What the owner can decide about one rule or profile.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum MeasureAction {
+    /// As [`Heeded::activate`], by this evaluation or by the latest that accepted it.
+    Activate(Option<Token>),
+    /// As [`Heeded::mandate`].
+    Mandate,
+    /// As [`Heeded::suspend`].
+    Suspend,
+    /// As [`Heeded::revoke`].
+    Revoke,
 }
 
 impl Heeded {
@@ -86,9 +104,19 @@ impl Heeded {
 
     /// Puts a candidate in force by this evaluation, or by the latest that accepted it.
     pub fn activate(&self, id: &Token, evaluation: Option<&Token>) -> Result<Measures> {
+        self.activate_shown(id, evaluation, None)
+    }
+
+    fn activate_shown(
+        &self,
+        id: &Token,
+        evaluation: Option<&Token>,
+        shown: Option<&str>,
+    ) -> Result<Measures> {
         let (session, environment) = (self.owners_action(false)?, self.environment()?);
         let candidates = Candidates(&session.ledger);
         let kind = session.commit(|batch| {
+            candidates.require_shown(id, shown, batch)?;
             let candidate = candidates.get(id)?;
             let by = evaluation.map_or(candidate.accepted_by(), |id| {
                 candidate.evaluations.iter().find(|it| it.id == *id)
@@ -106,42 +134,53 @@ impl Heeded {
         session.measures(kind)
     }
 
-    /// Makes a learned measure, or a candidate, the owner's own policy, which claims no benefit.
+    /// Makes a measure the owner's own policy, which claims no benefit. If there is none with this
+    /// id, it may be a candidate that the owner wrote or has reviewed.
     pub fn mandate(&self, kind: MeasureKind, id: &Token) -> Result<Measures> {
-        self.change_policy(kind, |policy, session, batch| {
-            let candidate =
-                Candidates(&session.ledger).find(id)?.filter(|it| it.draft.kind == kind);
-            let body = candidate
-                .filter(Candidate::is_open)
-                .map(|it| it.draft.body)
-                .or(policy.find(id).map(|it| it.body.clone()));
-            let body = body.ok_or_else(|| AuthorityError::NotFound(format!("{kind} {id}")))?;
-            propose::named(session, kind, &body, batch)?;
-            Ok(policy.mandate(vec![(id.clone(), body)], batch).map(drop)?)
-        })
+        self.change_measure(kind, id, MeasureAction::Mandate, None)
     }
 
     /// Takes a measure out of force, until a rollback or until it is put in force again.
     pub fn suspend(&self, kind: MeasureKind, id: &Token) -> Result<Measures> {
-        self.change_policy(kind, |policy, _, batch| {
-            Ok(policy.withdraw(id, State::Suspended, batch).map(drop)?)
-        })
+        self.change_measure(kind, id, MeasureAction::Suspend, None)
     }
 
     /// Revokes a measure, and any candidate with its id. No rollback brings it back.
     pub fn revoke(&self, kind: MeasureKind, id: &Token) -> Result<Measures> {
-        self.change_policy(kind, |policy, session, batch| {
-            let candidates = Candidates(&session.ledger);
-            let had_candidate = candidates.find(id)?.is_some_and(|it| it.draft.kind == kind)
-                && candidates.revoke(id, batch)?;
-            if policy.find(id).is_some() || !had_candidate {
-                policy.withdraw(id, State::Revoked, batch)?;
-            }
-            Ok(())
-        })
+        self.change_measure(kind, id, MeasureAction::Revoke, None)
     }
 
-    /// Returns to an earlier generation, by default the one before, if that is still valid.
+    /// Acts on a rule or a profile, on condition that it is the one whose digest starts with
+    /// `shown`: a measure's [`body_sha256`](MeasureView::body_sha256), or a candidate's `sha256`.
+    pub fn change_measure(
+        &self,
+        kind: MeasureKind,
+        id: &Token,
+        action: MeasureAction,
+        shown: Option<&str>,
+    ) -> Result<Measures> {
+        match action {
+            MeasureAction::Activate(evaluation) => {
+                self.activate_shown(id, evaluation.as_ref(), shown)
+            }
+            MeasureAction::Mandate => self.change_policy(kind, |policy, session, batch| {
+                let after = policy.mandate_existing(&session.ledger, id, shown, batch)?;
+                if let Some(mandated) = after.find(id) {
+                    propose::named(session, kind, &mandated.body, batch)?;
+                }
+                Ok(())
+            }),
+            MeasureAction::Suspend => self.change_policy(kind, |policy, session, batch| {
+                Ok(policy.suspend(&session.ledger, id, shown, batch).map(drop)?)
+            }),
+            MeasureAction::Revoke => self.change_policy(kind, |policy, session, batch| {
+                Ok(policy.revoke(&session.ledger, id, shown, batch).map(drop)?)
+            }),
+        }
+    }
+
+    /// Returns to an earlier generation, if that is still valid. With no number, each rollback goes
+    /// one change further back.
     pub fn roll_back(&self, kind: MeasureKind, to: Option<u64>) -> Result<Measures> {
         self.roll_back_from(kind, None, to)
     }
@@ -194,12 +233,17 @@ impl Session {
                 .map(|it| &it.qualification.basis[..]);
             let invalidated =
                 self.changes(basis.unwrap_or_default(), &mut Batch::new(Timestamp::now()))?;
-            Ok(MeasureView { measure: measure.clone(), invalidated })
+            Ok(MeasureView {
+                measure: measure.clone(),
+                body_sha256: measure.body.digest(),
+                invalidated,
+            })
         };
         let mut candidates = Candidates(&self.ledger).all()?;
         candidates.retain(|it| it.draft.kind == kind && !policy.stands_for(it));
         Ok(Measures {
             generation: policy.version().revision,
+            rolls_back_to: policy.previous_generation(&self.ledger)?,
             rules: policy.measures().iter().map(view).collect::<Result<_>>()?,
             candidates: candidates.into_iter().map(|it| self.view_of(it)).collect::<Result<_>>()?,
         })

@@ -19,7 +19,7 @@ pub use heeded_qualify::{
     ShadowReport, Spent, TrialState, Usage, Verdict,
 };
 pub(crate) use in_force::ParsedRules;
-pub use lifecycle::{CandidateView, MeasureView, Measures};
+pub use lifecycle::{CandidateView, MeasureAction, MeasureView, Measures};
 pub use propose::Citing;
 pub use shadow::Sample;
 pub use trials::{Harness, Stopped};

@@ -35,9 +35,23 @@ impl Heeded {
     /// Puts a reviewed candidate in shadow, where it is tried on live calls or recalls. It is also
     /// tried on these samples and, with `on_runs`, on the project's runs that are not held out.
     pub fn shadow(&self, id: &Token, samples: &[Sample], on_runs: bool) -> Result<CandidateView> {
+        self.shadow_shown(id, None, samples, on_runs)
+    }
+
+    /// The same, on condition that the candidate's digest starts with `shown`.
+    pub fn shadow_shown(
+        &self,
+        id: &Token,
+        shown: Option<&str>,
+        samples: &[Sample],
+        on_runs: bool,
+    ) -> Result<CandidateView> {
         let session = &*self.owners_action(false)?;
-        let candidate =
-            session.commit(|batch| Ok(Candidates(&session.ledger).shadow(id, session, batch)?))?;
+        let candidates = Candidates(&session.ledger);
+        let candidate = session.commit(|batch| {
+            candidates.require_shown(id, shown, batch)?;
+            Ok(candidates.shadow(id, session, batch)?)
+        })?;
         let mut recorded = Vec::from_iter(
             (1..).zip(samples).map(|(at, it)| (format!("line {at}"), it.clone(), None)),
         );

@@ -1,0 +1,81 @@
+//! Returning to an earlier generation.
+//!
+//! A rollback is itself a generation. Its record links to the generation that it returned to, so
+//! that the next rollback goes on from there and does not undo it.
+
+use heeded_receipts::Token;
+use heeded_receipts::ledger::{Batch, Key, Kind, Ledger, LedgerError, Record};
+
+use super::{Measure, POLICY, Policy, State};
+use crate::{AuthorityError, Sources};
+
+const RETURNED_TO: Kind = Kind("policy.returned_to");
+
+impl Policy {
+    /// Where a rollback with no number goes: to before the latest change that no rollback has undone.
+    pub fn previous_generation(&self, ledger: &dyn Ledger) -> Result<Option<u64>, LedgerError> {
+        let history =
+            if self.is_rollback { ledger.history(POLICY, self.seen.key)? } else { Vec::new() };
+        Ok(origin(ledger, &history, self.seen.revision).checked_sub(1))
+    }
+
+    /// Makes a new generation like an earlier one, by default the
+    /// [previous](Self::previous_generation). Whatever has been revoked since then stays revoked.
+    /// A learned measure that this would put back in force must be one that could be activated now.
+    pub fn roll_back(
+        self,
+        ledger: &dyn Ledger,
+        to: Option<u64>,
+        (environment, sources): (&Token, &dyn Sources),
+        batch: &mut Batch,
+    ) -> Result<Self, AuthorityError> {
+        let history = ledger.history(POLICY, self.seen.key)?;
+        let current = origin(ledger, &history, self.seen.revision);
+        let earlier = to.or(current.checked_sub(1)).filter(|&to| to < self.seen.revision);
+        let earlier =
+            earlier.ok_or_else(|| AuthorityError::NotFound("such earlier generation".into()))?;
+        let next = as_of(&history, earlier)?;
+        let returning = next
+            .iter()
+            .filter(|measure| measure.state == State::Active && !self.measures.contains(measure));
+        for learned in returning.filter_map(|measure| measure.learned.as_ref()) {
+            learned.qualification.check(environment, sources, batch)?;
+        }
+        // A step back over a revocation changes no measure. It is still recorded, or the next
+        // rollback would take the same step again.
+        let target = origin(ledger, &history, earlier);
+        if next == self.measures && target == current {
+            return Ok(self);
+        }
+        self.write(next, Some(link(ledger, target)), batch)
+    }
+}
+
+/// The generation that a rollback returned to, or this one if it is an ordinary change.
+fn origin(ledger: &dyn Ledger, history: &[Record], generation: u64) -> u64 {
+    let record = history.iter().find(|record| record.version.revision == generation);
+    let Some(returned_to) = record.and_then(|record| record.links.first()) else {
+        return generation;
+    };
+    (0..generation).rfind(|&earlier| link(ledger, earlier) == *returned_to).unwrap_or(generation)
+}
+
+fn link(ledger: &dyn Ledger, generation: u64) -> Key {
+    ledger.key_for(RETURNED_TO, &generation.to_be_bytes())
+}
+
+/// The measures of a generation, with every later revocation.
+fn as_of(history: &[Record], generation: u64) -> Result<Vec<Measure>, LedgerError> {
+    let mut kept = Vec::new();
+    for record in history.iter().filter(|record| record.version.revision >= generation) {
+        let measures: Vec<Measure> = record.decode()?.unwrap_or_default();
+        if record.version.revision == generation {
+            kept = measures;
+            continue;
+        }
+        for revoked in measures.into_iter().filter(|measure| measure.state == State::Revoked) {
+            super::upsert(&mut kept, revoked);
+        }
+    }
+    Ok(kept)
+}
