@@ -31,6 +31,8 @@ mod recall;
 mod recorded;
 #[cfg(unix)]
 mod recovery;
+#[cfg(unix)]
+mod release;
 mod sandbox;
 mod search;
 mod store;

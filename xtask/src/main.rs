@@ -15,6 +15,7 @@ mod postgres;
 mod programs;
 mod release_check;
 mod schemas;
+mod semver;
 mod served;
 mod shop;
 #[cfg(unix)]
@@ -29,6 +30,8 @@ use clap::Parser;
 enum Task {
     /// Check all that a release needs, besides the tests
     ReleaseCheck(release_check::Args),
+    /// Check every library's public API against the release, with cargo-semver-checks
+    Semver,
     /// Build the archive of binaries, completions, man pages and manual
     Dist(cargo::Build),
     /// Write specs/schemas from the types
@@ -59,6 +62,7 @@ fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::ReleaseCheck(args) => release_check::run(&args),
         Task::Dist(build) => dist::run(build).map(|archive| println!("{}", archive.display())),
+        Task::Semver => semver::run(),
         Task::Schemas => schemas::write(),
         Task::Bench(args) => bench::run(&args),
         Task::DecisionCases(args) => decision_cases::run(&args),

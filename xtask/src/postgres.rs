@@ -6,8 +6,7 @@ use crate::cluster::Cluster;
 use crate::{cargo, programs};
 
 /// Those that are left out open or lock the store's file themselves.
-const JOURNEYS: &str =
-    "team:: lessons:: assess:: evidence:: guard:: --skip guard::library --skip an_outage_denies";
+const JOURNEYS: &str = "team:: lessons:: assess:: evidence:: guard:: a_released_dump --skip guard::library --skip an_outage_denies";
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
