@@ -1,9 +1,8 @@
 //! Comparing a call's arguments with what was required.
 
-use std::cmp::Ordering;
 use std::fmt;
 
-use heeded_receipts::Json;
+use heeded_receipts::{Json, JsonPointer};
 use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::mention::value_mentions;
@@ -60,7 +59,7 @@ fn even_null<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Json>,
 impl Check {
     pub(crate) fn validate(&self) -> Result<(), String> {
         let is_number = |bound: &Json| matches!(bound, Json::Number(_));
-        if !self.at.is_empty() && !self.at.starts_with('/') {
+        if JsonPointer::parse_leniently(&self.at).is_none() {
             Err("`at` must be a JSON pointer such as \"/ticket\"".into())
         } else if *self == (Self { at: self.at.clone(), ..Self::default() }) {
             Err("a check needs one of present, equals, one_of, min, max and mentions".into())
@@ -75,16 +74,14 @@ impl Check {
 
     pub(crate) fn holds(&self, arguments: &Json) -> bool {
         let value = arguments.pointer(&self.at);
-        let order = |bound: &Json| match (value, bound) {
-            (Some(Json::Number(value)), Json::Number(bound)) => value.compare(bound),
-            _ => None,
-        };
-        let is = |wanted: &Json| value.is_some_and(|value| equal(wanted, value));
+        let is = |wanted: &Json| value.is_some_and(|value| wanted.equals(value));
+        let is_at_least = |bound: &Json| value?.is_at_least(bound.as_number()?);
+        let is_at_most = |bound: &Json| value?.is_at_most(bound.as_number()?);
         self.present.is_none_or(|wanted| wanted == value.is_some_and(|it| !it.is_null()))
             && self.equals.as_ref().is_none_or(is)
             && self.one_of.as_ref().is_none_or(|values| values.iter().any(is))
-            && self.min.as_ref().is_none_or(|it| order(it).is_some_and(Ordering::is_ge))
-            && self.max.as_ref().is_none_or(|it| order(it).is_some_and(Ordering::is_le))
+            && self.min.as_ref().is_none_or(|min| is_at_least(min) == Some(true))
+            && self.max.as_ref().is_none_or(|max| is_at_most(max) == Some(true))
             && self
                 .mentions
                 .as_ref()
@@ -116,23 +113,9 @@ impl fmt::Display for Check {
     }
 }
 
-/// Key order plays no part, and `100` equals `1e2`.
-pub(crate) fn equal(one: &Json, other: &Json) -> bool {
-    match (one, other) {
-        (Json::Number(a), Json::Number(b)) => a == b || a.compare(b) == Some(Ordering::Equal),
-        (Json::Array(a), Json::Array(b)) => {
-            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| equal(a, b))
-        }
-        (Json::Object(a), Json::Object(b)) => {
-            a.len() == b.len() && a.iter().all(|(key, a)| b.get(key).is_some_and(|b| equal(a, b)))
-        }
-        _ => one == other,
-    }
-}
-
 /// Adds each innermost place under `pointer` where the two differ.
 pub(crate) fn differences(
-    pointer: &str,
+    pointer: &JsonPointer,
     expected: Option<&Json>,
     actual: Option<&Json>,
     found: &mut Vec<Difference>,
@@ -140,18 +123,17 @@ pub(crate) fn differences(
     match (expected, actual) {
         (Some(Json::Object(a)), Some(Json::Object(b))) => {
             for key in a.keys().chain(b.keys().filter(|key| !a.contains_key(*key))) {
-                let step = key.replace('~', "~0").replace('/', "~1");
-                differences(&format!("{pointer}/{step}"), a.get(key), b.get(key), found);
+                differences(&pointer.child(key), a.get(key), b.get(key), found);
             }
         }
         (Some(Json::Array(a)), Some(Json::Array(b))) => {
             for at in 0..a.len().max(b.len()) {
-                differences(&format!("{pointer}/{at}"), a.get(at), b.get(at), found);
+                differences(&pointer.child(&at.to_string()), a.get(at), b.get(at), found);
             }
         }
-        (Some(a), Some(b)) if equal(a, b) => {}
+        (Some(a), Some(b)) if a.equals(b) => {}
         _ => found.push(Difference {
-            pointer: pointer.to_owned(),
+            pointer: pointer.to_string(),
             expected: expected.cloned(),
             check: None,
             actual: actual.cloned(),

@@ -1,9 +1,9 @@
 //! What one run of a task requires.
 
-use heeded_receipts::{Json, named_enum};
+use heeded_receipts::{Json, JsonPointer, named_enum};
 use serde::{Deserialize, Serialize};
 
-use crate::check::{differences, equal};
+use crate::check::differences;
 use crate::{Check, Difference, EvidenceError, Name};
 
 const MAX_REQUIRED: usize = 256;
@@ -164,14 +164,19 @@ impl Required {
     }
 
     pub(crate) fn accepts_but_for_facts(&self, arguments: &Json) -> bool {
-        self.arguments.as_ref().is_none_or(|wanted| equal(wanted, arguments))
+        self.arguments.as_ref().is_none_or(|wanted| wanted.equals(arguments))
             && self.checks.iter().all(|check| check.holds(arguments))
     }
 
     pub(crate) fn differences(&self, arguments: &Json) -> Vec<Difference> {
         let mut found = Vec::new();
         if self.arguments.is_some() {
-            differences("", self.arguments.as_ref(), Some(arguments), &mut found);
+            differences(
+                &JsonPointer::default(),
+                self.arguments.as_ref(),
+                Some(arguments),
+                &mut found,
+            );
         }
         found.extend(self.all_checks().filter_map(|check| check.difference(arguments)));
         found

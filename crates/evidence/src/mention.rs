@@ -34,7 +34,7 @@ fn runs_on(edge: Option<char>, mut beyond: impl Iterator<Item = char>) -> bool {
 pub(crate) fn value_mentions(value: &Json, words: &str) -> bool {
     match value {
         Json::String(text) => mentions(text, words),
-        Json::Number(_) => words.parse().is_ok_and(|wanted| crate::check::equal(&wanted, value)),
+        Json::Number(_) => words.parse().is_ok_and(|wanted: Json| wanted.equals(value)),
         Json::Bool(_) | Json::Null => mentions(&value.to_string(), words),
         Json::Array(elements) => elements.iter().any(|it| value_mentions(it, words)),
         Json::Object(members) => members.values().any(|it| value_mentions(it, words)),

@@ -104,6 +104,43 @@ fn each_test_says_yes_no_or_cannot_tell() {
     assert_eq!(answer("at = '/a~1b/1', equals = 2", r#"{"a/b":[1,2]}"#), yes);
 }
 
+/// An outcome check in `heeded-evidence` answers each of these with yes or no.
+#[test]
+fn a_rule_cannot_tell_where_an_outcome_check_decides() {
+    for (condition, arguments) in [
+        ("at = '/v', present = false", r#"{"v":null}"#),
+        ("at = '/v/w', present = false", r#"{"v":1}"#),
+        ("at = '/v/01', present = false", r#"{"v":[1,2]}"#),
+        ("at = '/v', equals = 1", r#"{"v":"1"}"#),
+        ("at = '/v', equals = 1", "{}"),
+        ("at = '/v', equals = [1, 2]", r#"{"v":[9,"2"]}"#),
+        ("at = '/v', min = 1", r#"{"v":"2"}"#),
+        ("at = '/v/*', equals = 1", r#"{"v":{"*":1}}"#),
+    ] {
+        assert_eq!(answer(condition, arguments), None, "{condition} on {arguments}");
+    }
+}
+
+#[test]
+fn a_number_too_large_to_compare_does_not_even_equal_its_own_text() {
+    let huge = "1e99999999999999999999";
+    assert_eq!(answer(&format!("at = '', equals = {huge}"), huge), None);
+}
+
+/// An outcome check in `heeded-evidence` accepts both.
+#[test]
+fn a_pointer_with_a_stray_tilde_or_too_many_steps_is_refused() {
+    let parse = |at: &str| {
+        parse_rules(&format!(
+            "[[rule]]\nid = 'r'\ntool = 't'\nrequire = [{{ at = '{at}', present = true }}]"
+        ))
+    };
+    assert!(parse(&"/a".repeat(128)).is_ok());
+    for at in ["/a~b", &"/a".repeat(129)] {
+        assert!(parse(at).unwrap_err().to_string().contains("must be a JSON pointer"), "{at}");
+    }
+}
+
 #[test]
 fn a_star_requires_every_element_and_is_met_by_any() {
     for (items, required, met) in [

@@ -5,7 +5,7 @@
 //!
 //! - [`Token`], [`Scope`] and the digests name things without revealing them.
 //! - [`decision`] holds what crosses the admission boundary, and the public packet.
-//! - [`Json`] is JSON that keeps every digit.
+//! - [`Json`] is JSON that keeps every digit, and a [`JsonPointer`] names a place in it.
 //! - [`ledger`] is the port through which all state is read and committed.
 //! - [`Failure`] is the envelope in which every error reaches a user.
 
@@ -24,6 +24,6 @@ mod token;
 
 pub use digest::{BadDigest, RefDigest, Sha256};
 pub use failure::{Explain, Failure};
-pub use json::{Json, JsonError, Number};
+pub use json::{Json, JsonError, JsonPointer, Number};
 pub use terminal::{spelled_out, terminal_safe, visible};
 pub use token::{BadToken, Identity, Scope, Token};

@@ -1,6 +1,6 @@
 //! Exact JSON keeps what it is given, and agrees with `serde_json` on what is JSON.
 
-use heeded_receipts::Json;
+use heeded_receipts::{Json, JsonPointer};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -30,6 +30,30 @@ fn refusals_name_the_cause_and_the_position() {
     assert!(error(&"[".repeat(1_000_000)).contains("deeper than 128"));
     assert!(error(r#""\ud800""#).contains("bad escape"));
     assert!(format!("{}{}", "[".repeat(128), "]".repeat(128)).parse::<Json>().is_ok());
+}
+
+#[test]
+fn a_pointer_gives_back_the_steps_that_it_was_built_from() {
+    let steps = ["a/b", "~1", "", "0"];
+    let pointer = steps.iter().fold(JsonPointer::default(), |pointer, step| pointer.child(step));
+    assert_eq!(JsonPointer::parse("/a~1b/~01//0").as_ref(), Some(&pointer));
+    assert_eq!(Vec::from_iter(pointer.steps()), steps);
+    assert_eq!(JsonPointer::parse("/a~"), None);
+    assert_eq!(JsonPointer::parse_leniently("a"), None);
+}
+
+#[test]
+fn equality_is_by_value_and_says_when_it_cannot_tell() {
+    for (one, other, tried, equals) in [
+        (r#"{"a":100,"b":[]}"#, r#"{"b":[],"a":1e2}"#, Some(true), true),
+        (r#"{"a":1}"#, r#"{"b":1}"#, Some(false), false),
+        ("[1]", "[1,1]", Some(false), false),
+        ("[1,2]", r#"[9,"2"]"#, None, false),
+        ("[1e99999999999999999999,1]", "[1e99999999999999999999,1.0]", None, true),
+    ] {
+        let [one, other] = [one, other].map(|text| text.parse::<Json>().unwrap());
+        assert_eq!((one.try_equals(&other), one.equals(&other)), (tried, equals), "{one} {other}");
+    }
 }
 
 proptest! {

@@ -2,9 +2,8 @@
 //! cannot be decided.
 
 use std::cmp::Ordering;
-use std::mem::discriminant;
 
-use heeded_receipts::{Json, Number};
+use heeded_receipts::{Json, JsonPointer, Number};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Step {
@@ -45,15 +44,10 @@ pub(super) enum Found<'a> {
 impl Condition {
     pub(super) fn from_json(written: &Json) -> Result<Self, String> {
         let at = written.get("at").and_then(Json::as_str).ok_or("each condition needs `at`")?;
-        let is_pointer = (at.is_empty() || at.starts_with('/'))
-            && at.split('~').skip(1).all(|it| it.starts_with(['0', '1']));
-        if !is_pointer || at.matches('/').count() > Json::MAX_DEPTH {
-            return Err(format!("`at` must be a JSON pointer such as \"/env\", not {at:?}"));
-        }
-        let step = |step: &str| match step {
-            "*" => Step::EveryElement,
-            key => Step::Key(key.replace("~1", "/").replace("~0", "~")),
-        };
+        let pointer = JsonPointer::parse(at)
+            .filter(|pointer| pointer.steps().count() <= Json::MAX_DEPTH)
+            .ok_or_else(|| format!("`at` must be a JSON pointer such as \"/env\", not {at:?}"))?;
+        let step = |key: String| if key == "*" { Step::EveryElement } else { Step::Key(key) };
         let members = written
             .as_object()
             .into_iter()
@@ -72,7 +66,7 @@ impl Condition {
         let text = format!("{at} {}{said}", if is_negated { "not " } else { "" });
         Ok(Self {
             at: at.to_owned(),
-            steps: at.split('/').skip(1).map(step).collect(),
+            steps: pointer.steps().map(step).collect(),
             tests,
             is_negated,
             text,
@@ -137,14 +131,10 @@ impl Test {
             (Self::Present(_), Found::Value(Json::Null)) => None,
             (Self::Present(wanted), Found::Value(_)) => Some(*wanted),
             (Self::OneOf(values), Found::Value(value)) => {
-                values.iter().map(|it| equals(it, value)).max().flatten()
+                values.iter().map(|wanted| wanted.try_equals(value)).max().flatten()
             }
-            (Self::Min(least), Found::Value(Json::Number(it))) => {
-                it.compare(least).map(Ordering::is_ge)
-            }
-            (Self::Max(most), Found::Value(Json::Number(it))) => {
-                it.compare(most).map(Ordering::is_le)
-            }
+            (Self::Min(least), Found::Value(value)) => value.is_at_least(least),
+            (Self::Max(most), Found::Value(value)) => value.is_at_most(most),
             (Self::StartsWith(prefix), Found::Value(Json::String(it))) => {
                 Some(it.starts_with(prefix))
             }
@@ -152,7 +142,7 @@ impl Test {
                 Some(it.contains(part))
             }
             (Self::Contains(wanted), Found::Value(Json::Array(elements))) => {
-                let answers = || elements.iter().map(|element| equals(wanted, element));
+                let answers = || elements.iter().map(|element| wanted.try_equals(element));
                 if answers().any(|it| it == Some(true)) {
                     Some(true)
                 } else {
@@ -162,23 +152,6 @@ impl Test {
             (Self::Under(folder), Found::Value(Json::String(path))) => is_under(path, folder),
             _ => None,
         }
-    }
-}
-
-/// Numbers are compared by exact value, at any depth.
-fn equals(one: &Json, other: &Json) -> Option<bool> {
-    let all = |pairs: &mut dyn Iterator<Item = (&Json, &Json)>| {
-        Iterator::min(pairs.map(|(a, b)| equals(a, b))).unwrap_or(Some(true))
-    };
-    match (one, other) {
-        (Json::Number(a), Json::Number(b)) => a.compare(b).map(Ordering::is_eq),
-        (Json::Array(a), Json::Array(b)) if a.len() == b.len() => all(&mut a.iter().zip(b)),
-        (Json::Object(a), Json::Object(b))
-            if a.len() == b.len() && a.keys().all(|key| b.contains_key(key)) =>
-        {
-            all(&mut a.iter().filter_map(|(key, value)| Some((value, b.get(key)?))))
-        }
-        _ => (discriminant(one) == discriminant(other)).then(|| one == other),
     }
 }
 
@@ -217,9 +190,9 @@ pub(super) fn resolve<'a>(value: &'a Json, steps: &[Step], found: &mut Vec<Found
             return elements.iter().for_each(|it| resolve(it, rest, found));
         }
         (Step::Key(key), Json::Object(members)) => members.get(key),
-        (Step::Key(key), Json::Array(elements)) => match key.parse::<usize>() {
-            Ok(index) if index.to_string() == *key => elements.get(index),
-            _ => return found.push(Found::Unreachable),
+        (Step::Key(key), Json::Array(elements)) => match JsonPointer::index(key) {
+            Some(index) => elements.get(index),
+            None => return found.push(Found::Unreachable),
         },
         _ => return found.push(Found::Unreachable),
     };

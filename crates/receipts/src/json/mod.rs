@@ -1,7 +1,9 @@
 //! JSON that keeps every digit.
 
+mod compare;
 mod decimal;
 mod parse;
+mod pointer;
 
 use std::fmt::{self, Write as _};
 use std::str::FromStr;
@@ -12,6 +14,7 @@ use serde_json::value::RawValue;
 
 use crate::Sha256;
 pub use parse::JsonError;
+pub use pointer::JsonPointer;
 
 /// A JSON value whose numbers never pass through a float.
 ///
@@ -67,14 +70,7 @@ impl Json {
 
     /// The value at an RFC 6901 pointer.
     pub fn pointer(&self, pointer: &str) -> Option<&Json> {
-        let mut steps = pointer.split('/');
-        steps.next().filter(|before_the_first| before_the_first.is_empty())?;
-        steps.try_fold(self, |value, step| match value {
-            Self::Array(elements) => {
-                elements.get(step.parse().ok().filter(|at: &usize| at.to_string() == step)?)
-            }
-            _ => value.get(&step.replace("~1", "/").replace("~0", "~")),
-        })
+        JsonPointer::parse_leniently(pointer)?.find_in(self)
     }
 
     /// The members, if this is an object.
@@ -90,6 +86,11 @@ impl Json {
     /// The text, if this is a string.
     pub fn as_str(&self) -> Option<&str> {
         if let Self::String(text) = self { Some(text) } else { None }
+    }
+
+    /// The number, if this is one.
+    pub fn as_number(&self) -> Option<&Number> {
+        if let Self::Number(number) = self { Some(number) } else { None }
     }
 
     /// The value, if this is `true` or `false`.
