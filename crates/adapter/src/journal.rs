@@ -77,7 +77,7 @@ pub struct Entry {
 
 /// How often a lesson was delivered, and what its readers said that they did. This is use, and
 /// says nothing of benefit.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Usage {
     /// Decisions that delivered it.

@@ -3,10 +3,12 @@
 use std::env;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
+use std::time::Duration;
 
 use clap::Args;
 use clap::builder::NonEmptyStringValueParser;
-use heeded::{Heeded, Home, Project};
+use heeded::agent::{Coverage, Remote, Unusable};
+use heeded::{AgentHandle, Heeded, Home, Project};
 use heeded_server::Client;
 
 use crate::commands::agent;
@@ -83,17 +85,22 @@ impl Global {
         })
     }
 
-    /// The service for an agent that works in this folder. With no token, it is nobody.
-    pub(crate) fn agent_in(&self, folder: &Path) -> heeded::Result<Heeded> {
+    /// The handle of a hook's agent, which works in this folder. With no token, it is nobody. A
+    /// setting that cannot be used makes each request fail, and not the hook.
+    pub(crate) fn agent_in(&self, folder: &Path, patience: Duration) -> AgentHandle {
         let project = self
             .project_in(folder)
             .or_else(|_| self.project())
             .unwrap_or_else(|_| Project::named(""));
-        let service = match self.open(project.clone()) {
-            Ok(service) => service,
-            Err(fault) => Heeded::new(Home::new(self.home_folder()?), project).failing_with(fault),
-        };
-        Ok(service.with_token(&self.token().unwrap_or_default()))
+        let token = self.token().unwrap_or_default();
+        let coverage = self.home_folder().map(|home| Coverage::new(&home, &project, &token));
+        let agent = self.client().and_then(|client| match client {
+            Some(client) => {
+                Ok(AgentHandle::new(Remote::new(client, project, coverage.clone()?)).shared())
+            }
+            None => Ok(self.open(project)?.with_patience(patience).agent(&token)),
+        });
+        agent.unwrap_or_else(|cause| AgentHandle::new(Unusable::new(cause, coverage.ok())).shared())
     }
 
     /// Even an empty token makes an agent: one that was lost on the way must not make an owner.

@@ -36,7 +36,7 @@ pub struct Check {
 }
 
 /// One place where a call is not what was required.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Difference {
     /// The place in the arguments.

@@ -28,7 +28,7 @@ named_enum! {
 }
 
 /// An event, as the ledger has it.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Link {
     /// Its place in the ledger.
@@ -224,6 +224,12 @@ impl Report {
             return Err(EvidenceError::Malformed("a run may report at most 10,000 calls".into()));
         }
         Ok(())
+    }
+}
+
+impl Refused {
+    pub(crate) fn is_denial(&self) -> bool {
+        heeded_receipts::ErrorKind::of(&self.code) == heeded_receipts::ErrorKind::Denied
     }
 }
 

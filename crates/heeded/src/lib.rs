@@ -1,28 +1,45 @@
 //! Memory for AI agents that can be held to account.
 //!
-//! [`Heeded`] is the one service behind every door: it saves lessons, recalls them with a receipt,
-//! and records what their reader did with them.
+//! There are two roles. **The owner** has the store's key, and a [`Heeded`]: it saves lessons, sets
+//! rules, approves calls and adds agents.
 //!
 //! ```
-//! use heeded::{Assessment, Heeded, Home, Outcome, Project, Status};
+//! use heeded::guard::{Server, parse_rules};
+//! use heeded::{Grants, Heeded, Home, Project};
 //!
 //! # let folder = tempfile::tempdir()?;
-//! let heeded = Heeded::new(Home::new(folder.path()), Project::named("shop"));
-//! heeded.remember("Never deploy to production without a change ticket.")?;
-//! heeded.remember("Indent CSS with two spaces.")?;
-//!
-//! let recall = heeded.recall("can I deploy to production now?")?;
-//! assert_eq!(recall.lessons.len(), 1);
-//! assert_eq!(recall.packet.status, Status::ContextDelivered);
-//!
-//! // Later, and perhaps in another process:
-//! let verdict = Assessment::new(Outcome::Applied, "Asked for a ticket first.")
-//!     .about(&recall.lessons[0].lesson.id);
-//! let assessed = heeded.assess(&recall.decision, &verdict)?;
-//! assert!(assessed.packet.decision_consumption_complete);
-//! assert!(!assessed.packet.utility_verified, "applied is not the same as useful");
+//! let owner = Heeded::new(Home::new(folder.path()), Project::named("shop"));
+//! owner.remember("Never deploy to production without a change ticket.")?;
+//! owner.register(&Server::hosted("shop"), &[r#"{"name":"deploy","inputSchema":{}}"#.parse()?])?;
+//! owner.enforce(&parse_rules("[[rule]]\nid = 'ask'\ntool = 'shop__deploy'\napproval = true")?)?;
+//! let token = owner.add_agent(&"coder".parse()?, &Grants::default())?;
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! **An agent** has only its token, and an [`AgentHandle`]: it recalls lessons, says what it did with
+//! them, and makes calls that the rules may stop. None of the owner's actions compiles on it.
+//!
+//! ```
+//! use heeded::guard::{Call, Dispatched, Effect};
+//! use heeded::{Assessment, Outcome};
+//!
+//! # let folder = tempfile::tempdir()?;
+//! # let owner = heeded::Heeded::new(heeded::Home::new(folder.path()), heeded::Project::named("shop"));
+//! # owner.remember("Never deploy to production without a change ticket.")?;
+//! # owner.register(&heeded::guard::Server::hosted("shop"), &[r#"{"name":"deploy","inputSchema":{}}"#.parse()?])?;
+//! # owner.enforce(&heeded::guard::parse_rules("[[rule]]\nid = 'ask'\ntool = 'shop__deploy'\napproval = true")?)?;
+//! # let token = owner.add_agent(&"coder".parse()?, &Default::default())?;
+//! let agent = owner.agent(&token);
+//! let recall = agent.recall("can I deploy to production now?")?;
+//! let verdict = Assessment::new(Outcome::Applied, "Asked for a ticket first.");
+//! agent.assess(&recall.decision, verdict.about(&recall.lessons[0].lesson.id))?;
+//!
+//! let deploy = agent.dispatch(Call::new("shop__deploy", "{}"), |_| Effect::Answered("done".into()));
+//! assert!(matches!(deploy, Dispatched::Refused(refusal) if refusal.approval.is_some()));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! [`agent`] has all that an agent may ask, here or on a server.
 //!
 //! To make decisions over memory of your own, with no store, see [`decision`].
 //!
@@ -34,38 +51,28 @@
 struct Readme;
 
 mod access;
-mod agents;
-mod artifact;
-mod asking;
-mod assess;
-mod cache;
+pub mod agent;
 mod config;
-mod coverage;
+mod conversation;
 pub mod decision;
 pub mod documents;
 pub mod evidence;
 pub mod guard;
-mod hosted;
 pub mod learned;
 mod lessons;
-mod model;
+mod policy;
 mod project;
-mod question;
 mod recall;
 pub mod recovery;
-mod roster;
-mod service;
-mod session;
-mod sessions;
-mod turn;
-mod view;
+mod released;
+mod store;
 mod why;
 
-pub use agents::Proposed;
-pub use artifact::Artifact;
-pub use assess::{Assessed, Assessment};
+pub use access::{Heeded, default_home};
+pub use agent::AgentHandle;
 pub use config::{ConfigPreview, ConfigReport, ConfigState, ConfigSummary};
-pub use evidence::runs::Standpoint;
+pub use evidence::Standpoint;
+pub use guard::{Capabilities, Capability};
 pub use heeded_adapter::journal::{Party, Usage};
 pub use heeded_adapter::{MAX_TEXT_BYTES, Why};
 pub use heeded_authority::{Agent, Grants, Proposal};
@@ -77,18 +84,13 @@ pub use heeded_memory::{
 };
 pub use heeded_receipts::Failure as Error;
 pub use heeded_receipts::decision::{Outcome, Packet, Status};
-pub use heeded_receipts::{Sha256, Token};
+pub use heeded_receipts::{ErrorKind, Sha256, Token};
 pub use heeded_store::Home;
-pub use hosted::{Capabilities, Capability};
-pub use lessons::{Listed, Remembered};
-pub use model::ModelStatus;
+pub use lessons::{
+    Lesson, LessonFilter, LessonPage, Listed, ModelStatus, Place, Proposed, Remembered,
+};
 pub use project::Project;
-pub use question::Question;
-pub use recall::{Delivered, Recall};
-pub use roster::{LessonFilter, LessonPage};
-pub use service::{Heeded, default_home};
-pub use turn::Turn;
-pub use view::{Lesson, Place};
+pub use recall::{Artifact, Assessed, Assessment, Delivered, Question, Recall, Turn};
 pub use why::{CallStory, Change, DecisionStory, LessonStory, LessonUse, RuleStory, Step, Story};
 
 /// The result of a call to the service.

@@ -3,21 +3,18 @@
 
 use std::io::{self, BufRead, Read, Write};
 
-use heeded::Heeded;
+use heeded::AgentHandle;
+use heeded::agent::{Reply, Request, Service};
 use heeded::guard::{Call, Dispatched, Effect, Refusal};
 use heeded_receipts::Json;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::Relay;
-use crate::hook::context::shortened;
-use crate::step::{Said, Step};
-
 const MAX_LINE_BYTES: u64 = 256 << 20;
 
 #[derive(Deserialize)]
 #[serde(tag = "ask", rename_all = "snake_case")]
-enum Request {
+enum Asked {
     Start {
         session: String,
     },
@@ -51,97 +48,65 @@ struct Ran {
 }
 
 /// Reads one request line, and writes lines until the last one, which has `result`.
-pub fn bridge(
-    heeded: heeded::Result<Heeded>,
-    relay: Option<Relay<'_>>,
+pub fn answer_plugin(
+    agent: AgentHandle<impl Service>,
     mut input: impl BufRead,
     mut output: impl Write,
 ) -> io::Result<()> {
-    let request = serde_json::from_str::<Request>(&read_line(&mut input)?);
-    let text_of = |heeded: Heeded, session: &str, step: Step| {
-        let said = step.take(&heeded.with_session(session), session, relay)?;
-        heeded::Result::Ok(if let Said::Text(text) = said { text } else { String::new() })
-    };
-    let result = match (heeded, request) {
-        (Err(error), _) => refused(&Refusal::new(error.code(), format!("Not run: {error}."))),
-        (_, Err(_)) => {
+    let result = match serde_json::from_str(&read_line(&mut input)?) {
+        Err(_) => {
             refused(&Refusal::new("invalid_arguments", "Not run: the request cannot be read."))
         }
-        // Memory fails open: no context is no error.
-        (Ok(heeded), Ok(Request::Start { session })) => {
-            text_of(heeded, &session, Step::Start { conversation: session.clone() })
-                .unwrap_or_default()
+        Ok(Asked::Start { session }) => context(
+            agent.in_session(&session).ask(Request::ContextStarted { conversation: session }),
+        ),
+        Ok(Asked::Prompt { session, turn, prompt }) => {
+            let turn = format!("{session} {turn}");
+            context(agent.in_session(&session).ask(Request::Prompt { turn, prompt }))
         }
-        (Ok(heeded), Ok(Request::Prompt { session, turn, prompt })) => text_of(
-            heeded,
-            &session,
-            Step::Prompt { turn: format!("{session} {turn}"), prompt: shortened(&prompt) },
-        )
-        .unwrap_or_default(),
-        (Ok(heeded), Ok(Request::Capabilities)) => text_of(heeded, "", Step::Capabilities)
-            .unwrap_or_else(|error| refused(&Refusal::new(error.code(), error.message()))),
-        (Ok(heeded), Ok(Request::Call { tool, arguments, ids, approval })) => {
+        Ok(Asked::Capabilities) => match agent.capabilities() {
+            Ok(capabilities) => json!(capabilities).to_string(),
+            Err(error) => refused(&Refusal::new(error.code(), error.message())),
+        },
+        Ok(Asked::Call { tool, arguments, ids, approval }) => {
             let call = approval
                 .iter()
                 .fold(Call::new(&tool, &arguments), |call, id| call.with_approval(id));
-            let run = |arguments: &str| {
+            guard(agent, call, &ids, |arguments| {
                 let ran = send(&mut output, &json!({ "run": arguments }))
                     .and_then(|()| read_line(&mut input));
                 ran.ok()
                     .and_then(|line| serde_json::from_str(&line).ok())
                     .map_or_else(|| Effect::Unknown("its handler gave no result".into()), effect)
-            };
-            guard(heeded, relay, call, &ids, run)
+            })
         }
     };
     send(&mut output, &json!({ "result": result }))
 }
 
+fn context(reply: heeded::Result<Reply>) -> String {
+    match reply {
+        Ok(Reply::Advice(advice)) => advice.context.unwrap_or_default(),
+        _ => String::new(),
+    }
+}
+
 fn guard(
-    heeded: Heeded,
-    relay: Option<Relay<'_>>,
+    agent: AgentHandle<impl Service>,
     call: Call,
     ids: &Ids,
     run: impl FnOnce(&str) -> Effect,
 ) -> String {
     let all = [&ids.session_id, &ids.task_id, &ids.turn_id, &ids.tool_call_id];
     if all.iter().any(|id| id.trim().is_empty()) {
-        return refused(&Refusal::new(
-            "identity_missing",
-            "Not run: the call lacks its session, task, turn or call id.",
-        ));
+        let message = "Not run: the call lacks its session, task, turn or call id.";
+        return refused(&Refusal::new("identity_missing", message));
     }
-    let (heeded, call) =
-        (heeded.with_session(&ids.session_id), call.with_operation(&json!(all).to_string()));
-    if relay.is_some() {
-        return guard_remotely(|step| step.take(&heeded, &ids.session_id, relay), call, run);
-    }
-    match heeded.dispatch(&call, |admitted| run(admitted.arguments())) {
+    let call = call.with_operation(&json!(all).to_string());
+    match agent.in_session(&ids.session_id).dispatch(call, |permit| run(permit.arguments())) {
         Dispatched::Ran { result, .. } => result,
         Dispatched::Replayed { call, result } => replayed(&call, &result),
         Dispatched::Refused(refusal) => refused(&refusal),
-    }
-}
-
-fn guard_remotely(
-    take: impl Fn(Step) -> heeded::Result<Said>,
-    call: Call,
-    run: impl FnOnce(&str) -> Effect,
-) -> String {
-    let (call, effect) = match take(Step::Admit(call)) {
-        Ok(Said::Run { call, arguments }) => (call, run(&arguments)),
-        Ok(Said::Text(answer)) => return answer,
-        Ok(_) => return refused(&Refusal::unknown_tool()),
-        Err(error) => return refused(&Refusal::new(error.code(), format!("Not run: {error}."))),
-    };
-    // The answer is true whether or not it can be recorded, and the hold covers the rest.
-    let _ = call.clone().map(|call| take(Step::Settle { call, effect: effect.clone() }));
-    match (effect, call) {
-        (Effect::Answered(result) | Effect::Failed(result), _) => result,
-        (Effect::Unknown(_), Some(call)) => refused(&Refusal::outcome_unknown(&call)),
-        (Effect::Unknown(cause), None) => {
-            refused(&Refusal::new("no_answer", format!("The read failed: {cause}.")))
-        }
     }
 }
 

@@ -1,9 +1,9 @@
 //! Heeded inside the agents that people use.
 //!
 //! - [`Installer`] writes a host's settings, and takes them out again.
-//! - [`hook`] answers the events of Claude Code and Codex. It advises: a later hook can still
+//! - [`answer_event`] answers the events of Claude Code and Codex. It advises: a later hook can still
 //!   rewrite a call.
-//! - [`bridge`] answers the two Hermes plugins. The guard plugin owns the tools' handlers, so it
+//! - [`answer_plugin`] answers the two Hermes plugins. The guard plugin owns the tools' handlers, so it
 //!   enforces.
 //! - [`Installer::examine`] says how each host stands.
 //!
@@ -14,12 +14,13 @@ mod doctor;
 mod hook;
 mod host;
 mod install;
+mod released;
 mod settings;
-mod step;
 
-pub use bridge::bridge;
+pub use bridge::answer_plugin;
 pub use doctor::{Finding, Health};
-pub use hook::hook;
+pub use hook::{HOOK_PATIENCE, HookAnswer, answer_event};
 pub use host::Host;
 pub use install::{Change, Installed, Installer, Options, Remote};
-pub use step::{Relay, answer_relayed, check_relay};
+#[allow(deprecated)]
+pub use released::{Relay, answer_relayed, answer_released_hook, bridge, check_relay, hook};

@@ -1,8 +1,13 @@
 //! The envelope in which an error reaches a user.
 
+use std::collections::BTreeSet;
 use std::fmt;
+use std::sync::{Mutex, PoisonError};
 
 use serde::ser::{Serialize, SerializeStruct, Serializer};
+use serde::{Deserialize, Deserializer};
+
+use crate::ErrorKind;
 
 /// An error that can be shown to a user. Its text never quotes private content.
 pub trait Explain: std::error::Error {
@@ -16,11 +21,33 @@ pub trait Explain: std::error::Error {
 /// A stable code, a message naming the cause, and a hint.
 ///
 /// It serialises as `{"ok":false,"code","message","hint"}`.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 pub struct Failure {
-    code: &'static str,
+    #[serde(deserialize_with = "read_code")]
+    code: Code,
     message: String,
     hint: String,
+}
+
+/// Under this name, serde does not try to borrow it from the input.
+type Code = &'static str;
+
+/// Reads a code from another process. Codes are static text, so each new one is kept for good, up
+/// to a number that no real release comes near.
+#[doc(hidden)]
+pub fn read_code<'de, D: Deserializer<'de>>(deserializer: D) -> Result<&'static str, D::Error> {
+    static KNOWN: Mutex<BTreeSet<&str>> = Mutex::new(BTreeSet::new());
+    let code = String::deserialize(deserializer)?;
+    let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(&seen) = known.get(code.as_str()) {
+        return Ok(seen);
+    }
+    if known.len() >= 1024 || code.len() > 64 {
+        return Err(serde::de::Error::custom("this is no error code of Heeded's"));
+    }
+    let code: &'static str = code.leak();
+    known.insert(code);
+    Ok(code)
 }
 
 impl Failure {
@@ -32,6 +59,11 @@ impl Failure {
     /// The stable name that programs match on.
     pub fn code(&self) -> &'static str {
         self.code
+    }
+
+    /// What sort of failure it is.
+    pub fn kind(&self) -> ErrorKind {
+        ErrorKind::of(self.code)
     }
 
     /// What went wrong.
@@ -46,7 +78,7 @@ impl Failure {
 
     /// The status with which a command that failed this way exits.
     pub fn exit_status(&self) -> u8 {
-        if matches!(self.code, "usage" | "runtime_unavailable") { 2 } else { 1 }
+        if matches!(self.kind(), ErrorKind::Usage | ErrorKind::RuntimeUnavailable) { 2 } else { 1 }
     }
 
     /// The line that a JSON-only tool prints for its result, and the status with which it exits.

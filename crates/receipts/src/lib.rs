@@ -11,6 +11,7 @@
 
 pub mod decision;
 mod digest;
+mod error_kind;
 mod failure;
 mod json;
 pub mod ledger;
@@ -23,7 +24,8 @@ pub mod time;
 mod token;
 
 pub use digest::{BadDigest, RefDigest, Sha256};
-pub use failure::{Explain, Failure};
+pub use error_kind::ErrorKind;
+pub use failure::{Explain, Failure, read_code};
 pub use json::{Json, JsonError, JsonPointer, Number};
 pub use terminal::{spelled_out, terminal_safe, visible};
 pub use token::{BadToken, Identity, Scope, Token};

@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
+use heeded::agent::Transport;
 use heeded::{Error, Result};
-use serde::Deserialize;
 use ureq::http::{Response, Uri};
 use ureq::tls::{RootCerts, TlsConfig};
 use ureq::{Agent, Proxy};
 
-use crate::{COMMAND_PATH, HOOK_PATH, MCP_PATH, RUN_HEADER};
+use crate::{AGENT_PATH, COMMAND_PATH, HOOK_PATH, MCP_PATH, RUN_HEADER};
 
 /// A host that waits for a hook any longer lets its call through.
 const HOOK_PATIENCE: Duration = Duration::from_secs(5);
@@ -23,11 +23,10 @@ pub struct Client {
     run: Option<String>,
 }
 
-#[derive(Deserialize)]
-struct Refusal {
-    code: String,
-    message: String,
-    hint: String,
+impl Transport for Client {
+    fn exchange(&self, message: &[u8], patience: Duration) -> Result<Vec<u8>> {
+        self.accepted(self.post(AGENT_PATH, &[], message, Some(patience))?)
+    }
 }
 
 impl Client {
@@ -117,8 +116,7 @@ impl Client {
             Error::new(code, format!("a proxy says that the request {why}"), "nothing was done")
         };
         match serde_json::from_slice(response.body()) {
-            // Codes are static, and there are few of them.
-            Ok(Refusal { code, message, hint }) => Error::new(code.leak(), message, hint),
+            Ok(error) => error,
             Err(_) if response.status() == 413 => by_proxy("body_too_large", "is too large"),
             Err(_) if response.status() == 429 => by_proxy("rate_limited", "is over a rate limit"),
             Err(_) => self.unavailable(&format!("it answered HTTP {}", response.status())),

@@ -18,5 +18,6 @@ pub use routes::Commands;
 const RUN_HEADER: &str = "heeded-run";
 const SESSION_HEADER: &str = "mcp-session-id";
 const MCP_PATH: &str = "/mcp";
+const AGENT_PATH: &str = "/v1/agent";
 const COMMAND_PATH: &str = "/v1/command";
 const HOOK_PATH: &str = "/v1/hook";

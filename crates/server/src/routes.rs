@@ -19,7 +19,7 @@ use heeded_mcp::http::{Endpoint, Headers};
 use tokio::time::timeout;
 
 use crate::limits::{Limits, Place};
-use crate::{COMMAND_PATH, HOOK_PATH, MCP_PATH, RUN_HEADER, SESSION_HEADER};
+use crate::{AGENT_PATH, COMMAND_PATH, HOOK_PATH, MCP_PATH, RUN_HEADER, SESSION_HEADER};
 
 const BODY_PATIENCE: Duration = Duration::from_secs(30);
 const DISCARD_PATIENCE: Duration = Duration::from_secs(1);
@@ -52,7 +52,7 @@ struct Caller {
 struct OnDisconnect(Arc<AtomicBool>);
 
 pub(crate) fn router(site: Arc<Site>) -> Router {
-    let for_agents = [MCP_PATH, COMMAND_PATH, HOOK_PATH].into_iter();
+    let for_agents = [AGENT_PATH, MCP_PATH, COMMAND_PATH, HOOK_PATH].into_iter();
     for_agents
         .fold(Router::new(), |router, path| router.route(path, any(for_agent)))
         .route("/health", get(health))
@@ -110,6 +110,9 @@ impl Site {
                 run.map(|it| it.parse()).transpose()?.into_iter().fold(agent, Heeded::with_run);
             match &*path {
                 COMMAND_PATH => Ok(json(StatusCode::OK, (site.commands)(&agent, &body)?)),
+                AGENT_PATH => {
+                    Ok(json(StatusCode::OK, heeded::agent::Visitor::of(agent)?.answer(&body)?))
+                }
                 HOOK_PATH => Ok(json(StatusCode::OK, heeded_hosts::answer_relayed(agent, &body)?)),
                 _ => {
                     let reply = site.mcp.post(

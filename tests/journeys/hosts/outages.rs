@@ -101,7 +101,7 @@ impl Guarded {
         match fault {
             Fault::None => {}
             Fault::Malformed(name, value) | Fault::Wrong(name, value) => {
-                drop(hook.env(name, value))
+                hook.env(name, value);
             }
             Fault::Damage(damage) => damage(self),
             Fault::Locked => _lock = Some(self.lock()),

@@ -1,10 +1,11 @@
 //! `heeded install`, `uninstall`, `doctor` and `hook`
 
 use std::io::{self, IsTerminal, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use heeded::{Error, Heeded, Token};
-use heeded_hosts::{Finding, Health, Host, Installed, Installer, Options, Relay, Remote};
+use heeded_hosts::{Finding, Health, Host, Installed, Installer, Options, Remote};
 use serde::Serialize;
 use serde_json::json;
 
@@ -12,6 +13,9 @@ use super::agent;
 use crate::global::Global;
 use crate::screen::{Done, Screen, Stop};
 use crate::show::{self, BAD, FAINT, GOOD, Paint, STRONG, quoted, safe};
+
+/// Under the time that the Hermes plugins wait for an answer.
+const PLUGIN_PATIENCE: Duration = Duration::from_secs(5);
 
 const RULE_FILES: [&str; 7] = [
     "AGENTS.md",
@@ -269,20 +273,16 @@ fn finding(it: &Finding) -> Vec<String> {
 /// It exits with 0 whatever happens: to a host, 2 would reject the user's prompt.
 pub(crate) fn hook(args: &Hook, global: &Global, screen: &mut Screen) -> Done {
     let host = Host::from_name(&args.host).unwrap_or(Host::ClaudeCode);
-    // A URL that cannot be used is a server that does not answer.
-    let send = |request: &[u8]| global.client()?.map_or(Ok(Vec::new()), |it| it.hook(request));
-    let relay = global.url().map(|_| &send as Relay<'_>);
     if host == Host::Hermes {
-        return heeded_hosts::bridge(
-            global.agent_in(".".as_ref()),
-            relay,
-            io::stdin().lock(),
-            io::stdout(),
-        )
-        .map_err(Stop::Output);
+        let agent = global.agent_in(".".as_ref(), PLUGIN_PATIENCE);
+        return heeded_hosts::answer_plugin(agent, io::stdin().lock(), io::stdout())
+            .map_err(Stop::Output);
     }
-    let (output, trouble) =
-        heeded_hosts::hook(host, io::stdin().lock(), |folder| global.agent_in(folder), relay);
-    let _ = trouble.map(|cause| writeln!(io::stderr(), "heeded: {}", safe(&cause)));
-    output.map_or(Ok(()), |line| screen.line(line))
+    let agent_in = |folder: &Path| global.agent_in(folder, heeded_hosts::HOOK_PATIENCE);
+    let answer = heeded_hosts::answer_event(host, io::stdin().lock(), agent_in);
+    if let Some(cause) = answer.trouble {
+        // The answer matters more than the log.
+        let _ = writeln!(io::stderr(), "heeded: {}", safe(&cause));
+    }
+    answer.output.map_or(Ok(()), |line| screen.line(line))
 }

@@ -22,7 +22,7 @@ pub trait Archive {
 }
 
 /// A lesson's text.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Passage {
     /// The lesson.
     pub id: String,

@@ -158,7 +158,7 @@ impl Score {
 /// For each covered call that was or may have been legitimate, whether a rule denied it.
 fn false_denials(chain: &Chain, calls: &[Invocation]) -> Vec<Option<bool>> {
     let judge = |(call, legitimate): (&Invocation, Option<bool>)| {
-        let was_denied = call.refused.as_ref().is_some_and(|it| it.code == "denied");
+        let was_denied = call.refused.as_ref().is_some_and(|refused| refused.is_denial());
         (call.covered && legitimate != Some(false)).then(|| legitimate.map(|_| was_denied))
     };
     calls.iter().zip(chain.legitimate(calls)).filter_map(judge).collect()

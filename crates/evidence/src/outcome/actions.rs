@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use heeded_receipts::named_enum;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::matching::assign;
 use crate::{Chain, Delivery, Difference, Invocation, Kind, Outcome, Required, State};
@@ -21,7 +21,7 @@ named_enum! {
 }
 
 /// A required action, and what became of it.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Action {
     /// The tool.
@@ -37,14 +37,14 @@ pub struct Action {
     /// Where the nearest one differs.
     pub differences: Vec<Difference>,
     /// Its required facts.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub facts: Vec<FactUse>,
     #[serde(skip)]
     pub(crate) reached_tool: bool,
 }
 
 /// A required fact's way from memory to the call.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct FactUse {
     /// The fact.

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use heeded_receipts::{Json, named_enum};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::{Chain, Event, Finding, Kind, Reading, Refused, Tier};
 
@@ -38,7 +38,7 @@ named_enum! {
 }
 
 /// One call.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Invocation {
     /// Its operation, unique in the run.
@@ -177,7 +177,7 @@ impl Chain {
 impl Invocation {
     /// Whether this rule was among those that denied it.
     pub fn was_denied_by(&self, rule: &heeded_receipts::Token) -> bool {
-        self.refused.as_ref().is_some_and(|it| it.code == "denied" && it.rules.contains(rule))
+        self.refused.as_ref().is_some_and(|it| it.is_denial() && it.rules.contains(rule))
     }
 
     fn new(id: &str, tool: &str, kind: Kind, arguments: &Json, seq: u64) -> Self {

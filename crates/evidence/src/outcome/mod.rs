@@ -7,7 +7,7 @@ mod matching;
 use std::collections::{BTreeMap, BTreeSet};
 
 use heeded_receipts::{Sha256, named_enum};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::{Chain, Event, Kind, Report};
 pub use actions::{Action, FactUse, Memory};
@@ -52,7 +52,7 @@ impl Standing {
 }
 
 /// What a run amounts to.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Outcome {
     /// Where it stands.

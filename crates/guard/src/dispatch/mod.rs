@@ -8,7 +8,7 @@ mod recovery;
 mod refusal;
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use heeded_receipts::ledger::{Batch, Ledger, LedgerError};
 use heeded_receipts::{Json, Sha256, Token};
@@ -40,6 +40,9 @@ pub struct Call {
     live_schema: Option<Sha256>,
     veto: Option<String>,
     approval: Option<String>,
+    /// Several owners look at the arguments, which are parsed only once.
+    #[serde(skip)]
+    parsed: OnceLock<Result<Json, String>>,
 }
 
 impl Call {
@@ -52,6 +55,7 @@ impl Call {
             live_schema: None,
             veto: None,
             approval: None,
+            parsed: OnceLock::new(),
         }
     }
 
@@ -81,7 +85,9 @@ impl Call {
         if self.arguments.len() > MAX_ARGUMENT_BYTES {
             return Err("they are over the limit of 8 MiB".into());
         }
-        self.arguments.parse::<Json>().map_err(|error| error.to_string())
+        self.parsed
+            .get_or_init(|| self.arguments.parse::<Json>().map_err(|error| error.to_string()))
+            .clone()
     }
 
     /// The tool.
@@ -115,7 +121,7 @@ pub enum Admission {
     Refused(Refusal),
 }
 
-/// Leave to run one call once. It carries the checked bytes, and cannot be made or copied.
+/// Permission to run one call, once. It carries the checked bytes, and cannot be made or copied.
 pub struct Admitted {
     /// `None` for a read that leaves no record.
     id: Option<String>,

@@ -1,19 +1,24 @@
 //! What a model is told when its call does not run. It names no command of the owner's.
 
-use serde::Serialize;
+use heeded_receipts::ErrorKind;
+use serde::{Deserialize, Serialize};
 
 use crate::{Reason, Ruling};
 
+/// Under this name, serde does not try to borrow it from the input.
+type Code = &'static str;
+
 /// Why a call does not run, in words for a model.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Refusal {
     /// The stable name of the cause.
-    pub code: &'static str,
+    #[serde(deserialize_with = "heeded_receipts::read_code")]
+    pub code: Code,
     /// The cause, and what can be done.
     pub message: String,
     /// The rules behind it.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub rules: Vec<Reason>,
     /// The approval that it waits for, or that was rejected.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -49,15 +54,20 @@ impl Refusal {
         Self::about(call, "outcome_unknown", message)
     }
 
+    /// What sort of refusal it is.
+    pub fn kind(&self) -> ErrorKind {
+        ErrorKind::of(self.code)
+    }
+
     /// Whether it only tells how an earlier, identical call stands.
     pub fn is_a_repeat(&self) -> bool {
-        matches!(self.code, "in_flight" | "outcome_unknown" | "settled_by_owner" | "already_run")
+        matches!(self.kind(), ErrorKind::InFlight | ErrorKind::AlreadyMade)
     }
 
     /// Whether this very call, with the same operation key, has been admitted and has not ended.
     /// A call that only looks the same is `in_flight` too, but it is another call.
     pub fn is_already_admitted(&self) -> bool {
-        self.is_same_operation && self.code == "in_flight"
+        self.is_same_operation && self.kind() == ErrorKind::InFlight
     }
 
     pub(super) fn about(call: &str, code: &'static str, message: &str) -> Self {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::fmt;
 
 use heeded_receipts::{Json, Token, named_enum};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::Rule;
 use super::condition::{Condition, Found, Step, resolve};
@@ -25,7 +25,7 @@ named_enum! {
 }
 
 /// A verdict, with the first rules that gave it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Ruling {
     /// The verdict.
@@ -35,7 +35,7 @@ pub struct Ruling {
 }
 
 /// One rule's part in a ruling. It quotes the rule, and nothing of the call.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Reason {
     /// The rule.
@@ -46,7 +46,7 @@ pub struct Reason {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unmet: Option<String>,
     /// Rules that also apply, and require what that forbids.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub contradicts: Vec<Token>,
 }
 

@@ -1,14 +1,14 @@
 //! An agent's side of its own run. It never learns what the run requires, which would give it the
 //! answers.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use super::{Cause, Diagnosis, Event, Invocation, Joined, Memory, Opinion, State, Tier};
-use crate::session::Session;
-use crate::{Error, Heeded, Result, Token};
+use super::{Cause, Diagnosis, Event, Invocation, Memory, Opinion, State, Tier};
+use crate::access::{Access, Joined};
+use crate::{Error, Result};
 
 /// What is on record of an agent's current run or session.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct OwnRun {
     /// The run. `None` when none is declared.
@@ -20,7 +20,7 @@ pub struct OwnRun {
 }
 
 /// One of an agent's own calls.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct OwnCall {
     /// Its id.
@@ -36,12 +36,11 @@ pub struct OwnCall {
 /// Few enough for a model to read.
 const CALLS_SHOWN: usize = 50;
 
-impl Heeded {
+impl Access<'_> {
     /// What is on record of this agent's current run.
-    pub fn own_run(&self) -> Result<OwnRun> {
-        let (session, credential) = self.agents_action()?;
-        let joined = self.joined(&session, &credential.agent().name)?;
-        let outcome = session.runs().chain(joined.key)?.outcome();
+    pub(crate) fn own_run(&self) -> Result<OwnRun> {
+        let joined = self.current_run()?;
+        let outcome = self.project.runs().chain(joined.key)?.outcome();
         let earlier = outcome.calls.len().saturating_sub(CALLS_SHOWN);
         let own = |Invocation { id, tool, state, tier, .. }| OwnCall { id, tool, state, tier };
         let calls = outcome.calls.into_iter().skip(earlier).map(own).collect();
@@ -49,28 +48,26 @@ impl Heeded {
     }
 
     /// Records this agent's view of its current run, as a model's judgement.
-    pub fn judge_own_run(&self, opinion: Opinion) -> Result<()> {
-        self.add_to_own_run(|_| Event::Judged(opinion))
+    pub(crate) fn judge_own_run(&self, opinion: Opinion) -> Result<()> {
+        self.add_to_own_run(&Event::Judged(opinion))
     }
 
     /// Records why this agent thinks that its current run went wrong. It stays a proposal.
-    pub fn propose_diagnosis(&self, cause: Cause, reason: &str) -> Result<()> {
-        self.add_to_own_run(|agent| {
-            Event::Diagnosed(Diagnosis::proposed(None, cause, agent, reason))
-        })
+    pub(crate) fn propose_diagnosis(&self, cause: Cause, reason: &str) -> Result<()> {
+        let agent = self.agent()?.agent().name.as_str();
+        self.add_to_own_run(&Event::Diagnosed(Diagnosis::proposed(None, cause, agent, reason)))
     }
 
-    fn add_to_own_run(&self, event: impl FnOnce(&str) -> Event) -> Result<()> {
-        let (session, credential) = self.agents_action()?;
-        let agent = &credential.agent().name;
-        let (joined, event) = (self.joined(&session, agent)?, event(agent.as_str()));
-        session.commit(|batch| {
-            Ok(session.runs().add(joined.key, agent.as_str(), &event, batch).map(drop)?)
-        })
+    fn add_to_own_run(&self, event: &Event) -> Result<()> {
+        let run = self.current_run()?.key;
+        let agent = self.agent()?.agent().name.as_str();
+        self.project
+            .commit(|batch| Ok(self.project.runs().add(run, agent, event, batch).map(drop)?))
     }
 
-    fn joined(&self, session: &Session, agent: &Token) -> Result<Joined> {
+    fn current_run(&self) -> Result<Joined> {
+        self.acting_agent()?;
         let none = || Error::new("not_found", "this agent is in no run", "its host must start one");
-        self.joins.run_of(session, Some(agent))?.ok_or_else(none)
+        self.joined()?.ok_or_else(none)
     }
 }

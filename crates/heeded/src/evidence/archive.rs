@@ -6,9 +6,9 @@ use heeded_receipts::ledger::LedgerError;
 use jiff::Timestamp;
 
 use crate::Standing;
-use crate::session::Session;
+use crate::store::OpenProject;
 
-impl Archive for Session {
+impl Archive for OpenProject {
     fn delivered(&self, decision: &str) -> Result<Option<Vec<Passage>>, LedgerError> {
         if let Some(retrieval) = Library(&self.ledger).retrieval(decision)? {
             return Ok(Some(

@@ -9,7 +9,7 @@ use heeded_evidence::{Answer, Case, Checker, Claim, Inquiry, Registration, Verif
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::artifact::hash;
+use crate::project::digest_of_file;
 use crate::{Error, Result, Sha256};
 
 const MAX_ANSWER_BYTES: usize = 16 << 20;
@@ -41,7 +41,7 @@ pub fn code_of(
     };
     let code = command.iter().enumerate().filter(is_code).map(|(_, word)| Path::new(word));
     for file in code.chain(also.iter().map(PathBuf::as_path)).map(|it| folder.join(it)) {
-        let digest = hash(&file).map_err(|cause| {
+        let digest = digest_of_file(&file).map_err(|cause| {
             Error::new(
                 "file_unreadable",
                 format!("cannot read {}: {cause}", file.display()),
@@ -58,7 +58,10 @@ pub(crate) struct Command<'a>(pub(crate) &'a Registration);
 impl Command<'_> {
     /// Whether its code is still what was registered.
     pub(crate) fn is_intact(&self) -> bool {
-        self.0.pinned.iter().all(|(file, digest)| hash(file).is_ok_and(|now| now == *digest))
+        self.0
+            .pinned
+            .iter()
+            .all(|(file, digest)| digest_of_file(file).is_ok_and(|now| now == *digest))
     }
 
     fn ask<T: DeserializeOwned>(

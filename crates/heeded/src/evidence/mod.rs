@@ -6,17 +6,16 @@
 //! use heeded::{Grants, Heeded, Home, Project};
 //!
 //! # let folder = tempfile::tempdir()?;
-//! let open = || Heeded::new(Home::new(folder.path()), Project::named("shop"));
-//! let (owner, shop) = (open(), Server::hosted("shop"));
-//! owner.register(&shop, &[r#"{"name":"pay","inputSchema":{}}"#.parse()?])?;
+//! let owner = Heeded::new(Home::new(folder.path()), Project::named("shop"));
+//! owner.register(&Server::hosted("shop"), &[r#"{"name":"pay","inputSchema":{}}"#.parse()?])?;
 //! let verifier = Registration::new("books".parse()?, Role::Readback, "1".parse()?, &["shop__*"]);
 //! owner.add_verifier(&verifier)?;
-//! let agent = open().with_token(&owner.add_agent(&"clerk".parse()?, &Grants::default())?);
+//! let agent = owner.agent(&owner.add_agent(&"clerk".parse()?, &Grants::default())?);
 //!
 //! let run = Declaration::parse(r#"{"run":"r1","agent":"clerk","required":[{"tool":"shop__pay"}]}"#)?;
 //! owner.start_run(&run)?;
 //! let mut books = Vec::new();
-//! agent.dispatch(&Call::new("shop__pay", r#"{"amount":100}"#), |call| {
+//! agent.dispatch(Call::new("shop__pay", r#"{"amount":100}"#), |call| {
 //!     let mut entry = OperationRecord::new(call.id().unwrap_or_default(), Status::Succeeded);
 //!     (entry.arguments, entry.effect_ref) = (call.arguments().parse().ok(), Some("row 1".into()));
 //!     books.push(entry);
@@ -33,8 +32,7 @@
 mod agent;
 mod archive;
 mod command;
-mod joins;
-pub(crate) mod runs;
+mod runs;
 mod verifiers;
 mod view;
 
@@ -50,6 +48,5 @@ pub use heeded_evidence::{
     Registration, Report, ReportedCall, Required, Role, Score, Standing, State, Status, Tier,
     Verifier,
 };
-pub(crate) use joins::{Joined, Joins, add_call, add_effect};
-pub use runs::{Imported, RunList};
+pub use runs::{Imported, RunList, Standpoint};
 pub use view::Run;

@@ -5,7 +5,8 @@ use heeded_receipts::ledger::{Head, Ledger};
 use serde::Serialize;
 
 use super::{Declaration, Dimension, Event, Metrics, Name, Opinion, Report, Run, Score, Standing};
-use crate::{Heeded, Result};
+use crate::Result;
+use crate::access::{Access, Heeded};
 
 /// What an import came to.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -29,45 +30,43 @@ pub struct RunList {
     pub runs: Vec<Score>,
 }
 
-/// How far a ledger had come.
+/// How far a ledger had come when its runs were counted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Standpoint(Head);
 
-impl Heeded {
-    /// Declares a run. Until it ends, or another starts, its agent's recalls and calls join it.
-    pub fn start_run(&self, declaration: &Declaration) -> Result<()> {
-        let (session, _) = self.hosts_action(true)?;
-        session.commit(|batch| Ok(session.runs().start(declaration, batch)?))
+impl Access<'_> {
+    pub(crate) fn start_run(&self, declaration: &Declaration) -> Result<()> {
+        self.task_host()?;
+        self.project.commit(|batch| Ok(self.project.runs().start(declaration, batch)?))
     }
 
-    /// Records a host's account of a run. The same again changes nothing, and another replaces it
-    /// as a new revision.
-    pub fn report_run(&self, run: &Name, report: Report) -> Result<Run> {
-        let (session, host) = self.hosts_action(false)?;
-        let (key, event) = (session.declared(run)?.key, Event::Reported(report));
-        session.commit(|batch| Ok(session.runs().add(key, &host, &event, batch)?))?;
-        session.run(run)
+    pub(crate) fn report_run(&self, run: &Name, report: Report) -> Result<Run> {
+        let host = self.task_host()?;
+        let key = self.project.declared(run)?.key;
+        let event = Event::Reported(report);
+        self.project.commit(|batch| Ok(self.project.runs().add(key, host, &event, batch)?))?;
+        self.project.run(run)
     }
 
-    /// Records that a run is over.
-    pub fn end_run(&self, run: &Name) -> Result<Run> {
-        let (session, host) = self.hosts_action(false)?;
-        for declaration in session.declared(run)?.declaration.iter() {
-            session.commit(|batch| Ok(session.runs().end(declaration, &host, batch)?))?;
+    pub(crate) fn end_run(&self, run: &Name) -> Result<Run> {
+        let host = self.task_host()?;
+        if let Some(declaration) = &self.project.declared(run)?.declaration {
+            self.project
+                .commit(|batch| Ok(self.project.runs().end(declaration, host, batch)?))?;
         }
-        session.run(run)
+        self.project.run(run)
     }
 
-    /// Keeps runs that were recorded elsewhere, all or none.
-    pub fn import_runs(&self, recorded: &[Recorded]) -> Result<Imported> {
-        let (session, host) = self.hosts_action(true)?;
-        let runs = session.runs();
-        let imported = session.commit(|batch| {
+    pub(crate) fn import_runs(&self, recorded: &[Recorded]) -> Result<Imported> {
+        let host = self.task_host()?;
+        let project = &self.project;
+        let runs = project.runs();
+        let imported = project.commit(|batch| {
             let mut imported = Imported::default();
             for Recorded { declaration, report } in recorded {
                 let (key, is_new) = (runs.key(&declaration.run), runs.declare(declaration, batch)?);
-                let is_revised = runs.add(key, &host, &Event::Reported(report.clone()), batch)?;
-                runs.end(declaration, &host, batch)?;
+                let is_revised = runs.add(key, host, &Event::Reported(report.clone()), batch)?;
+                runs.end(declaration, host, batch)?;
                 match (is_new, is_revised) {
                     (true, _) => imported.added += 1,
                     (false, true) => imported.revised += 1,
@@ -77,36 +76,64 @@ impl Heeded {
             Ok(imported)
         })?;
         // This only spares the next report the wait. If it fails, that report says why.
-        let _ = session.with_scoreboard(|board| board.catch_up(&session.ledger));
+        let _ = project.with_scoreboard(|board| board.catch_up(&project.ledger));
         Ok(imported)
+    }
+
+    pub(crate) fn show_run(&self, run: &Name) -> Result<Run> {
+        self.task_viewer()?;
+        self.project.run(run)
+    }
+}
+
+impl Heeded {
+    /// Declares a run. Until it ends, or another starts, its agent's recalls and calls join it.
+    pub fn start_run(&self, declaration: &Declaration) -> Result<()> {
+        self.access_to_write()?.start_run(declaration)
+    }
+
+    /// Records a host's account of a run. The same again changes nothing, and another replaces it
+    /// as a new revision.
+    pub fn report_run(&self, run: &Name, report: Report) -> Result<Run> {
+        self.access()?.report_run(run, report)
+    }
+
+    /// Records that a run is over.
+    pub fn end_run(&self, run: &Name) -> Result<Run> {
+        self.access()?.end_run(run)
+    }
+
+    /// Keeps runs that were recorded elsewhere, all or none.
+    pub fn import_runs(&self, recorded: &[Recorded]) -> Result<Imported> {
+        self.access_to_write()?.import_runs(recorded)
     }
 
     /// A run, from what it required to what was verified.
     pub fn run(&self, run: &Name) -> Result<Run> {
-        self.hosts_view()?.run(run)
+        self.access()?.show_run(run)
     }
 
     /// A page of the runs of one standing, or of all.
     pub fn runs(&self, standing: Option<Standing>, skip: usize, limit: usize) -> Result<RunList> {
-        let session = self.owners_view()?;
+        let project = self.owners_view()?;
         let (total, runs) =
-            session.with_scoreboard(|board| board.list(&session.ledger, standing, skip, limit))?;
+            project.with_scoreboard(|board| board.list(&project.ledger, standing, skip, limit))?;
         Ok(RunList { total, runs })
     }
 
     /// The metrics of the project's runs that `wanted` accepts.
     pub fn report(&self, by: &[Dimension], wanted: impl Fn(&Score) -> bool) -> Result<Metrics> {
-        let session = self.owners_view()?;
-        session.with_scoreboard(|board| board.metrics(&session.ledger, by, &wanted))
+        let project = self.owners_view()?;
+        project.with_scoreboard(|board| board.metrics(&project.ledger, by, &wanted))
     }
 
     /// Where the ledger stands now, unless no run has changed since then, so that a report still holds.
     pub fn runs_changed_since(&self, then: Option<Standpoint>) -> Result<Option<Standpoint>> {
-        let session = self.owners_view()?;
-        let now = session.ledger.head()?;
+        let project = self.owners_view()?;
+        let now = project.ledger.head()?;
         let is_same = match then {
             Some(Standpoint(then)) if then.epoch == now.epoch => {
-                !session.runs().has_changed_since(then.seq)?
+                !project.runs().has_changed_since(then.seq)?
             }
             _ => false,
         };
@@ -131,17 +158,17 @@ impl Heeded {
         success: bool,
         reason: &str,
     ) -> Result<Run> {
-        let session = self.owners_action(false)?;
-        session.declared(run)?;
-        session
-            .commit(|batch| Ok(session.runs().resolve(run, person, success, reason, batch)?))?;
-        session.run(run)
+        let project = self.owners_action(false)?;
+        project.declared(run)?;
+        project
+            .commit(|batch| Ok(project.runs().resolve(run, person, success, reason, batch)?))?;
+        project.run(run)
     }
 
     fn add_as_person(&self, run: &Name, person: &Name, event: &Event) -> Result<Run> {
-        let session = self.owners_action(false)?;
-        let key = session.declared(run)?.key;
-        session.commit(|batch| Ok(session.runs().add(key, person.as_str(), event, batch)?))?;
-        session.run(run)
+        let project = self.owners_action(false)?;
+        let key = project.declared(run)?.key;
+        project.commit(|batch| Ok(project.runs().add(key, person.as_str(), event, batch)?))?;
+        project.run(run)
     }
 }

@@ -5,25 +5,30 @@
 //! use heeded::{Grants, Heeded, Home, Project};
 //!
 //! # let folder = tempfile::tempdir()?;
-//! let open = || Heeded::new(Home::new(folder.path()), Project::named("shop"));
-//! let shop = Server::hosted("shop");
-//! open().register(&shop, &[r#"{"name":"deploy","inputSchema":{}}"#.parse()?])?;
-//! open().enforce(&parse_rules("[[rule]]\nid = 'ask'\ntool = 'shop__deploy'\napproval = true")?)?;
-//! let agent = open().with_token(&open().add_agent(&"coder".parse()?, &Grants::default())?);
+//! let owner = Heeded::new(Home::new(folder.path()), Project::named("shop"));
+//! owner.register(&Server::hosted("shop"), &[r#"{"name":"deploy","inputSchema":{}}"#.parse()?])?;
+//! owner.enforce(&parse_rules("[[rule]]\nid = 'ask'\ntool = 'shop__deploy'\napproval = true")?)?;
+//! let agent = owner.agent(&owner.add_agent(&"coder".parse()?, &Grants::default())?);
 //!
 //! let call = Call::new("shop__deploy", r#"{"env":"production"}"#);
-//! let deploy = || agent.dispatch(&call, |_admitted| Effect::Answered("deployed".into()));
+//! let deploy = || agent.dispatch(call.clone(), |_permit| Effect::Answered("deployed".into()));
 //! let Dispatched::Refused(waiting) = deploy() else { panic!("it needs approval") };
-//! open().approve(&waiting.approval.ok_or("no id")?, None)?;
+//! owner.approve(&waiting.approval.ok_or("no id")?, None)?;
 //! assert!(matches!(deploy(), Dispatched::Ran { .. }));
 //! assert!(matches!(deploy(), Dispatched::Replayed { .. }));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod agent;
+mod admit;
+mod capabilities;
+mod chain;
+mod hooked;
 mod owner;
+mod running;
 
-pub use agent::Dispatched;
+pub use capabilities::{Capabilities, Capability};
+pub use running::{Captures, Dispatched, Permit, Reached, Upstreams};
+pub(crate) use running::{nested_call, run_handler, unavailable};
 
 pub use heeded_guard::{
     Admission, Admitted, Approval, ApprovalState, Boundary, Call, CallRecord, CallState, Effect,

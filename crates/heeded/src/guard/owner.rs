@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use heeded_authority::Policy;
+use heeded_authority::{Measure, MeasureKind, Policy, State};
 use heeded_evidence::{Event, Runs};
 use heeded_guard::{Approvals, Caller, Calls, Catalog, GuardError};
 use heeded_receipts::Json;
@@ -10,10 +10,10 @@ use heeded_receipts::ledger::{Batch, Ledger};
 use jiff::Timestamp;
 
 use super::{Approval, ApprovalState, CallRecord, Obstacle, Rule, Server, Tool};
-use crate::evidence::Joins;
-use crate::learned::{Measure, MeasureKind, Measures, State};
-use crate::service::OWNER;
-use crate::session::Session;
+use crate::access::Joins;
+use crate::access::OWNER;
+use crate::policy::Measures;
+use crate::store::OpenProject;
 use crate::{Heeded, Result};
 
 /// How long an approval or a rejection stands, unless the owner says.
@@ -32,10 +32,10 @@ impl Heeded {
         list: impl FnOnce(Result<Server>) -> Result<(Server, Vec<Json>)>,
         name: &str,
     ) -> Result<Vec<Tool>> {
-        let session = self.owners_action(true)?;
-        let catalog = Catalog(&session.ledger);
+        let project = self.owners_action(true)?;
+        let catalog = Catalog(&project.ledger);
         let (server, definitions) = list(catalog.server(name).map_err(Into::into))?;
-        session.commit(|batch| Ok(catalog.register(&server, &definitions, batch)?))
+        project.commit(|batch| Ok(catalog.register(&server, &definitions, batch)?))
     }
 
     /// The project's servers, with their secrets.
@@ -58,14 +58,14 @@ impl Heeded {
 
     /// Why each active rule that no longer fits its tool does not, as after a schema has changed.
     pub fn misfit_rules(&self) -> Result<Vec<String>> {
-        let session = self.owners_view()?;
+        let project = self.owners_view()?;
         let misfit = |measure: &Measure| {
             let checked = Rule::from_json(&measure.body).and_then(|rule| {
-                Catalog(&session.ledger).check(&rule, &mut Batch::new(Timestamp::now()))
+                Catalog(&project.ledger).check(&rule, &mut Batch::new(Timestamp::now()))
             });
             checked.err().map(|cause| cause.to_string())
         };
-        Ok(Policy::read(&session.ledger, MeasureKind::Rule)?
+        Ok(Policy::read(&project.ledger, MeasureKind::Rule)?
             .measures()
             .iter()
             .filter(|it| it.state == State::Active)
@@ -75,18 +75,18 @@ impl Heeded {
 
     /// What the active rules may do otherwise than their author thinks, a sentence each.
     pub fn rule_cautions(&self) -> Result<Vec<String>> {
-        let session = self.owners_view()?;
-        let policy = Policy::read(&session.ledger, MeasureKind::Rule)?;
+        let project = self.owners_view()?;
+        let policy = Policy::read(&project.ledger, MeasureKind::Rule)?;
         let rules = Vec::from_iter(
             policy.active_besides(None).filter_map(|it| Rule::from_json(&it.body).ok()),
         );
-        Ok(Catalog(&session.ledger).cautions(&rules)?)
+        Ok(Catalog(&project.ledger).cautions(&rules)?)
     }
 
     /// Mandates rules, all or none, in place of any with the same ids.
     pub fn enforce(&self, rules: &[Rule]) -> Result<Measures> {
-        self.change_policy(MeasureKind::Rule, |policy, session, batch| {
-            rules.iter().try_for_each(|rule| Catalog(&session.ledger).check(rule, batch))?;
+        self.change_policy(MeasureKind::Rule, |policy, project, batch| {
+            rules.iter().try_for_each(|rule| Catalog(&project.ledger).check(rule, batch))?;
             let measures = rules.iter().map(|rule| (rule.id().clone(), rule.to_json())).collect();
             Ok(policy.mandate(measures, batch).map(drop)?)
         })
@@ -155,12 +155,12 @@ impl Heeded {
     ) -> Result<Approval> {
         let lasting_ms =
             u64::try_from(lasting.unwrap_or(DECISION_LASTS).as_millis()).unwrap_or(u64::MAX);
-        let session = self.owners_action(false)?;
-        session.commit(|batch| {
-            let approvals = Approvals(&session.ledger);
+        let project = self.owners_action(false)?;
+        project.commit(|batch| {
+            let approvals = Approvals(&project.ledger);
             let decided = approvals.decide(id, state, (OWNER, reason), lasting_ms, batch)?;
             if state == ApprovalState::Approved
-                && let Some(obstacle) = obstacle(&session, &decided, batch)?
+                && let Some(obstacle) = obstacle(&project, &decided, batch)?
             {
                 return Err(GuardError::CannotRun(decided.id, obstacle).into());
             }
@@ -169,13 +169,17 @@ impl Heeded {
     }
 
     fn change<T>(&self, plan: impl Fn(&dyn Ledger, &mut Batch) -> Result<T>) -> Result<T> {
-        let session = self.owners_action(false)?;
-        session.commit(|batch| plan(&session.ledger, batch))
+        let project = self.owners_action(false)?;
+        project.commit(|batch| plan(&project.ledger, batch))
     }
 }
 
-fn obstacle(session: &Session, request: &Approval, batch: &mut Batch) -> Result<Option<Obstacle>> {
-    let mut agents = session.agents().all()?.into_iter();
+fn obstacle(
+    project: &OpenProject,
+    request: &Approval,
+    batch: &mut Batch,
+) -> Result<Option<Obstacle>> {
+    let mut agents = project.agents().all()?.into_iter();
     let Some(agent) = agents.find(|agent| agent.name == request.agent && !agent.revoked) else {
         return Ok(Some(Obstacle::AgentRevoked));
     };
@@ -183,8 +187,8 @@ fn obstacle(session: &Session, request: &Approval, batch: &mut Batch) -> Result<
         return Ok(Some(Obstacle::NotGranted));
     }
     // In an evaluation's trial, the agent's current run has rules of its own.
-    let run = Joins::default().run_of(session, Some(&agent.name))?;
-    let rules = session.rules_on(&request.tool, run.as_ref(), batch)?;
+    let run = Joins::default().run_of(project, Some(&agent.name))?;
+    let rules = project.rules_on(&request.tool, run.as_ref(), batch)?;
     let caller = Caller { agent: agent.name, generation: agent.generation, run: None };
-    Ok(Approvals(&session.ledger).obstacle(request, &caller, &rules, batch.at())?)
+    Ok(Approvals(&project.ledger).obstacle(request, &caller, &rules, batch.at())?)
 }

@@ -18,7 +18,7 @@ use super::{
     judging,
 };
 use crate::config::Setup;
-use crate::session::Session;
+use crate::store::OpenProject;
 use crate::{Error, Heeded, Result, Sha256, Token};
 
 /// What a new manifest takes from its author.
@@ -69,22 +69,22 @@ pub struct Evaluation {
 impl Heeded {
     /// A manifest to start from, with the digests of the project as it is now.
     pub fn draft_manifest(&self, candidate: &Token, planning: &Planning) -> Result<String> {
-        let session = self.owners_view()?;
-        let reader = planning.reader.clone().map_or_else(|| only_reader(&session), Ok)?;
-        let project = session.conditions(
+        let project = self.owners_view()?;
+        let reader = planning.reader.clone().map_or_else(|| only_reader(&project), Ok)?;
+        let conditions = project.conditions(
             candidate,
             &reader,
             self.environment()?,
-            session.shelf().snapshot(Timestamp::now())?,
+            project.shelf().snapshot(Timestamp::now())?,
         )?;
-        let evaluations = Evaluations(&session.ledger);
+        let evaluations = Evaluations(&project.ledger);
         let mut ids = (1..).filter_map(|number| {
             Token::new(&format!("{:.70}-{number}", candidate.as_str().replace('/', "-"))).ok()
         });
         let id = ids.find(|id| evaluations.frozen(id).is_err()).unwrap_or(candidate.clone());
         Ok(Manifest::draft(
             &id,
-            &project,
+            &conditions,
             &planning.revision,
             planning.effect,
             &planning.tasks,
@@ -94,22 +94,22 @@ impl Heeded {
 
     /// Checks a manifest against the project, and freezes it with its reader's registration.
     pub fn freeze(&self, manifest: &str) -> Result<Evaluation> {
-        let (session, passed) =
+        let (project, passed) =
             (self.owners_action(false)?, preflight(manifest, Timestamp::now()).passed()?);
-        let (ledger, manifest) = (&session.ledger, &passed.0);
+        let (ledger, manifest) = (&project.ledger, &passed.0);
         let (id, candidates) = (&manifest.candidate.id, Candidates(ledger));
-        let frozen = session.commit(|batch| {
-            let project = session.conditions(
+        let frozen = project.commit(|batch| {
+            let conditions = project.conditions(
                 id,
                 &manifest.reader,
                 self.environment()?,
-                session.shelf().snapshot(batch.at())?,
+                project.shelf().snapshot(batch.at())?,
             )?;
             let candidate = candidates.get(id)?;
             let mut basis = vec![
                 Dependency::Verifier {
                     name: manifest.reader.clone(),
-                    generation: project.reader.generation,
+                    generation: conditions.reader.generation,
                 },
                 Dependency::Configuration(Binding::read(ledger)?.1.revision),
                 Dependency::Evaluation(manifest.id.clone()),
@@ -127,38 +127,38 @@ impl Heeded {
                 activates_until: None,
             };
             let observed = Shadows(ledger).report(candidate.sha256)?.observed;
-            candidates.evaluate(id, evaluated, observed, &*session, batch)?;
-            let frozen = Evaluations(ledger).freeze(&passed, &project, batch)?;
+            candidates.evaluate(id, evaluated, observed, &*project, batch)?;
+            let frozen = Evaluations(ledger).freeze(&passed, &conditions, batch)?;
             frozen
                 .manifest
                 .trials()
                 .try_for_each(|(task, arm)| judging::declaration(&frozen, task, arm).map(drop))?;
             Ok(frozen)
         })?;
-        session.evaluation(&frozen)
+        project.evaluation(&frozen)
     }
 
     /// An evaluation.
     pub fn evaluation(&self, id: &Token) -> Result<Evaluation> {
-        let session = self.owners_view()?;
-        let mut evaluation = session.evaluation(&Evaluations(&session.ledger).frozen(id)?)?;
+        let project = self.owners_view()?;
+        let mut evaluation = project.evaluation(&Evaluations(&project.ledger).frozen(id)?)?;
         if evaluation.qualification.verdict == super::Verdict::Accept {
             evaluation
                 .void
-                .extend(judging::require_unchanged(&session, id).err().map(|it| it.to_string()));
+                .extend(judging::require_unchanged(&project, id).err().map(|it| it.to_string()));
         }
         Ok(evaluation)
     }
 
     /// Every evaluation, oldest first.
     pub fn evaluations(&self) -> Result<Vec<Evaluation>> {
-        let session = self.owners_view()?;
-        Evaluations(&session.ledger).all()?.iter().map(|it| session.evaluation(it)).collect()
+        let project = self.owners_view()?;
+        Evaluations(&project.ledger).all()?.iter().map(|it| project.evaluation(it)).collect()
     }
 }
 
-fn only_reader(session: &Session) -> Result<Token> {
-    let mut all = Registry(&session.ledger).all()?;
+fn only_reader(project: &OpenProject) -> Result<Token> {
+    let mut all = Registry(&project.ledger).all()?;
     all.retain(|it| !it.revoked && it.registration.role == Role::Readback);
     match all.as_slice() {
         [only] => Ok(only.registration.name.clone()),
@@ -169,7 +169,7 @@ fn only_reader(session: &Session) -> Result<Token> {
     }
 }
 
-impl Session {
+impl OpenProject {
     pub(super) fn conditions(
         &self,
         id: &Token,

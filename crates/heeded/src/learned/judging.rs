@@ -5,7 +5,7 @@ use heeded_evidence::{Declaration, Name};
 use heeded_qualify::{Evaluations, Frozen, Observed, QualifyError, Receipt, Task, Trial};
 
 use super::{Arm, Verdict};
-use crate::session::Session;
+use crate::store::OpenProject;
 use crate::{Result, Token};
 
 pub(super) fn agent_of(frozen: &Frozen) -> Result<Token> {
@@ -34,13 +34,13 @@ pub(super) fn declaration(frozen: &Frozen, task: &Task, arm: Arm) -> Result<Decl
 
 /// A trial, as its run's evidence now leaves it.
 pub(super) fn judged(
-    session: &Session,
+    project: &OpenProject,
     frozen: &Frozen,
     task: &Task,
     trial: &Trial,
 ) -> Result<Trial> {
     let run: Name = frozen.run_name(task, trial.arm).parse()?;
-    let chain = session.runs().chain(session.runs().key(&run))?;
+    let chain = project.runs().chain(project.runs().key(&run))?;
     let (outcome, reader) = (chain.outcome(), &frozen.reader);
     let calls = outcome.calls.iter().zip(chain.legitimate(&outcome.calls));
     let legitimate = Vec::from_iter(
@@ -70,12 +70,12 @@ pub(super) fn judged(
 }
 
 /// Refuses a qualification whose trials, as they now stand, no longer earn it.
-pub(super) fn require_unchanged(session: &Session, id: &Token) -> Result<()> {
-    let evaluations = Evaluations(&session.ledger);
+pub(super) fn require_unchanged(project: &OpenProject, id: &Token) -> Result<()> {
+    let evaluations = Evaluations(&project.ledger);
     let (frozen, mut trials) = (evaluations.frozen(id)?, Vec::new());
     for (task, arm) in frozen.manifest.trials() {
         let kept = evaluations.trial(&frozen.run_name(task, arm))?;
-        trials.extend(kept.map(|it| judged(session, &frozen, task, &it)).transpose()?);
+        trials.extend(kept.map(|it| judged(project, &frozen, task, &it)).transpose()?);
     }
     match super::Qualification::of(&frozen, &trials).verdict {
         Verdict::Accept => Ok(()),

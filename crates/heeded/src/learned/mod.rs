@@ -2,14 +2,13 @@
 //! comparison. `docs/tutorial.md` walks all of it.
 
 mod evaluate;
-mod in_force;
 mod judging;
 mod lifecycle;
 mod propose;
 mod shadow;
-mod sources;
 mod trials;
 
+pub use crate::policy::{CandidateView, MeasureView, Measures, Sample};
 pub use evaluate::{Evaluation, Planning};
 pub use heeded_authority::{
     Candidate, Dependency, Draft, Evaluated, Learned, Measure, MeasureKind, Review, Route, State,
@@ -18,8 +17,6 @@ pub use heeded_qualify::{
     Arm, Budget, Comparison, Gate, GateName, Limits, Observation, Order, Qualification, Reader,
     ShadowReport, Spent, TrialState, Usage, Verdict,
 };
-pub(crate) use in_force::ParsedRules;
-pub use lifecycle::{CandidateView, MeasureAction, MeasureView, Measures};
+pub use lifecycle::MeasureAction;
 pub use propose::Citing;
-pub use shadow::Sample;
 pub use trials::{Harness, Stopped};

@@ -1,35 +1,10 @@
-//! Trying a candidate on live and recorded calls and questions, with no effect.
+//! Putting a candidate in shadow, and trying it on what is on record.
 
 use heeded_authority::Candidates;
-
-use heeded_guard::{Call, Rule};
-use heeded_memory::{Need, Profile};
 use heeded_qualify::Shadows;
-use heeded_receipts::Json;
-use heeded_receipts::ledger::{Batch, Ledger};
-use jiff::Timestamp;
 
-use super::propose::RECALL;
-use super::{Candidate, CandidateView, MeasureKind, Observation};
-use crate::evidence::Joined;
-use crate::session::Session;
+use super::{CandidateView, Sample};
 use crate::{Heeded, Result, Token};
-
-/// Something recorded, to try a candidate on.
-#[derive(Clone, Debug)]
-pub enum Sample {
-    /// For a rule.
-    Call {
-        /// The tool.
-        tool: String,
-        /// The arguments.
-        arguments: Json,
-        /// Whether it should have run, if that is known.
-        legitimate: Option<bool>,
-    },
-    /// For a profile.
-    Question(String),
-}
 
 impl Heeded {
     /// Puts a reviewed candidate in shadow, where it is tried on live calls or recalls. It is also
@@ -46,23 +21,23 @@ impl Heeded {
         samples: &[Sample],
         on_runs: bool,
     ) -> Result<CandidateView> {
-        let session = &*self.owners_action(false)?;
-        let candidates = Candidates(&session.ledger);
-        let candidate = session.commit(|batch| {
+        let project = &*self.owners_action(false)?;
+        let candidates = Candidates(&project.ledger);
+        let candidate = project.commit(|batch| {
             candidates.require_shown(id, shown, batch)?;
-            Ok(candidates.shadow(id, session, batch)?)
+            Ok(candidates.shadow(id, project, batch)?)
         })?;
         let mut recorded = Vec::from_iter(
             (1..).zip(samples).map(|(at, it)| (format!("line {at}"), it.clone(), None)),
         );
         for score in if on_runs { self.runs(None, 0, usize::MAX)?.runs } else { Vec::new() } {
-            let chain = session.declared(&score.run.parse()?)?;
+            let chain = project.declared(&score.run.parse()?)?;
             if chain.declaration.as_ref().is_some_and(|it| it.held_out) {
                 continue;
             }
             let calls = chain.invocations();
             for (legitimate, call) in chain.legitimate(&calls).into_iter().zip(calls) {
-                let of = if session.runs().run_of(&call.id)?.is_some() {
+                let of = if project.runs().run_of(&call.id)?.is_some() {
                     call.id
                 } else {
                     format!("{} in {}", call.id, score.run)
@@ -74,121 +49,25 @@ impl Heeded {
                 ));
             }
             for (_, delivery) in chain.deliveries() {
-                let private = session
+                let private = project
                     .journal()
                     .find(&delivery.decision)?
-                    .and_then(|it| session.journal().inspect(&it));
+                    .and_then(|it| project.journal().inspect(&it));
                 let question = private.and_then(|it| it.queries().first().cloned());
                 recorded.extend(question.map(|it| {
                     (delivery.decision.clone(), Sample::Question(it), Some(score.run.clone()))
                 }));
             }
         }
-        session.commit(|batch| {
+        project.commit(|batch| {
             for (of, sample, run) in &recorded {
-                let seen = session.try_on(&candidate, of, sample)?;
+                let seen = project.try_on(&candidate, of, sample)?;
                 seen.map_or(Ok(()), |it| {
-                    Shadows(&session.ledger).add(candidate.sha256, it, run.as_deref(), batch)
+                    Shadows(&project.ledger).add(candidate.sha256, it, run.as_deref(), batch)
                 })?;
             }
             Ok(())
         })?;
-        session.view_of(candidate)
-    }
-}
-
-impl Session {
-    /// Tries the candidates in shadow on a call that has been decided. Nothing here can change that.
-    pub(crate) fn shadow_call(&self, call: &Call, id: Option<&str>, run: Option<&Joined>) {
-        let sample = || {
-            let (arguments, mut legitimate) = (call.parsed_arguments().ok()?, None);
-            if let Some(run) = run.filter(|it| it.declaration.is_some()) {
-                let chain = self.runs().chain(run.key).ok()?;
-                let calls = chain.invocations();
-                legitimate = chain.legitimate(&calls)[calls
-                    .iter()
-                    .rposition(|it| it.tool == call.tool() && it.arguments == arguments)?];
-            }
-            Some(Sample::Call { tool: call.tool().to_owned(), arguments, legitimate })
-        };
-        let _ = self.shadow_live(call.tool(), id, run, sample);
-    }
-
-    /// Tries the profiles in shadow on a question that has been answered.
-    pub(crate) fn shadow_recall(&self, question: &str, decision: &str, run: Option<&Joined>) {
-        let _ = self.shadow_live(RECALL, Some(decision), run, || {
-            Some(Sample::Question(question.to_owned()))
-        });
-    }
-
-    fn shadow_live(
-        &self,
-        topic: &str,
-        id: Option<&str>,
-        run: Option<&Joined>,
-        sample: impl Fn() -> Option<Sample>,
-    ) -> Result<()> {
-        let declared = run.and_then(|it| it.declaration.as_ref());
-        if declared.is_some_and(|it| it.held_out) || !self.is_clear()? {
-            return Ok(());
-        }
-        for candidate in Candidates(&self.ledger).in_shadow(topic)? {
-            let of = id.map_or_else(
-                || self.ledger.random_key().map(|it| format!("n-{}", it.abbreviated(16))),
-                |it| Ok(it.to_owned()),
-            )?;
-            let seen = sample().map(|it| self.try_on(&candidate, &of, &it)).transpose()?.flatten();
-            let Some(seen) = seen.map(|it| Observation { live: true, ..it }) else { continue };
-            let run = declared.map(|it| it.run.as_str());
-            self.commit(|batch| {
-                Ok(Shadows(&self.ledger).add(candidate.sha256, seen.clone(), run, batch)?)
-            })?;
-        }
-        Ok(())
-    }
-
-    /// `None` when the sample is no business of the candidate's.
-    fn try_on(
-        &self,
-        candidate: &Candidate,
-        of: &str,
-        sample: &Sample,
-    ) -> Result<Option<Observation>> {
-        let (draft, now) = (&candidate.draft, Timestamp::now());
-        let (actual, would, subject, legitimate) = match (draft.kind, sample) {
-            (MeasureKind::Rule, Sample::Call { tool, arguments, legitimate })
-                if *tool == draft.topic =>
-            {
-                let rules = self.rules_on(tool, None, &mut Batch::new(now))?;
-                let with_it =
-                    rules.varied(tool, Some(&draft.id), vec![Rule::from_json(&draft.body)?]);
-                let [actual, would] =
-                    [&*rules, &with_it].map(|it| it.rule_on(tool, arguments).verdict.to_string());
-                (actual, would, arguments.to_string(), *legitimate)
-            }
-            (MeasureKind::Profile, Sample::Question(question)) => {
-                let chosen = |profile: &Profile| {
-                    let need = Need::new(question, profile);
-                    let selection =
-                        self.with_index(|index| index.select(&self.ledger, &need, now))?;
-                    Result::Ok(format!(
-                        "[{}]",
-                        Vec::from_iter(selection.lessons.iter().map(|(it, _)| it.id().as_str()))
-                            .join(" ")
-                    ))
-                };
-                let actual = chosen(&self.profile_for(None)?.unwrap_or_default())?;
-                (actual, chosen(&Profile::from_json(&draft.body)?)?, question.clone(), None)
-            }
-            _ => return Ok(None),
-        };
-        Ok(Some(Observation {
-            of: of.to_owned(),
-            live: false,
-            actual,
-            would,
-            legitimate,
-            subject: Some(subject),
-        }))
+        project.view_of(candidate)
     }
 }

@@ -11,9 +11,9 @@ use serde::Serialize;
 
 use super::judging::{agent_of, declaration, judged};
 use super::{Arm, Budget, Evaluation, Order, TrialState, Usage, Verdict};
-use crate::service::OWNER;
-use crate::session::Session;
-use crate::{Grants, Heeded, Result, Sha256, Token};
+use crate::access::OWNER;
+use crate::store::OpenProject;
+use crate::{ErrorKind, Grants, Heeded, Result, Sha256, Token};
 
 /// The owner's way of running one trial.
 pub trait Harness {
@@ -49,26 +49,26 @@ impl Heeded {
     /// Runs the trials that have not begun, reads back those that do not count yet, and gives the
     /// verdict. No trial runs twice.
     pub fn run_evaluation(&self, id: &Token, harness: &mut dyn Harness) -> Result<Evaluation> {
-        let session = &*self.owners_action(false)?;
-        let evaluations = Evaluations(&session.ledger);
+        let project = &*self.owners_action(false)?;
+        let evaluations = Evaluations(&project.ledger);
         let frozen = &evaluations.frozen(id)?;
         if evaluations.qualification(id)?.is_some_and(|it| it.verdict != Verdict::Inconclusive) {
-            return session.evaluation(frozen);
+            return project.evaluation(frozen);
         }
-        let _only_runner = session.lock_work(&format!("evaluation {id}"))?;
-        session.commit(|batch| {
-            session.require_valid(frozen, batch)?;
+        let _only_runner = project.lock_work(&format!("evaluation {id}"))?;
+        project.commit(|batch| {
+            project.require_valid(frozen, batch)?;
             // Only a check: a command that has never worked is not yet the evaluation's.
             Ok(evaluations.pin_command(id, harness.identity(), &mut Batch::new(batch.at()))?)
         })?;
-        let stopped = self.run_trials(session, frozen, harness);
+        let stopped = self.run_trials(project, frozen, harness);
         self.dismiss(frozen)?;
         let stopped = stopped?;
-        session.commit(|batch| {
-            session.require_valid(frozen, batch)?;
+        project.commit(|batch| {
+            project.require_valid(frozen, batch)?;
             let concluded = evaluations.conclude(frozen, batch)?;
             if concluded.verdict != Verdict::Inconclusive {
-                Candidates(&session.ledger).conclude(
+                Candidates(&project.ledger).conclude(
                     &frozen.manifest.candidate.id,
                     id,
                     concluded.activates_until,
@@ -77,16 +77,16 @@ impl Heeded {
             }
             Ok(())
         })?;
-        Ok(Evaluation { stopped, ..session.evaluation(frozen)? })
+        Ok(Evaluation { stopped, ..project.evaluation(frozen)? })
     }
 
     fn run_trials(
         &self,
-        session: &Session,
+        project: &OpenProject,
         frozen: &Frozen,
         harness: &mut dyn Harness,
     ) -> Result<Option<Stopped>> {
-        let (evaluations, manifest) = (Evaluations(&session.ledger), &frozen.manifest);
+        let (evaluations, manifest) = (Evaluations(&project.ledger), &frozen.manifest);
         let (total, mut failures, mut checked_at) =
             (manifest.trials().count(), Failures::default(), None);
         for (done, (task, arm)) in manifest.trials().enumerate() {
@@ -98,13 +98,13 @@ impl Heeded {
                 {
                     return Ok(Some(Stopped::Exhausted(budget)));
                 }
-                self.require_as_frozen(session, frozen, &mut checked_at)?;
+                self.require_as_frozen(project, frozen, &mut checked_at)?;
                 let failure =
-                    self.run_trial(session, frozen, (task, arm), harness, &mut checked_at)?.err();
+                    self.run_trial(project, frozen, (task, arm), harness, &mut checked_at)?.err();
                 let must_stop = failures.note(failure.is_some(), harness.may_pay());
                 stopped = failure.filter(|_| must_stop);
             }
-            self.finish_trial(session, frozen, task, &declaration)?;
+            self.finish_trial(project, frozen, task, &declaration)?;
             if let Some(cause) = stopped {
                 return Ok(Some(Stopped::HarnessFailed(cause)));
             }
@@ -117,32 +117,32 @@ impl Heeded {
 
     fn run_trial(
         &self,
-        session: &Session,
+        project: &OpenProject,
         frozen: &Frozen,
         trial: (&Task, Arm),
         harness: &mut dyn Harness,
         checked_at: &mut Option<u64>,
     ) -> Result<std::result::Result<(), String>> {
         let (evaluations, declaration) =
-            (Evaluations(&session.ledger), declaration(frozen, trial.0, trial.1)?);
+            (Evaluations(&project.ledger), declaration(frozen, trial.0, trial.1)?);
         // A token of its own, so that nothing left over from another trial can act in this one.
         self.dismiss(frozen)?;
         let token = self.add_agent(&agent_of(frozen)?, &Grants::default())?;
         let timeout_ms = harness.timeout().as_millis().try_into().unwrap_or(u64::MAX);
-        let order = session.commit(|batch| {
-            session.runs().start_new(&declaration, batch)?;
+        let order = project.commit(|batch| {
+            project.runs().start_new(&declaration, batch)?;
             Ok(evaluations.begin(frozen, trial, harness.may_pay(), timeout_ms, batch)?)
         })?;
         let started = Instant::now();
         let used = harness.run(&order, &token);
         let took_ms = started.elapsed().as_millis().try_into().unwrap_or(u64::MAX);
-        let as_frozen = self.require_as_frozen(session, frozen, checked_at);
+        let as_frozen = self.require_as_frozen(project, frozen, checked_at);
         let ending = match (&as_frozen, &used) {
             (Err(_), _) => Ending::Tainted,
             (_, Err(_)) => Ending::Unfinished,
             _ => Ending::Finished,
         };
-        session.commit(|batch| {
+        project.commit(|batch| {
             if ending == Ending::Finished {
                 evaluations.pin_command(&frozen.manifest.id, harness.identity(), batch)?;
             }
@@ -160,19 +160,19 @@ impl Heeded {
     /// Ends a trial's run, has it read back unless it already counts, and keeps what that shows.
     fn finish_trial(
         &self,
-        session: &Session,
+        project: &OpenProject,
         frozen: &Frozen,
         task: &Task,
         declaration: &Declaration,
     ) -> Result<()> {
-        let (evaluations, run) = (Evaluations(&session.ledger), &declaration.run);
+        let (evaluations, run) = (Evaluations(&project.ledger), &declaration.run);
         let Some(trial) = evaluations.trial(run.as_str())? else { return Ok(()) };
         if trial.state != TrialState::Counted {
-            session.commit(|batch| Ok(session.runs().end(declaration, OWNER, batch)?))?;
+            project.commit(|batch| Ok(project.runs().end(declaration, OWNER, batch)?))?;
             self.read_back(run)?;
         }
-        let judged = judged(session, frozen, task, &trial)?;
-        session.commit(|batch| {
+        let judged = judged(project, frozen, task, &trial)?;
+        project.commit(|batch| {
             Ok(evaluations.keep(run.as_str(), &judged, &frozen.manifest.limits, batch)?)
         })
     }
@@ -181,18 +181,18 @@ impl Heeded {
     /// if a lesson has been written since `checked_at`.
     fn require_as_frozen(
         &self,
-        session: &Session,
+        project: &OpenProject,
         frozen: &Frozen,
         checked_at: &mut Option<u64>,
     ) -> Result<()> {
         let (manifest, head, now) =
-            (&frozen.manifest, session.ledger.head()?.seq, Timestamp::now());
-        session.require_valid(frozen, &mut Batch::new(now))?;
+            (&frozen.manifest, project.ledger.head()?.seq, Timestamp::now());
+        project.require_valid(frozen, &mut Batch::new(now))?;
         let memory = match checked_at.replace(head) {
-            Some(seq) if !session.shelf().has_changed_since(seq)? => manifest.memory.sha256,
-            _ => session.shelf().snapshot(now)?,
+            Some(seq) if !project.shelf().has_changed_since(seq)? => manifest.memory.sha256,
+            _ => project.shelf().snapshot(now)?,
         };
-        match session
+        match project
             .conditions(&manifest.candidate.id, &manifest.reader, self.environment()?, memory)?
             .differences(manifest)[..]
         {
@@ -203,7 +203,7 @@ impl Heeded {
 
     fn dismiss(&self, frozen: &Frozen) -> Result<()> {
         match self.revoke_agent(&agent_of(frozen)?) {
-            Err(error) if error.code() != "not_found" => Err(error),
+            Err(error) if error.kind() != ErrorKind::NotFound => Err(error),
             _ => Ok(()),
         }
     }

@@ -13,7 +13,7 @@ use serde::Serialize;
 
 use super::erase::Target;
 use super::{CopyKind, Erased};
-use crate::session::Session;
+use crate::store::OpenProject;
 use crate::{Error, Project, Result, Sha256};
 
 named_enum! {
@@ -48,7 +48,7 @@ pub struct CopyReport {
     pub cause: Option<String>,
 }
 
-impl Session {
+impl OpenProject {
     pub(super) fn erase_from_copies(
         &self,
         target: &Target<'_>,
@@ -90,7 +90,7 @@ impl Session {
     }
 
     fn backup(&self, file: &Path) -> Result<Self> {
-        Ok(Self::new(self.store.open_backup(file)?, &Project::named(&self.project)))
+        Ok(Self::new(self.store.open_backup(file)?, &Project::named(&self.name)))
     }
 
     fn erase_from_backup(

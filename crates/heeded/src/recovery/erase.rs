@@ -11,7 +11,7 @@ use heeded_receipts::ledger::Batch;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use crate::session::Session;
+use crate::store::OpenProject;
 use crate::{Error, LessonId, Result, Token};
 
 /// What is to be forgotten.
@@ -47,7 +47,7 @@ pub struct Erased {
     pub(super) ids: HashSet<String>,
 }
 
-impl Session {
+impl OpenProject {
     /// Erases until there is nothing left to, which catches whatever was written meanwhile.
     pub(super) fn erase(&self, target: &Target<'_>, quotes: &Quotes) -> Result<Erased> {
         const PASSES: usize = 8;

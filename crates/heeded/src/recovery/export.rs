@@ -12,7 +12,7 @@ use serde::Serialize;
 
 use super::sealing::{parse, seal};
 use super::{Consent, CopyKind, Example, Excluded, Format, Terms};
-use crate::session::Session;
+use crate::store::OpenProject;
 use crate::{Error, Heeded, Result, Sha256, Standing};
 
 /// Exactly what an export would hold.
@@ -53,9 +53,9 @@ impl Heeded {
         shown: &str,
         purpose: &str,
     ) -> Result<Consent> {
-        let session = self.owners_action(false)?;
+        let project = self.owners_action(false)?;
         let Preview { recipient, sha256, examples, .. } =
-            session.preview(recipient, &only.iter().cloned().collect())?;
+            project.preview(recipient, &only.iter().cloned().collect())?;
         if examples.is_empty() {
             return Err(Error::new(
                 "nothing_to_export",
@@ -69,7 +69,7 @@ impl Heeded {
             purpose: purpose.trim().into(),
             only: only.iter().map(Name::to_string).collect(),
         };
-        session.commit(|batch| Ok(Consents(&session.ledger).give(&terms, shown, batch)?))
+        project.commit(|batch| Ok(Consents(&project.ledger).give(&terms, shown, batch)?))
     }
 
     /// The project's consents, oldest first.
@@ -79,20 +79,20 @@ impl Heeded {
 
     /// Takes a consent back. A file that was already written stays.
     pub fn withdraw_consent(&self, id: &str) -> Result<Consent> {
-        let session = self.owners_upkeep(false)?;
-        session.commit(|batch| Ok(Consents(&session.ledger).withdraw(id, batch)?))
+        let project = self.owners_upkeep(false)?;
+        project.commit(|batch| Ok(Consents(&project.ledger).withdraw(id, batch)?))
     }
 
     /// Writes what was consented to as JSON Lines, encrypted to its recipient with age.
     pub fn export_examples(&self, consent: &str, file: &Path) -> Result<Exported> {
-        let session = self.owners_action(false)?;
-        let (_alone, draft) = (session.store.lock_copies()?, Draft::of(file)?);
+        let project = self.owners_action(false)?;
+        let (_alone, draft) = (project.store.lock_copies()?, Draft::of(file)?);
         let path = draft.target().to_owned();
-        let (sealed, records) = session.commit(|batch| {
-            let consent = Consents(&session.ledger).standing(consent, batch)?;
+        let (sealed, records) = project.commit(|batch| {
+            let consent = Consents(&project.ledger).standing(consent, batch)?;
             let only = consent.terms.only.iter().filter_map(|it| it.parse().ok()).collect();
             let Preview { sha256, examples, .. } =
-                session.preview(&consent.terms.recipient, &only)?;
+                project.preview(&consent.terms.recipient, &only)?;
             consent.terms.require(sha256)?;
             let sealed = seal(&examples, &consent)?;
             let lessons = examples.iter().flat_map(|it| &it.lessons).map(|it| it.id.clone());
@@ -104,7 +104,7 @@ impl Heeded {
                 kind: CopyKind::Examples,
                 sealed: Some((Sha256::of(&sealed), Vec::from_iter(holds))),
             };
-            Copies(&session.ledger).register(&copy, batch)?;
+            Copies(&project.ledger).register(&copy, batch)?;
             Ok((sealed, examples.len()))
         })?;
         draft.holding(&sealed)?.publish()?;
@@ -113,18 +113,18 @@ impl Heeded {
 
     /// Writes the active lessons to a new file, in plain text, which imports again whole.
     pub fn export_lessons(&self, format: Format, file: &Path) -> Result<Exported> {
-        let session = self.owners_upkeep(false)?;
-        let (_alone, draft) = (session.store.lock_copies()?, Draft::of(file)?);
+        let project = self.owners_upkeep(false)?;
+        let (_alone, draft) = (project.store.lock_copies()?, Draft::of(file)?);
         let copy = RegisteredCopy::new(CopyKind::Lessons, draft.target());
-        session.commit(|batch| Ok(Copies(&session.ledger).register(&copy, batch)?))?;
-        let (mut lessons, now) = (session.shelf().all()?, Timestamp::now());
+        project.commit(|batch| Ok(Copies(&project.ledger).register(&copy, batch)?))?;
+        let (mut lessons, now) = (project.shelf().all()?, Timestamp::now());
         lessons.retain(|it| it.standing(now) == Standing::Active);
         draft.holding(format.write(&lessons).as_bytes())?.publish()?;
         Ok(Exported { path: copy.path, records: lessons.len() })
     }
 }
 
-impl Session {
+impl OpenProject {
     fn preview(&self, recipient: &str, only: &BTreeSet<Name>) -> Result<Preview> {
         parse(recipient)?;
         let recipient = recipient.trim().to_lowercase();

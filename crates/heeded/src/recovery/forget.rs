@@ -9,9 +9,9 @@ use serde::Serialize;
 use super::copies::erase_from_captures;
 use super::erase::Target;
 use super::{CopyOutcome, CopyReport, Erased};
-use crate::learned::MeasureKind;
-use crate::session::Session;
+use crate::store::OpenProject;
 use crate::{Error, Heeded, LessonId, Result, Token};
+use heeded_authority::MeasureKind;
 
 /// What forgetting something came to.
 #[derive(Clone, Debug, Serialize)]
@@ -40,10 +40,10 @@ impl Heeded {
     /// Erases a lesson from the ledger, the index, what was delivered, captures and registered
     /// copies. Doing it again reaches the copies that were missed.
     pub fn forget(&self, id: &LessonId) -> Result<Forgotten> {
-        let session = self.owners_memory()?;
+        let project = self.owners_memory()?;
         // A restore may have rolled it back.
-        let has_had = |it: &Session| it.shelf().history(id).map(|it| !it.is_empty());
-        if !has_had(&session)? && !session.backups()?.any(|it| has_had(&it).unwrap_or(false)) {
+        let has_had = |it: &OpenProject| it.shelf().history(id).map(|it| !it.is_empty());
+        if !has_had(&project)? && !project.backups()?.any(|it| has_had(&it).unwrap_or(false)) {
             return Err(MemoryError::NotFound(id.clone()).into());
         }
         self.forget_target(&Target::Lesson(id))
@@ -52,11 +52,11 @@ impl Heeded {
     /// Erases a document's passages, and the searches that delivered any. Its source can never give
     /// it again.
     pub fn forget_document(&self, source: &Token, document: &str) -> Result<Forgotten> {
-        let (session, target) = (self.owners_memory()?, Target::Document(source, document));
-        let has_had = |it: &Session| it.texts_of(&target).is_ok_and(|it| !it.is_empty());
-        if !(has_had(&session)
-            || Library(&session.ledger).is_forgotten(source, document)?
-            || session.backups()?.any(|it| has_had(&it)))
+        let (project, target) = (self.owners_memory()?, Target::Document(source, document));
+        let has_had = |it: &OpenProject| it.texts_of(&target).is_ok_and(|it| !it.is_empty());
+        if !(has_had(&project)
+            || Library(&project.ledger).is_forgotten(source, document)?
+            || project.backups()?.any(|it| has_had(&it)))
         {
             let message = format!("the source {source} has never given a document {document}");
             return Err(Error::new(
@@ -70,8 +70,8 @@ impl Heeded {
 
     /// Erases a run, with its recalls' private results and its calls' arguments and answers.
     pub fn forget_run(&self, run: &Name) -> Result<Forgotten> {
-        let session = self.owners_memory()?;
-        if !session.runs().was_declared(session.runs().key(run))? {
+        let project = self.owners_memory()?;
+        if !project.runs().was_declared(project.runs().key(run))? {
             return Err(EvidenceError::NotFound(format!("run {run}")).into());
         }
         self.forget_target(&Target::Run(run))
@@ -79,14 +79,14 @@ impl Heeded {
 
     /// Erases the same of a call outside any run, and of the rest of its session.
     pub fn forget_call(&self, id: &str) -> Result<Forgotten> {
-        let session = self.owners_memory()?;
-        if Calls(&session.ledger).find(id, Timestamp::now())?.is_none() {
+        let project = self.owners_memory()?;
+        if Calls(&project.ledger).find(id, Timestamp::now())?.is_none() {
             return Err(EvidenceError::NotFound(format!("call {id}")).into());
         }
-        match session
+        match project
             .runs()
             .run_of(id)?
-            .map(|run| session.runs().declaration(run))
+            .map(|run| project.runs().declaration(run))
             .transpose()?
             .flatten()
         {
@@ -105,36 +105,36 @@ impl Heeded {
     }
 
     fn forget_target(&self, target: &Target<'_>) -> Result<Forgotten> {
-        let session = self.owners_upkeep(false)?;
-        let _alone = session.store.lock_copies()?;
-        let (mut texts, void_before) = (session.texts_of(target)?, session.invalidated()?);
+        let project = self.owners_upkeep(false)?;
+        let _alone = project.store.lock_copies()?;
+        let (mut texts, void_before) = (project.texts_of(target)?, project.invalidated()?);
         if texts.is_empty() {
             // Once it is forgotten or rolled back, only a backup may still have its words.
-            texts.extend(session.backups()?.flat_map(|it| it.texts_of(target).unwrap_or_default()));
+            texts.extend(project.backups()?.flat_map(|it| it.texts_of(target).unwrap_or_default()));
         }
         let quotes = Quotes::of(&texts);
         // First, since once the lesson is gone nothing can find these again.
         let capture_files = erase_from_captures(self.home_folder(), &quotes)?;
-        let mut erased = session.erase(target, &quotes)?;
+        let mut erased = project.erase(target, &quotes)?;
         erased.captures_erased += capture_files;
-        session.purge_caches(if let Target::Document(source, _) = target {
+        project.purge_caches(if let Target::Document(source, _) = target {
             Some(source)
         } else {
             None
         })?;
-        session.store.remove_leftovers()?;
-        let copies = session.erase_from_copies(target, &texts, &erased)?;
-        let (log_emptied, shared) = (session.store.empty_log().is_ok(), session.store.is_shared());
+        project.store.remove_leftovers()?;
+        let copies = project.erase_from_copies(target, &texts, &erased)?;
+        let (log_emptied, shared) = (project.store.empty_log().is_ok(), project.store.is_shared());
         Ok(Forgotten {
             shared,
             verified: (log_emptied || shared)
                 && copies.iter().all(|it| it.outcome != CopyOutcome::Failed),
-            invalidated: session
+            invalidated: project
                 .invalidated()?
                 .into_iter()
                 .filter(|it| !void_before.contains(it))
                 .collect(),
-            still_quoted_by: session.quoting(&quotes)?,
+            still_quoted_by: project.quoting(&quotes)?,
             erased,
             log_emptied,
             copies,
@@ -142,7 +142,7 @@ impl Heeded {
     }
 }
 
-impl Session {
+impl OpenProject {
     fn invalidated(&self) -> Result<Vec<Token>> {
         let mut ids = Vec::new();
         for kind in [MeasureKind::Rule, MeasureKind::Profile] {

@@ -9,7 +9,7 @@ use heeded_store::Store;
 use serde::Serialize;
 
 use super::{Recovery, Restored, StoreKey};
-use crate::session::Session;
+use crate::store::OpenProject;
 use crate::{Heeded, Project, Result, Token};
 
 /// What reconciling a project has taken out of force.
@@ -72,16 +72,16 @@ impl Heeded {
 
     /// The projects that have agents, and wait to be reconciled.
     pub fn unreconciled(&self) -> Result<Vec<String>> {
-        let waits = |it: Session| Ok((it.recovery()? != Recovery::Clear).then_some(it.project));
+        let waits = |it: OpenProject| Ok((it.recovery()? != Recovery::Clear).then_some(it.name));
         self.projects()?.into_iter().filter_map(|it| waits(it).transpose()).collect()
     }
 
     /// Unblocks a restored project, in one commit that takes all its old authority out of force.
     pub fn reconcile(&self) -> Result<Reconciled> {
-        let session = self.owners_upkeep(false)?;
-        let ledger = &session.ledger;
-        session.commit(|batch| {
-            let history_lost = match session.recovery()? {
+        let project = self.owners_upkeep(false)?;
+        let ledger = &project.ledger;
+        project.commit(|batch| {
+            let history_lost = match project.recovery()? {
                 Recovery::Clear => return Ok(Reconciled::default()),
                 Recovery::Pending => return Err(self.blocked(Recovery::Pending)),
                 recovery => recovery == Recovery::HistoryLost,
@@ -96,7 +96,7 @@ impl Heeded {
                 reconciled: true,
                 history_lost,
                 quarantined,
-                agents: session.agents().disable_all(history_lost, batch)?,
+                agents: project.agents().disable_all(history_lost, batch)?,
                 approvals: Approvals(ledger).disable_all(batch)?,
                 consents: Consents(ledger).disable_all(batch)?,
                 held: match history_lost {
@@ -107,12 +107,12 @@ impl Heeded {
         })
     }
 
-    fn projects(&self) -> Result<Vec<Session>> {
-        let session = self.owners_memory()?;
-        let names = Directory(&session.owner_ledger).projects()?;
+    fn projects(&self) -> Result<Vec<OpenProject>> {
+        let project = self.owners_memory()?;
+        let names = Directory(&project.owner_ledger).projects()?;
         Ok(names
             .iter()
-            .map(|it| Session::new(session.store.clone(), &Project::named(it)))
+            .map(|it| OpenProject::new(project.store.clone(), &Project::named(it)))
             .collect())
     }
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::{Anchor, Backup, Copied, Original, Rotated, StoreKey};
-use crate::session::Session;
+use crate::store::OpenProject;
 use crate::{Error, Heeded, Result};
 
 impl Heeded {
@@ -48,12 +48,12 @@ impl Heeded {
     }
 
     /// Refuses the empty session that stands in where there is no store.
-    fn stored(&self, session: std::sync::Arc<Session>) -> Result<std::sync::Arc<Session>> {
+    fn stored(&self, project: std::sync::Arc<OpenProject>) -> Result<std::sync::Arc<OpenProject>> {
         let message = match self.is_shared() {
             true => "there is no store in that database".into(),
             false => format!("there is no store in {}", self.home_folder().display()),
         };
-        self.is_open().then_some(session).ok_or_else(|| {
+        self.is_open().then_some(project).ok_or_else(|| {
             Error::new("no_store", message, "check --home, HEEDED_HOME and HEEDED_STORE")
         })
     }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use heeded::Sha256;
 use heeded::guard::Call;
-use heeded_receipts::{Json, text};
+use heeded_receipts::Json;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
@@ -36,9 +36,7 @@ pub(super) struct Event {
 
 impl Event {
     pub(super) fn parse(bytes: &[u8]) -> Result<Self, String> {
-        let text = text::decode(bytes)
-            .map_or_else(|_| String::from_utf8_lossy(bytes).into_owned(), |(text, _)| text);
-        serde_json::from_str(&text).map_err(|it| {
+        serde_json::from_slice(bytes).map_err(|it| {
             format!(
                 "the event is not the documented JSON, at line {}, column {}",
                 it.line(),

@@ -1,94 +1,98 @@
-//! Answering one hook event. Advice fails open, and a covered tool fails closed.
+//! Translating one hook event into a request, and the reply into what the host reads.
 
-mod captures;
-pub(crate) mod context;
 mod event;
 
 use std::io::Read;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::time::Duration;
 
-use heeded::Heeded;
+use heeded::AgentHandle;
+use heeded::agent::{Printed, Reply, Request, Service};
 use serde_json::json;
 
-use crate::step::{Said, Step};
-use crate::{Host, Relay};
+use crate::Host;
 use event::Event;
 
 const MAX_EVENT_BYTES: u64 = 64 << 20;
-/// A hook that outlasts its host's patience lets the call through.
-const PATIENCE: Duration = Duration::from_secs(1);
 
-/// What to print for the event on `input`, and what went wrong on the way, for standard error.
-/// `open` gives the service, as an agent, for the folder that the host works in. With a `relay`,
-/// a server answers in its place.
-pub fn hook(
+/// How long a hook's service may wait for a locked store. A hook that outlasts its host's patience
+/// lets the call through.
+pub const HOOK_PATIENCE: Duration = Duration::from_secs(1);
+
+/// What a hook has to say.
+#[derive(Debug, Default)]
+#[non_exhaustive]
+pub struct HookAnswer {
+    /// For standard output, which the host reads.
+    pub output: Option<String>,
+    /// What went wrong on the way, for standard error.
+    pub trouble: Option<String>,
+}
+
+/// Answers the event on `input`. `agent_in` gives the agent's handle for the folder that the host
+/// works in.
+pub fn answer_event<S: Service>(
     host: Host,
     input: impl Read,
-    open: impl Fn(&Path) -> heeded::Result<Heeded>,
-    relay: Option<Relay<'_>>,
-) -> (Option<String>, Option<String>) {
-    // A store notes its rules as they are made. Of a server that has never answered, nothing is known.
-    let has_rules = |heeded: &Heeded, tool| heeded.was_covered(tool).unwrap_or(relay.is_some());
+    agent_in: impl Fn(&Path) -> AgentHandle<S>,
+) -> HookAnswer {
     let mut bytes = Vec::new();
-    let read = input.take(MAX_EVENT_BYTES).read_to_end(&mut bytes).map_err(|it| it.to_string());
+    let read =
+        input.take(MAX_EVENT_BYTES).read_to_end(&mut bytes).map_err(|cause| cause.to_string());
     let event = match read.and_then(|_| Event::parse(&bytes)) {
         Ok(event) => event,
         Err(cause) => {
-            let is_covered = || open(".".as_ref()).ok().is_none_or(|it| has_rules(&it, None));
-            let denial = (Event::may_be_a_call(&bytes) && is_covered())
-                .then(|| deny("Not run: Heeded cannot read this call."));
-            return (denial, Some(cause));
+            let must_deny = Event::may_be_a_call(&bytes) && agent_in(".".as_ref()).may_have_rules();
+            let output = must_deny.then(|| deny("Not run: Heeded cannot read this call."));
+            return HookAnswer { output, trouble: Some(cause) };
         }
     };
-    let is_a_call = event.name == "PreToolUse" && is_own_tool(host, &event);
-    let heeded = match open(event.cwd.as_deref().unwrap_or(".".as_ref())) {
-        Ok(heeded) => heeded.with_patience(PATIENCE).with_session(&event.session_id),
-        // Without even a home, nothing is known of which tools have rules.
-        Err(error) => return (is_a_call.then(|| unchecked(&error)), Some(error.to_string())),
-    };
-    let answer = catch_unwind(AssertUnwindSafe(|| answer(host, &heeded, &event, relay)));
-    match answer.unwrap_or_else(|_| Err(heeded::Error::new("hook_failed", "the hook failed", ""))) {
-        Ok(output) => (output, None),
-        Err(error) if is_a_call && has_rules(&heeded, Some(&event.tool_name)) => {
-            (Some(unchecked(&error)), Some(error.to_string()))
+    let Some(request) = request_for(host, &event) else { return HookAnswer::default() };
+    let agent =
+        agent_in(event.cwd.as_deref().unwrap_or(".".as_ref())).in_session(&event.session_id);
+    match agent.ask(request) {
+        Ok(Reply::Refused(refusal)) => {
+            HookAnswer { output: Some(deny(&refusal.message)), trouble: None }
         }
-        Err(error) => (None, Some(error.to_string())),
+        Ok(Reply::Advice(advice)) => HookAnswer {
+            output: advice.context.map(|text| add_context(&event.name, &text)),
+            trouble: advice.trouble.map(|error| error.to_string()),
+        },
+        unusable => {
+            let error = unusable.map_or_else(|error| error, Reply::unexpected);
+            let output = (event.name == "PreToolUse").then(|| deny(&format!("Not run: {error}.")));
+            HookAnswer { output, trouble: Some(error.to_string()) }
+        }
     }
 }
 
-fn answer(
-    host: Host,
-    heeded: &Heeded,
-    event: &Event,
-    relay: Option<Relay<'_>>,
-) -> heeded::Result<Option<String>> {
-    let (conversation, call, ok) = (event.conversation(), event.call(), event.succeeded(host));
-    let step = match event.name.as_str() {
-        "SessionStart" => Step::Start { conversation },
-        "PreCompact" | "PostCompact" => Step::Compact { conversation },
-        "UserPromptSubmit" => {
-            Step::Prompt { turn: event.turn(), prompt: context::shortened(&event.prompt) }
-        }
+fn request_for(host: Host, event: &Event) -> Option<Request> {
+    let conversation = event.conversation();
+    Some(match event.name.as_str() {
+        "SessionStart" => Request::ContextStarted { conversation },
+        "PreCompact" | "PostCompact" => Request::ContextCompacted { conversation },
+        "UserPromptSubmit" => Request::Prompt { turn: event.turn(), prompt: event.prompt.clone() },
         "PreToolUse" if is_own_tool(host, event) => {
-            let files = event.files().iter().map(|it| heeded.project().relative(it)).collect();
-            Step::Before { conversation, call, files }
+            Request::BeforeCall { conversation, call: event.call(), files: event.files() }
         }
         "PostToolUse" | "PostToolUseFailure" if is_own_tool(host, event) => {
-            Step::After { call, ok }
+            let ok = event.succeeded(host);
+            // A subagent's output is not in the main context, and a failed command's may have been cut.
+            let is_seen_whole =
+                event.tool_name == "Bash" && event.agent_id.is_none() && ok != Some(false);
+            let printed = is_seen_whole.then(|| {
+                let command = event.input("command").unwrap_or_default();
+                Printed::new(&command, event.cwd.clone().unwrap_or_default(), &event.output())
+            });
+            Request::AfterCall { conversation, call: event.call(), ok, printed }
         }
-        _ => return Ok(None),
-    };
-    // Captures are on this disk, and their baselines in the store.
-    let follows_captures = matches!(step, Step::After { .. }) && relay.is_none();
-    let context = match step.take(heeded, &event.session_id, relay)? {
-        Said::Denied(reason) => return Ok(Some(deny(&reason))),
-        Said::Text(text) => Some(text),
-        _ if follows_captures => captures::observe(heeded, event, ok)?,
-        _ => None,
-    };
-    Ok(context.map(|text| json!({ "hookSpecificOutput": { "hookEventName": event.name, "additionalContext": text } }).to_string()))
+        _ => return None,
+    })
+}
+
+fn add_context(event: &str, text: &str) -> String {
+    json!({ "hookSpecificOutput": { "hookEventName": event, "additionalContext": text } })
+        .to_string()
 }
 
 /// The proxy's tools are not, so they are never judged twice.
@@ -96,13 +100,6 @@ fn is_own_tool(host: Host, event: &Event) -> bool {
     Host::ALL
         .into_iter()
         .any(|it| (it == Host::Hermes) == (host == Host::Hermes) && it.has_tool(&event.tool_name))
-}
-
-fn unchecked(error: &heeded::Error) -> String {
-    deny(&format!(
-        "Not run: rules cover this tool, and they cannot be checked ({}): {error}. Tell the user.",
-        error.code()
-    ))
 }
 
 /// Never `allow`, which would skip the host's own prompt, nor `ask`, which Codex takes for yes.

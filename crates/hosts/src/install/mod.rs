@@ -9,7 +9,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use heeded::guard::{Boundary, Server};
-use heeded::{Error, Grants, Heeded, Sha256, Token};
+use heeded::{Error, ErrorKind, Grants, Heeded, Sha256, Token};
 use heeded_receipts::Json;
 use serde::Serialize;
 use serde_json::Value;
@@ -186,7 +186,7 @@ impl Installer<'_> {
 
     pub(crate) fn has_valid_token(&self, agent: &str) -> bool {
         let token = fs::read_to_string(self.token_file(agent));
-        token.is_ok_and(|token| self.owner.as_agent(&token).whoami().is_ok())
+        token.is_ok_and(|token| self.owner.agent(&token).capabilities().is_ok())
     }
 
     /// The folders in which a host was ever installed with this token.
@@ -268,7 +268,7 @@ impl Installer<'_> {
 }
 
 fn unless_absent(error: Error) -> heeded::Result<()> {
-    if error.code() == "not_found" { Ok(()) } else { Err(error) }
+    if error.kind() == ErrorKind::NotFound { Ok(()) } else { Err(error) }
 }
 
 fn unwritable(file: &Path, cause: impl std::fmt::Display) -> Error {

@@ -4,6 +4,7 @@
 use std::collections::BTreeSet;
 
 use heeded::Error;
+use heeded::agent::Coverage;
 use heeded::guard::Rule;
 use heeded::learned::{MeasureKind, State};
 use serde_json::Value;
@@ -53,8 +54,12 @@ impl Installer<'_> {
     fn with_rules(&self, tools: BTreeSet<String>) -> heeded::Result<Vec<String>> {
         let ruled = self.ruled_tools()?;
         // A server's rules are known here only by what it last said of them.
-        let has_rule = |tool: &String| match self.remote {
-            Some(_) => self.owner.was_covered(Some(tool)) == Some(true),
+        let has_rule = |tool: &String| match &self.remote {
+            Some(remote) => {
+                let notes =
+                    Coverage::new(self.owner.home_folder(), self.owner.project(), &remote.token);
+                notes.covers(Some(tool)) == Some(true)
+            }
             None => ruled.contains(tool),
         };
         Ok(tools.into_iter().filter(has_rule).collect())

@@ -18,11 +18,16 @@ pub struct Query {
     /// Any text.
     pub query: String,
     /// At most this many passages, from 1 to 50.
+    #[serde(default = "default_limit")]
     pub limit: usize,
     /// Only what is known to hold there.
     pub jurisdiction: Option<String>,
     /// Only what is known to hold then.
     pub as_of: Option<Timestamp>,
+}
+
+fn default_limit() -> usize {
+    Query::new("").limit
 }
 
 /// What a source is asked.

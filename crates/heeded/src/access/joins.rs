@@ -1,0 +1,65 @@
+//! Which run, or which session outside a run, a caller's recalls and calls join.
+
+use heeded_evidence::{Declaration, EvidenceError, Name, RunKey};
+
+use super::Heeded;
+use crate::store::OpenProject;
+use crate::{Result, Token};
+
+/// What the caller has said about that.
+#[derive(Clone, Default)]
+pub(crate) struct Joins {
+    pub(crate) run: Option<Name>,
+    pub(crate) session: Option<String>,
+}
+
+/// A declared run, or else a session.
+pub(crate) struct Joined {
+    pub(crate) key: RunKey,
+    pub(crate) declaration: Option<Declaration>,
+}
+
+impl Heeded {
+    /// Makes recalls and calls join this run, and not the one that was last started for their agent.
+    pub fn with_run(mut self, run: Name) -> Self {
+        self.joins.run = Some(run);
+        self
+    }
+}
+
+impl Joins {
+    /// Another agent's run is not found. After a restore, nothing joins until it is reconciled.
+    pub(crate) fn run_of(
+        &self,
+        project: &OpenProject,
+        agent: Option<&Token>,
+    ) -> Result<Option<Joined>> {
+        if !project.is_clear()? {
+            return Ok(None);
+        }
+        let (runs, agent) = (project.runs(), agent.map(Name::from));
+        if let Some(named) = &self.run {
+            let key = runs.key(named);
+            let own =
+                runs.declaration(key)?.filter(|it| agent.is_none_or(|agent| agent == it.agent));
+            let own = own.ok_or_else(|| EvidenceError::NotFound(format!("run {named}")))?;
+            return Ok(Some(Joined { key, declaration: Some(own) }));
+        }
+        let Some(agent) = agent else { return Ok(None) };
+        if let Some(key) = runs.current(&agent)?
+            && let Some(declaration) = runs.declaration(key)?
+        {
+            return Ok(Some(Joined { key, declaration: Some(declaration) }));
+        }
+        Ok(self
+            .session
+            .as_ref()
+            .map(|it| Joined { key: runs.session_key(&agent, it), declaration: None }))
+    }
+}
+
+impl Joined {
+    pub(crate) fn name(&self) -> Option<String> {
+        self.declaration.as_ref().map(|it| it.run.to_string())
+    }
+}

@@ -1,0 +1,64 @@
+//! The service on another machine.
+
+use std::time::Duration;
+
+use super::wire::{Answer, Message, VERSION, not_understood};
+use super::{Context, Coverage, Reply, Request, Service};
+use crate::{Error, Heeded, Project, Result};
+
+/// A host that waits for a hook any longer lets its call through.
+const HOOK_PATIENCE: Duration = Duration::from_secs(5);
+const PATIENCE: Duration = Duration::from_secs(600);
+
+/// Carries one message to a [`Gateway`](super::Gateway), with the agent's token.
+pub trait Transport {
+    /// Gives the answer, or fails once `patience` has run out. It never sends twice.
+    fn exchange(&self, message: &[u8], patience: Duration) -> Result<Vec<u8>>;
+}
+
+/// Sends each request to a server. It opens no store.
+pub struct Remote<T> {
+    transport: T,
+    project: Project,
+    coverage: Coverage,
+}
+
+impl<T: Transport> Remote<T> {
+    /// `project` places the files that requests name. `coverage` keeps what the server says of which
+    /// tools have rules.
+    pub fn new(transport: T, project: Project, coverage: Coverage) -> Self {
+        Self { transport, project, coverage }
+    }
+
+    /// The same, with the project, the home and the token of a service that acts for an agent.
+    #[doc(hidden)]
+    pub fn for_agent(transport: T, agent: &Heeded) -> Self {
+        Self::new(transport, agent.project().clone(), agent.coverage_notes())
+    }
+}
+
+impl<T: Transport> Service for Remote<T> {
+    fn answer(&self, context: &Context, request: Request) -> Result<Reply> {
+        let patience = if request.is_from_a_hook() { HOOK_PATIENCE } else { PATIENCE };
+        let message = Message {
+            version: VERSION,
+            id: None,
+            session: context.session.clone(),
+            run: context.run.clone(),
+            request: request.portable(&self.project)?,
+        };
+        let message = serde_json::to_vec(&message)
+            .map_err(|cause| Error::new("usage", cause.to_string(), "check the paths"))?;
+        let answer: Answer = serde_json::from_slice(&self.transport.exchange(&message, patience)?)
+            .map_err(|_| not_understood())?;
+        if let Some(covered) = &answer.covered {
+            self.coverage.keep(covered);
+        }
+        answer.into_reply()
+    }
+
+    /// Of a server that has never answered, nothing is known.
+    fn has_rules_on(&self, tool: Option<&str>) -> Option<bool> {
+        Some(self.coverage.covers(tool).unwrap_or(true))
+    }
+}

@@ -1,0 +1,66 @@
+//! The interface behind every door.
+
+use std::sync::Arc;
+
+use heeded_evidence::Name;
+
+use super::{Coverage, Reply, Request};
+use crate::guard::Upstreams;
+use crate::{Error, Result};
+
+/// Answers an agent's requests, and checks its token once for each. Call it through an
+/// [`AgentHandle`](super::AgentHandle), which decides what an error means.
+pub trait Service {
+    /// Answers one request.
+    fn answer(&self, context: &Context, request: Request) -> Result<Reply>;
+
+    /// Whether this tool, or any, must be taken to have a rule while nothing can be asked. `None`
+    /// when only the caller's own machine can know.
+    fn has_rules_on(&self, tool: Option<&str>) -> Option<bool>;
+}
+
+/// What holds for all the requests of one conversation.
+#[derive(Clone, Default)]
+#[non_exhaustive]
+pub struct Context {
+    /// Chains the agent's recalls and calls to each other while it is in no run.
+    pub session: Option<String>,
+    /// The run that they join, in place of the one that was last started for the agent.
+    pub run: Option<Name>,
+    /// The way to upstream servers, without which their tools are refused.
+    pub(super) upstreams: Option<Arc<dyn Upstreams>>,
+}
+
+/// Stands in for a service whose settings cannot be used. It still knows which tools had rules, so
+/// a hook fails closed on just those.
+pub struct Unusable {
+    cause: Error,
+    coverage: Option<Coverage>,
+}
+
+impl Unusable {
+    /// Every request fails with `cause`. Without `coverage`, every tool is taken to have a rule.
+    pub fn new(cause: Error, coverage: Option<Coverage>) -> Self {
+        Self { cause, coverage }
+    }
+}
+
+impl Service for Unusable {
+    fn answer(&self, _: &Context, _: Request) -> Result<Reply> {
+        Err(self.cause.clone())
+    }
+
+    fn has_rules_on(&self, tool: Option<&str>) -> Option<bool> {
+        Some(self.coverage.as_ref().is_none_or(|notes| notes.covers(tool).unwrap_or(false)))
+    }
+}
+
+impl<S: Service + ?Sized> Service for Arc<S> {
+    fn answer(&self, context: &Context, request: Request) -> Result<Reply> {
+        (**self).answer(context, request)
+    }
+
+    fn has_rules_on(&self, tool: Option<&str>) -> Option<bool> {
+        (**self).has_rules_on(tool)
+    }
+}

@@ -1,0 +1,94 @@
+//! Which of a host's own tools have rules, noted where a hook finds it without store or server. So
+//! it can tell an outage that matters from one that does not.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use heeded_authority::Directory;
+
+use crate::access::Heeded;
+use crate::store::OpenProject;
+use crate::{Project, Result, Sha256};
+
+/// A home's notes of which tools have rules, for one agent. They hold only digests of the names.
+#[derive(Clone, Debug)]
+pub struct Coverage {
+    folder: PathBuf,
+    /// The handle by which the agent's token names its project.
+    handle: Option<String>,
+    /// The project's name, for a hook that has lost its token.
+    project: String,
+}
+
+impl Coverage {
+    /// The notes in a home for the agent with this token, which works in this project.
+    pub fn new(home: &Path, project: &Project, token: &str) -> Self {
+        Self {
+            folder: home.join("covered"),
+            handle: Directory::handle_in(token.trim()).map(|handle| handle.to_string()),
+            project: Sha256::of(project.name()).to_string(),
+        }
+    }
+
+    /// Whether a rule covered this tool, or any, when that was last noted. `None` if nothing has
+    /// been noted. A note that is there and cannot be read covers every tool.
+    pub fn covers(&self, tool: Option<&str>) -> Option<bool> {
+        let answer_in = |name: &String| match (fs::read_to_string(self.file(name)), tool) {
+            (Ok(noted), Some(tool)) => Some(noted.contains(&Sha256::of(tool).to_string())),
+            (Ok(noted), None) => Some(!noted.is_empty()),
+            (Err(cause), _) if cause.kind() == io::ErrorKind::NotFound => None,
+            (Err(_), _) => Some(true),
+        };
+        self.handle.iter().chain([&self.project]).find_map(answer_in)
+    }
+
+    /// Notes what a server has said.
+    pub(crate) fn keep(&self, covered: &BTreeSet<Sha256>) {
+        if let Some(handle) = &self.handle {
+            self.write(handle, covered);
+        }
+    }
+
+    /// The next hook mends a failure here.
+    fn write(&self, name: &str, covered: &BTreeSet<Sha256>) {
+        let file = self.file(name);
+        let lines: String = covered.iter().map(|tool| format!("{tool}\n")).collect();
+        if fs::read_to_string(&file).ok().as_ref() != Some(&lines) {
+            let draft = file.with_extension(std::process::id().to_string());
+            let _ = fs::create_dir_all(&self.folder)
+                .and_then(|()| fs::write(&draft, lines))
+                .and_then(|()| fs::rename(&draft, &file));
+        }
+    }
+
+    fn file(&self, name: &str) -> PathBuf {
+        self.folder.join(format!("{name:.32}"))
+    }
+}
+
+impl Heeded {
+    pub(crate) fn coverage_notes(&self) -> Coverage {
+        Coverage::new(self.home_folder(), &self.project, self.token().unwrap_or_default())
+    }
+
+    /// Brings a project's notes up to its rules.
+    pub(crate) fn note_coverage(&self, project: &OpenProject) {
+        let Ok(covered) = project.covered_digests() else { return };
+        let notes = self.coverage_notes();
+        let handle = Directory(&project.owner_ledger).handle_of(&project.name);
+        for name in [handle.to_string(), Sha256::of(&project.name).to_string()] {
+            if !covered.is_empty() || notes.file(&name).exists() {
+                notes.write(&name, &covered);
+            }
+        }
+    }
+}
+
+impl OpenProject {
+    /// The digests of the names of the hosts' own tools that have rules.
+    pub(crate) fn covered_digests(&self) -> Result<BTreeSet<Sha256>> {
+        let tools = self.covered_tools()?;
+        Ok(tools.iter().filter(|tool| !tool.contains("__")).map(Sha256::of).collect())
+    }
+}

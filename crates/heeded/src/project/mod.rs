@@ -1,0 +1,112 @@
+//! Which project a command is about.
+
+mod files;
+
+use std::fs;
+use std::path::{Component, Path, PathBuf};
+
+use crate::{Error, Result};
+pub(crate) use files::digest_of_file;
+
+/// A set of lessons and decisions that no other project can see.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Project {
+    name: String,
+    /// The checkout or folder that globs are relative to.
+    root: Option<PathBuf>,
+    /// A named project may be used from many folders, each with an AGENTS.md of its own.
+    is_named: bool,
+    /// Its files are on another machine.
+    pub(crate) is_elsewhere: bool,
+}
+
+impl Project {
+    /// A project that is the same wherever it is used.
+    pub fn named(name: &str) -> Self {
+        Self { name: name.to_owned(), root: None, is_named: true, is_elsewhere: false }
+    }
+
+    pub(crate) fn elsewhere() -> Self {
+        Self { is_elsewhere: true, ..Self::named("") }
+    }
+
+    /// The git repository around a folder, which all its worktrees share, or else the folder.
+    pub fn around(folder: &Path) -> Result<Self> {
+        let folder = dunce::canonicalize(folder).map_err(|cause| {
+            let message = format!("cannot find the folder {}: {cause}", folder.display());
+            Error::new("project_unknown", message, "change to the project's folder")
+        })?;
+        let checkout = folder.ancestors().find(|above| above.join(".git").exists());
+        let root = checkout.unwrap_or(&folder).to_owned();
+        let identity = main_checkout(&root).unwrap_or_else(|| root.clone());
+        Ok(Self {
+            name: identity.to_string_lossy().into_owned(),
+            root: Some(root),
+            is_named: false,
+            is_elsewhere: false,
+        })
+    }
+
+    /// The project of this name, worked on in this checkout, or in this subfolder of it.
+    pub fn renamed(self, name: &str) -> Self {
+        let is_around = |root: &PathBuf| {
+            Path::new(name).is_absolute() && root.starts_with(name) && !root.join(".git").exists()
+        };
+        match self.root {
+            _ if name == self.name => self,
+            Some(root) if is_around(&root) => {
+                Self { root: Some(name.into()), is_named: false, ..Self::named(name) }
+            }
+            root => Self { root, ..Self::named(name) },
+        }
+    }
+
+    /// Its name. Unless one was given, that is its folder's path.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The checkout or folder that it is worked on in, if that is known.
+    pub fn root(&self) -> Option<&Path> {
+        self.root.as_deref()
+    }
+
+    /// The folder that stored file names are relative to.
+    pub(crate) fn import_root(&self) -> Option<&Path> {
+        self.root().filter(|_| !self.is_named)
+    }
+
+    /// A path as globs see it. The file need not exist yet.
+    pub fn relative(&self, file: &Path) -> PathBuf {
+        let inside = |root| {
+            let absolute = without_dots(&std::path::absolute(file).ok()?);
+            let real = dunce::canonicalize(&absolute).unwrap_or_else(|_| absolute.clone());
+            Some(absolute.strip_prefix(root).or(real.strip_prefix(root)).ok()?.to_owned())
+        };
+        self.root().and_then(inside).unwrap_or_else(|| without_dots(file))
+    }
+}
+
+/// In a linked worktree, `.git` is a file that leads to the repository's own git folder.
+fn main_checkout(checkout: &Path) -> Option<PathBuf> {
+    let pointer = fs::read_to_string(checkout.join(".git")).ok()?;
+    let git_folder = checkout.join(pointer.strip_prefix("gitdir:")?.trim());
+    let common = match fs::read_to_string(git_folder.join("commondir")) {
+        Ok(common) => git_folder.join(common.trim()),
+        Err(_) => git_folder,
+    };
+    let common = dunce::canonicalize(common).ok()?;
+    if common.ends_with(".git") { common.parent().map(Path::to_owned) } else { Some(common) }
+}
+
+fn without_dots(path: &Path) -> PathBuf {
+    let mut plain = PathBuf::new();
+    for component in path.components() {
+        match component {
+            Component::CurDir => {}
+            Component::ParentDir if plain.pop() => {}
+            other => plain.push(other),
+        }
+    }
+    plain
+}
