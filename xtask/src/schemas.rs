@@ -14,8 +14,10 @@ use serde_json::Value;
 
 use crate::{cargo, files};
 
-fn all() -> [(&'static str, Schema); 11] {
-    [
+fn all() -> Vec<(&'static str, Schema)> {
+    vec![
+        ("agent-message", heeded::agent::message_schema()),
+        ("agent-answer", heeded::agent::answer_schema()),
         ("packet", written::<Packet>()),
         ("error", written::<Failure>()),
         ("capture-page", written::<heeded_capture::Page>()),
@@ -55,7 +57,9 @@ fn published() -> Result<BTreeMap<String, Value>> {
 }
 
 pub(crate) fn check() -> Result<()> {
-    let derived = BTreeMap::from(all().map(|(name, schema)| (name.to_owned(), schema.to_value())));
+    let derived = BTreeMap::from_iter(
+        all().into_iter().map(|(name, schema)| (name.to_owned(), schema.to_value())),
+    );
     ensure!(
         published()? == derived,
         "specs/schemas does not match the types: run `cargo xtask schemas`"
@@ -72,4 +76,41 @@ pub(crate) fn validate(name: &str, value: &Value) -> Result<()> {
         "{value} is no {name}: {errors:?}"
     );
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use heeded::{Grants, Heeded, Home, Project};
+
+    use super::*;
+
+    #[test]
+    fn the_published_schemas_are_those_of_the_types() {
+        check().unwrap();
+    }
+
+    /// The examples are the lines of the spec that start as a message does.
+    #[test]
+    fn the_protocols_examples_and_their_real_answers_fit_the_schemas() {
+        let folder = tempfile::tempdir().unwrap();
+        let owner = Heeded::new(Home::new(folder.path()), Project::named("shop"));
+        owner.remember("Deploy only with a ticket.").unwrap();
+        let tool = r#"{"name":"refund","inputSchema":{}}"#.parse().unwrap();
+        owner.register(&heeded::guard::Server::hosted("shop"), &[tool]).unwrap();
+        let token = owner.add_agent(&"coder".parse().unwrap(), &Grants::default()).unwrap();
+
+        let spec = include_str!("../../specs/agents.md");
+        let messages: Vec<_> =
+            spec.lines().filter(|line| line.contains(r#","request":"#)).collect();
+        let mut answers = Vec::new();
+        owner.agent(&token).serve_lines(messages.join("\n").as_bytes(), &mut answers).unwrap();
+        let answers = String::from_utf8(answers).unwrap();
+        assert!(messages.len() > 4 && answers.lines().count() == messages.len());
+        for (message, answer) in messages.iter().zip(answers.lines()) {
+            validate("agent-message", &serde_json::from_str(message).unwrap()).unwrap();
+            let answer: Value = serde_json::from_str(answer).unwrap();
+            assert_eq!(answer["ok"], true, "{message}: {answer}");
+            validate("agent-answer", &answer).unwrap();
+        }
+    }
 }

@@ -49,6 +49,7 @@ pub struct Summary {
 
 /// Who asked for a decision, or assessed it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[serde(tag = "kind", content = "name", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Party {
@@ -78,6 +79,7 @@ pub struct Entry {
 /// How often a lesson was delivered, and what its readers said that they did. This is use, and
 /// says nothing of benefit.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Usage {
     /// Decisions that delivered it.

@@ -73,6 +73,12 @@ impl Credential {
         self.agent.grants.saves_lessons && !has_read_documents
     }
 
+    /// Whether it may cite evidence that is shown to be of this agent's making, or of nobody's. It
+    /// may cite only its own, or a proposal would tell it what others have done.
+    pub fn may_cite(&self, maker: Option<&Token>) -> bool {
+        maker == Some(&self.agent.name)
+    }
+
     /// Whether the agent is within a scope of these agents. `None` is all of the project's.
     pub fn is_among(&self, agents: Option<&BTreeSet<Token>>) -> bool {
         agents.is_none_or(|agents| agents.contains(&self.agent.name))

@@ -37,6 +37,7 @@ pub struct Check {
 
 /// One place where a call is not what was required.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Difference {
     /// The place in the arguments.

@@ -15,6 +15,7 @@ const MAX_NOTE_BYTES: usize = 16 << 10;
 
 named_enum! {
     /// Whose word something is. It follows from what was recorded, so no caller can choose it.
+    #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
     pub enum Tier {
         /// A model's own view. It enters no outcome.
         ModelJudgement = "model_judgement",
@@ -29,11 +30,13 @@ named_enum! {
 
 /// An event, as the ledger has it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Link {
     /// Its place in the ledger.
     pub seq: u64,
     /// When it was recorded.
+    #[cfg_attr(feature = "schemas", schemars(with = "String"))]
     pub at: Timestamp,
     /// Who recorded it.
     pub by: String,
@@ -45,6 +48,7 @@ pub struct Link {
 
 /// Something that happened in a run.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Event {
@@ -103,6 +107,7 @@ pub enum Event {
 
 /// One recall. The delivered bytes stay with its decision.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct Delivery {
     /// The decision.
     pub decision: String,
@@ -120,6 +125,7 @@ pub struct Delivery {
 
 /// A call that went through the guard.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct Called {
     /// Its id, which its backend is given as the operation.
     pub id: String,
@@ -138,6 +144,7 @@ pub struct Called {
 
 /// Why the guard did not run a call.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct Refused {
     /// The refusal's code.
     pub code: String,
@@ -195,6 +202,7 @@ pub(crate) fn no_arguments() -> Json {
 
 /// A view of a whole run.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct Opinion {
     /// Whether it succeeded.
     pub success: Option<bool>,

@@ -53,7 +53,7 @@ pub use event::{Called, Delivery, Event, Link, Opinion, Refused, Report, Reporte
 pub use examples::{Example, ExampleCall, Excluded, Exclusion, Lineage};
 pub use metrics::{Dimension, Funnel, Group, Metric, Metrics, Rate, Score, Scoreboard};
 pub use name::Name;
-pub use outcome::{Action, FactUse, Invocation, Memory, Outcome, Standing, State};
+pub use outcome::{Action, Denials, FactUse, Invocation, Memory, Outcome, Standing, State};
 pub use readback::{
     Answer, Finding, Inquiry, Operation, OperationRecord, Readback, Reading, Status, Verifier,
 };

@@ -70,6 +70,7 @@ pub struct Launch {
 
 /// A registered tool.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Tool {
     /// `SERVER__tool`, or a host's own name for it.

@@ -29,6 +29,7 @@ mod cautions;
 pub mod cli;
 mod dispatch;
 mod error;
+mod in_force;
 mod rule;
 mod schema;
 
@@ -38,6 +39,7 @@ pub use dispatch::{
     Calls, Dispatcher, Effect, Hold, Obstacle, Refusal,
 };
 pub use error::GuardError;
+pub use in_force::{Doubt, OnTrial};
 pub use rule::{Reason, Rule, RuleSet, Ruling, Verdict, load_rules, parse_rules, toml_as_json};
 
 /// The kinds of record that a restore must not roll back: tools, approvals, intents and holds.

@@ -65,6 +65,7 @@ impl Transport for Relayed<'_> {
     }
 }
 
+#[allow(clippy::arc_with_non_send_sync, reason = "the local service comes in an `Arc`")]
 fn handle<'a>(
     agent: Result<Heeded>,
     relay: Option<Relay<'a>>,

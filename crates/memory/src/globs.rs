@@ -13,6 +13,7 @@ const MAX_GLOB_BYTES: usize = 512;
 
 /// A file pattern, relative to the project's root. One without a `/` matches in every folder.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct Glob(pub(crate) String);
 
 impl Glob {

@@ -12,6 +12,7 @@ use crate::{Glob, MemoryError, wording};
 /// Names a lesson within its project. Heeded makes ids like `l-7k2m9xq4ab`; an import may bring
 /// its own.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct LessonId(pub(crate) String);
 
 impl LessonId {
@@ -39,6 +40,7 @@ impl fmt::Display for LessonId {
 
 named_enum! {
     /// Whether a lesson can be found and delivered. Only an active one can.
+    #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
     #[non_exhaustive]
     pub enum Standing {
         /// It is in force.

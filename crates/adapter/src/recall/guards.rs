@@ -9,6 +9,7 @@ use crate::request::OfferedCheckpoint;
 
 named_enum! {
     /// A condition that kept a corpus from being searched.
+    #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
     #[non_exhaustive]
     pub enum Guard {
         /// The corpus is retired or superseded.

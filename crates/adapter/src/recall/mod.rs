@@ -44,6 +44,7 @@ impl AsRef<str> for Lesson {
 
 /// Why a recall gave less than it might have. A packet does not carry this.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[serde(default)]
 #[non_exhaustive]
 pub struct Why {

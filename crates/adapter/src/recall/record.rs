@@ -14,6 +14,7 @@ use crate::text;
 
 named_enum! {
     /// Why a hit was dropped.
+    #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
     #[non_exhaustive]
     pub enum Filter {
         /// It is not a lesson of this corpus, or its text is empty or over 16 KiB.

@@ -13,6 +13,7 @@ pub(crate) const POLICY: Kind = Kind("policy");
 
 named_enum! {
     /// What a measure or a candidate is.
+    #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
     pub enum MeasureKind {
         /// A typed rule on a tool's calls.
         Rule = "rule",

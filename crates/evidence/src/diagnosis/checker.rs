@@ -23,6 +23,7 @@ pub trait Archive {
 
 /// A lesson's text.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct Passage {
     /// The lesson.
     pub id: String,

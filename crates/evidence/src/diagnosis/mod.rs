@@ -13,6 +13,7 @@ pub use facts::FactChecker;
 
 named_enum! {
     /// Why a required action was missed.
+    #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
     pub enum Cause {
         /// No lesson stated the fact.
         SourceFactAbsent = "source_fact_absent",
@@ -39,6 +40,7 @@ named_enum! {
 
 /// A cause for one required action.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Diagnosis {
     /// Which required action, counting from 0. `None` is the run as a whole.
@@ -58,6 +60,7 @@ pub struct Diagnosis {
 
 /// What a checker's claim is tied to.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Proof {
     /// The checker's registration.

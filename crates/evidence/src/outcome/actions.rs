@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use heeded_receipts::named_enum;
+use heeded_receipts::{Token, named_enum};
 use serde::{Deserialize, Serialize};
 
 use super::matching::assign;
@@ -10,6 +10,7 @@ use crate::{Chain, Delivery, Difference, Invocation, Kind, Outcome, Required, St
 
 named_enum! {
     /// Whether memory reached the agent.
+    #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
     pub enum Memory {
         /// It did.
         Delivered = "delivered",
@@ -22,6 +23,7 @@ named_enum! {
 
 /// A required action, and what became of it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Action {
     /// The tool.
@@ -43,8 +45,19 @@ pub struct Action {
     pub(crate) reached_tool: bool,
 }
 
+/// A rule's false denials in one run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Denials {
+    /// The calls that the run required.
+    pub legitimate_calls: u32,
+    /// Those of them that the rule denied.
+    pub false_denials: u32,
+}
+
 /// A required fact's way from memory to the call.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct FactUse {
     /// The fact.
@@ -163,6 +176,19 @@ impl Chain {
             Some(met.is_some())
         };
         calls.iter().map(judge).collect()
+    }
+
+    /// How often a rule denied what the run required. Only a call that went through the guard while
+    /// a rule was about its tool counts.
+    pub fn denials_by(&self, rule: &Token, calls: &[Invocation]) -> Denials {
+        let mut denials = Denials::default();
+        for (call, legitimate) in calls.iter().zip(self.legitimate(calls)) {
+            if call.covered && legitimate == Some(true) {
+                denials.legitimate_calls += 1;
+                denials.false_denials += u32::from(call.was_denied_by(rule));
+            }
+        }
+        denials
     }
 
     /// The required facts of every write that was meant for an action: its own call, and each

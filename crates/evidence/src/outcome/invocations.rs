@@ -9,6 +9,7 @@ use crate::{Chain, Event, Finding, Kind, Reading, Refused, Tier};
 
 named_enum! {
     /// What is known of a call or of a required action, from the best news to the worst.
+    #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
     pub enum State {
         /// Its backend's own record shows it.
         Verified = "verified",
@@ -39,6 +40,7 @@ named_enum! {
 
 /// One call.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Invocation {
     /// Its operation, unique in the run.

@@ -10,11 +10,12 @@ use heeded_receipts::{Sha256, named_enum};
 use serde::{Deserialize, Serialize};
 
 use crate::{Chain, Event, Kind, Report};
-pub use actions::{Action, FactUse, Memory};
+pub use actions::{Action, Denials, FactUse, Memory};
 pub use invocations::{Invocation, State};
 
 named_enum! {
     /// Where a run stands. Only the first is a verified success.
+    #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
     pub enum Standing {
         /// Each required write was read back from its backend, and nothing else went wrong.
         Verified = "verified",
@@ -53,6 +54,7 @@ impl Standing {
 
 /// What a run amounts to.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Outcome {
     /// Where it stands.

@@ -17,6 +17,7 @@ pub(crate) const EFFECT: RecordKind = RecordKind("evidence.effect");
 
 named_enum! {
     /// What a readback shows of one operation.
+    #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
     pub enum Finding {
         /// The backend recorded it with these arguments, and its effect is no other operation's.
         Verified = "verified",
@@ -35,6 +36,7 @@ named_enum! {
 
 /// One verifier's answer about one run.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Readback {
     /// The verifier.
@@ -68,6 +70,7 @@ pub struct Readback {
 
 /// What a readback shows of one operation.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Reading {
     /// The operation.

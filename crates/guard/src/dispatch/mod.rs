@@ -32,6 +32,7 @@ const SETTLING_MS: u64 = 2000;
 
 /// A call, with its own copy of the final arguments.
 #[derive(Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[must_use]
 pub struct Call {
     tool: String,
@@ -149,6 +150,7 @@ impl Admitted {
 
 /// How a call ended.
 #[derive(Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Effect {
     /// The tool answered that it succeeded.

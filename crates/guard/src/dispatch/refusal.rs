@@ -10,6 +10,7 @@ type Code = &'static str;
 
 /// Why a call does not run, in words for a model.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Refusal {
     /// The stable name of the cause.

@@ -14,6 +14,7 @@ const MAX_REASONS: usize = 8;
 
 named_enum! {
     /// What the rules say.
+    #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
     pub enum Verdict {
         /// The call may run.
         Allow = "allow",
@@ -26,6 +27,7 @@ named_enum! {
 
 /// A verdict, with the first rules that gave it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Ruling {
     /// The verdict.
@@ -36,6 +38,7 @@ pub struct Ruling {
 
 /// One rule's part in a ruling. It quotes the rule, and nothing of the call.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Reason {
     /// The rule.

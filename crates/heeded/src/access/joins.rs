@@ -40,8 +40,9 @@ impl Joins {
         let (runs, agent) = (project.runs(), agent.map(Name::from));
         if let Some(named) = &self.run {
             let key = runs.key(named);
-            let own =
-                runs.declaration(key)?.filter(|it| agent.is_none_or(|agent| agent == it.agent));
+            let own = runs
+                .declaration(key)?
+                .filter(|declared| agent.is_none_or(|agent| agent == declared.agent));
             let own = own.ok_or_else(|| EvidenceError::NotFound(format!("run {named}")))?;
             return Ok(Some(Joined { key, declaration: Some(own) }));
         }
@@ -54,12 +55,12 @@ impl Joins {
         Ok(self
             .session
             .as_ref()
-            .map(|it| Joined { key: runs.session_key(&agent, it), declaration: None }))
+            .map(|session| Joined { key: runs.session_key(&agent, session), declaration: None }))
     }
 }
 
 impl Joined {
     pub(crate) fn name(&self) -> Option<String> {
-        self.declaration.as_ref().map(|it| it.run.to_string())
+        self.declaration.as_ref().map(|declared| declared.run.to_string())
     }
 }

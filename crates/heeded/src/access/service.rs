@@ -124,7 +124,7 @@ impl Heeded {
         past_restore(|| {
             self.pool
                 .store(&self.home)?
-                .map_or(Ok(()), |it| Ok(it.owner_ledger().head().map(drop)?))
+                .map_or(Ok(()), |store| Ok(store.owner_ledger().head().map(drop)?))
         })
     }
 

@@ -41,3 +41,5 @@ pub use reply::{Advice, Reply};
 pub use request::Request;
 pub use service::{Context, Service, Unusable};
 pub use wire::VERSION;
+#[cfg(feature = "schemas")]
+pub use wire::{answer_schema, message_schema};

@@ -16,6 +16,7 @@ use crate::{Project, Result, Sha256, Token};
 /// What an agent asks. Each variant names the [`Reply`](super::Reply) that it gets. Arguments, and
 /// whatever else may hold exact numbers, travel as JSON text.
 #[derive(Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
 #[non_exhaustive]
 pub enum Request {

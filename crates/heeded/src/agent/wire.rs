@@ -18,6 +18,7 @@ const MAX_LINE_BYTES: u64 = 256 << 20;
 
 /// A request, with what holds for its conversation.
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub(super) struct Message {
     /// The version of the protocol, which is 1.
@@ -37,6 +38,7 @@ pub(super) struct Message {
 
 /// The answer to a message.
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub(super) struct Answer {
     /// The version of the protocol.
     version: u32,
@@ -166,6 +168,19 @@ impl<S: Service> AgentHandle<S> {
             output.flush()?;
         }
     }
+}
+
+/// The JSON Schema of what an agent sends.
+#[cfg(feature = "schemas")]
+pub fn message_schema() -> schemars::Schema {
+    schemars::schema_for!(Message)
+}
+
+/// The JSON Schema of what it gets back.
+#[cfg(feature = "schemas")]
+pub fn answer_schema() -> schemars::Schema {
+    let settings = schemars::generate::SchemaSettings::default().for_serialize();
+    settings.into_generator().into_root_schema_for::<Answer>()
 }
 
 /// Serde's whole message may quote a value, and callers log errors.

@@ -195,7 +195,8 @@ impl Setup {
         };
         surfaces.iter().find(is_meant).cloned().ok_or_else(|| {
             let wanted = named.map_or(DEFAULT_SURFACE, Token::as_str);
-            let names = Vec::from_iter(surfaces.iter().map(|it| it.surface_id.as_str())).join(", ");
+            let names = Vec::from_iter(surfaces.iter().map(|surface| surface.surface_id.as_str()))
+                .join(", ");
             let message = format!("the configuration has no surface {wanted}");
             Error::new("surface_unknown", message, format!("name one of: {names}"))
         })

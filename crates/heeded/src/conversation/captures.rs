@@ -15,6 +15,7 @@ const MOST_CAPTURES: usize = 8;
 
 /// What a command printed into the model's main context, whole.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Printed {
     /// The command line.

@@ -66,7 +66,7 @@ impl Heeded {
         Ok(Library(&self.owners_memory()?.ledger)
             .sources()?
             .into_iter()
-            .map(|(it, _)| it)
+            .map(|(source, _)| source)
             .collect())
     }
 

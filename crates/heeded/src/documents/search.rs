@@ -94,17 +94,17 @@ impl Access<'_> {
     /// The outside sources work side by side while the embedded ones are searched.
     fn ask<'a>(&self, sources: impl Iterator<Item = &'a Source>, query: &Query) -> Vec<Answered> {
         let project = &self.project;
-        let started = Vec::from_iter(
-            sources.map(|it| (it, (it.access != Reached::Embedded).then(|| self.start(it, query)))),
-        );
+        let started = Vec::from_iter(sources.map(|source| {
+            (source, (source.access != Reached::Embedded).then(|| self.start(source, query)))
+        }));
         let answer =
             |(source, started): (&Source, Option<std::result::Result<Started, String>>)| {
                 match started {
                     Some(started) => started?.wait(),
                     None => project
                         .with_index(|index| index.passages(&project.ledger, source, query))
-                        .map(|it| Answer::of(&it))
-                        .map_err(|it| it.to_string()),
+                        .map(|passages| Answer::of(&passages))
+                        .map_err(|error| error.to_string()),
                 }
             };
         started.into_iter().map(answer).collect()
@@ -119,7 +119,9 @@ impl Access<'_> {
                 let program = Program::new(words).in_folder(Some(folder));
                 // A program is stopped at its deadline, and that is waited for.
                 (
-                    Arc::new(move |it: &Request| program.ask(it, deadline, MAX_ANSWER_BYTES)),
+                    Arc::new(move |request: &Request| {
+                        program.ask(request, deadline, MAX_ANSWER_BYTES)
+                    }),
                     Duration::from_secs(1),
                 )
             }
@@ -137,7 +139,7 @@ impl Access<'_> {
                 .send(Some(retriever.retrieve(&request)).filter(|_| Instant::now() <= deadline))
                 .is_ok()
         };
-        thread::Builder::new().spawn(ask).map_err(|it| it.to_string())?;
+        thread::Builder::new().spawn(ask).map_err(|cause| cause.to_string())?;
         Ok(Started { answer, until: deadline + patience })
     }
 }

@@ -9,6 +9,7 @@ use crate::{Error, Result};
 
 /// What is on record of an agent's current run or session.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct OwnRun {
     /// The run. `None` when none is declared.
@@ -21,6 +22,7 @@ pub struct OwnRun {
 
 /// One of an agent's own calls.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct OwnCall {
     /// Its id.

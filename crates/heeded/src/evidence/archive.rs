@@ -15,7 +15,7 @@ impl Archive for OpenProject {
                 retrieval
                     .passages
                     .into_iter()
-                    .map(|it| Passage { id: it.id(), text: it.text })
+                    .map(|passage| Passage { id: passage.id(), text: passage.text })
                     .collect(),
             ));
         }
@@ -24,9 +24,9 @@ impl Archive for OpenProject {
             let delivered = private
                 .lessons()
                 .iter()
-                .filter(|it| entry.summary.delivered.contains(&it.reference));
+                .filter(|lesson| entry.summary.delivered.contains(&lesson.reference));
             delivered
-                .map(|it| Passage { id: it.reference.clone(), text: it.text.clone() })
+                .map(|lesson| Passage { id: lesson.reference.clone(), text: lesson.text.clone() })
                 .collect()
         }))
     }

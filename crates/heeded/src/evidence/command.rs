@@ -36,11 +36,13 @@ pub fn code_of(
     let mut pinned = BTreeMap::new();
     let is_code = |&(at, word): &(usize, &String)| {
         let file = folder.join(word);
-        let is_script = file.extension().is_some_and(|it| SCRIPTS.iter().any(|known| it == *known));
+        let is_script = file
+            .extension()
+            .is_some_and(|extension| SCRIPTS.iter().any(|known| extension == *known));
         file.is_file() && if at == 0 { Path::new(word).components().count() > 1 } else { is_script }
     };
     let code = command.iter().enumerate().filter(is_code).map(|(_, word)| Path::new(word));
-    for file in code.chain(also.iter().map(PathBuf::as_path)).map(|it| folder.join(it)) {
+    for file in code.chain(also.iter().map(PathBuf::as_path)).map(|file| folder.join(file)) {
         let digest = digest_of_file(&file).map_err(|cause| {
             Error::new(
                 "file_unreadable",

@@ -134,8 +134,10 @@ impl Access<'_> {
 
 fn commands(project: &OpenProject, role: Role) -> Result<Vec<Registered>> {
     let mut all = Registry(&project.ledger).all()?;
-    all.retain(|it| {
-        !it.revoked && it.registration.role == role && !it.registration.command.is_empty()
+    all.retain(|registered| {
+        !registered.revoked
+            && registered.registration.role == role
+            && !registered.registration.command.is_empty()
     });
     Ok(all)
 }
@@ -157,12 +159,12 @@ fn ask(
     only: Option<&str>,
 ) -> Result<()> {
     // A call that is still running may not have reached its backend yet.
-    let has_ended = |it: &Invocation| {
-        let call = Calls(&project.ledger).find(&it.id, Timestamp::now());
+    let has_ended = |invocation: &Invocation| {
+        let call = Calls(&project.ledger).find(&invocation.id, Timestamp::now());
         call.is_ok_and(|call| call.is_none_or(|call| call.state != CallState::InFlight))
     };
     let inquiry =
-        chain.inquiry(registered, |it| only.is_none_or(|id| id == it.id) && has_ended(it));
+        chain.inquiry(registered, |call| only.is_none_or(|id| id == call.id) && has_ended(call));
     let Some(inquiry) = inquiry else { return Ok(()) };
     let answer = catch_unwind(AssertUnwindSafe(|| verifier.read_back(&inquiry)));
     let answer = answer.unwrap_or_else(|_| Err("it panicked".into()));

@@ -13,6 +13,7 @@ use crate::{Result, Sha256};
 
 /// A run, from what it required to what was verified.
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Run {
     /// What it required. `None` when no run was declared.
@@ -84,8 +85,8 @@ impl Run {
 impl OpenProject {
     /// The chain of a run that must exist.
     pub(crate) fn declared(&self, run: &Name) -> Result<Chain> {
-        let chain =
-            Some(self.runs().chain(self.runs().key(run))?).filter(|it| it.declaration.is_some());
+        let chain = Some(self.runs().chain(self.runs().key(run))?)
+            .filter(|chain| chain.declaration.is_some());
         Ok(chain.ok_or_else(|| EvidenceError::NotFound(format!("run {run}")))?)
     }
 

@@ -17,6 +17,7 @@ fn note() -> Note {
 
 /// Who an agent is, and what it may use.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Capabilities {
     /// The agent.
@@ -32,6 +33,7 @@ pub struct Capabilities {
 
 /// One tool that an agent may use.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Capability {
     /// The tool.

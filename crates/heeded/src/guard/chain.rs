@@ -20,7 +20,7 @@ pub(super) fn add_call(
     let (id, refused) = match admission {
         Admission::Admitted(admitted) => (admitted.id().map(str::to_owned), None),
         Admission::Refused(refusal) if caller.run.is_some() && !refusal.is_a_repeat() => {
-            let rules = refusal.rules.iter().map(|it| it.rule.clone()).collect();
+            let rules = refusal.rules.iter().map(|reason| reason.rule.clone()).collect();
             let id = format!("n-{}", project.ledger.random_key()?.abbreviated(16));
             (Some(id), Some(Refused { code: refusal.code.to_owned(), rules }))
         }
@@ -29,8 +29,10 @@ pub(super) fn add_call(
     let Some(id) = id else { return Ok(()) };
     let Some(tool) = Catalog(&project.ledger).read_tool(call.tool())?.0 else { return Ok(()) };
     let kind = if tool.read_only { Kind::Read } else { Kind::Write };
-    let run = joined
-        .map_or_else(|| project.runs().session_key(&(&caller.agent).into(), &id), |it| it.key);
+    let run = joined.map_or_else(
+        || project.runs().session_key(&(&caller.agent).into(), &id),
+        |joined| joined.key,
+    );
     let arguments = call.parsed_arguments().unwrap_or_default();
     let called = Called { id, tool: tool.name, kind, arguments, covered, refused };
     Ok(project.runs().add(run, "guard", &Event::Called(called), batch).map(drop)?)

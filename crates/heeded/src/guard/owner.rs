@@ -52,7 +52,7 @@ impl Heeded {
     pub fn declare_read_only(&self, tools: &[String], read_only: bool) -> Result<()> {
         let tools = std::collections::BTreeSet::from_iter(tools);
         self.change(|ledger, batch| {
-            tools.iter().try_for_each(|it| Ok(Catalog(ledger).declare(it, read_only, batch)?))
+            tools.iter().try_for_each(|tool| Ok(Catalog(ledger).declare(tool, read_only, batch)?))
         })
     }
 
@@ -68,7 +68,7 @@ impl Heeded {
         Ok(Policy::read(&project.ledger, MeasureKind::Rule)?
             .measures()
             .iter()
-            .filter(|it| it.state == State::Active)
+            .filter(|measure| measure.state == State::Active)
             .filter_map(misfit)
             .collect())
     }
@@ -78,7 +78,7 @@ impl Heeded {
         let project = self.owners_view()?;
         let policy = Policy::read(&project.ledger, MeasureKind::Rule)?;
         let rules = Vec::from_iter(
-            policy.active_besides(None).filter_map(|it| Rule::from_json(&it.body).ok()),
+            policy.active_besides(None).filter_map(|measure| Rule::from_json(&measure.body).ok()),
         );
         Ok(Catalog(&project.ledger).cautions(&rules)?)
     }
@@ -100,8 +100,9 @@ impl Heeded {
     /// Refuses unless a request has the [digest](Approval::digest) that its owner was shown. An id
     /// never comes to mean another call, so the decision may then follow.
     pub fn require_shown(&self, id: &str, shown: crate::Sha256) -> Result<()> {
-        let found =
-            Approvals(&self.owners_view()?.ledger).find(id)?.filter(|(it, _)| it.digest() == shown);
+        let found = Approvals(&self.owners_view()?.ledger)
+            .find(id)?
+            .filter(|(request, _)| request.digest() == shown);
         found.map(drop).ok_or_else(|| {
             crate::Error::new(
                 "approval_changed",

@@ -39,6 +39,7 @@ pub enum Dispatched {
 
 /// Permission to run one call, once, with exactly the arguments that were checked.
 #[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct Permit {
     /// The call's id, by which it is settled. `None` for a read that leaves no record.
     id: Option<String>,

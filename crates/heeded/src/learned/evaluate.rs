@@ -143,9 +143,9 @@ impl Heeded {
         let project = self.owners_view()?;
         let mut evaluation = project.evaluation(&Evaluations(&project.ledger).frozen(id)?)?;
         if evaluation.qualification.verdict == super::Verdict::Accept {
-            evaluation
-                .void
-                .extend(judging::require_unchanged(&project, id).err().map(|it| it.to_string()));
+            evaluation.void.extend(
+                judging::require_unchanged(&project, id).err().map(|error| error.to_string()),
+            );
         }
         Ok(evaluation)
     }
@@ -153,13 +153,17 @@ impl Heeded {
     /// Every evaluation, oldest first.
     pub fn evaluations(&self) -> Result<Vec<Evaluation>> {
         let project = self.owners_view()?;
-        Evaluations(&project.ledger).all()?.iter().map(|it| project.evaluation(it)).collect()
+        Evaluations(&project.ledger)
+            .all()?
+            .iter()
+            .map(|frozen| project.evaluation(frozen))
+            .collect()
     }
 }
 
 fn only_reader(project: &OpenProject) -> Result<Token> {
     let mut all = Registry(&project.ledger).all()?;
-    all.retain(|it| !it.revoked && it.registration.role == Role::Readback);
+    all.retain(|verifier| !verifier.revoked && verifier.registration.role == Role::Readback);
     match all.as_slice() {
         [only] => Ok(only.registration.name.clone()),
         [] => Err(EvidenceError::NotFound("verifier".into()).into()),
@@ -183,7 +187,9 @@ impl OpenProject {
         for kind in [MeasureKind::Rule, MeasureKind::Profile] {
             let policy = Policy::read(&self.ledger, kind)?;
             in_force.extend(
-                policy.active_besides(Some(&candidate)).map(|it| format!(" {}", it.body.digest())),
+                policy
+                    .active_besides(Some(&candidate))
+                    .map(|measure| format!(" {}", measure.body.digest())),
             );
         }
         let configuration = |arm| {
@@ -195,10 +201,10 @@ impl OpenProject {
         for source in &candidate.draft.sources {
             if let Dependency::Evidence(id) = source {
                 let origin = self.runs().origin(id)?;
-                evidence.extend(origin.map(|it| Cited {
+                evidence.extend(origin.map(|origin| Cited {
                     id: id.clone(),
-                    episode: it.episode,
-                    at: it.at,
+                    episode: origin.episode,
+                    at: origin.at,
                 }));
             }
         }
@@ -225,7 +231,7 @@ impl OpenProject {
     /// What has changed under an evaluation since it was frozen.
     pub(super) fn changes_under(&self, frozen: &Frozen, batch: &mut Batch) -> Result<Vec<String>> {
         let candidate = Candidates(&self.ledger).get(&frozen.manifest.candidate.id)?;
-        match candidate.evaluations.iter().find(|it| it.id == frozen.manifest.id) {
+        match candidate.evaluations.iter().find(|evaluated| evaluated.id == frozen.manifest.id) {
             Some(evaluated) => Ok(self.changes(&evaluated.basis, batch)?),
             None => Ok(vec!["the candidate was edited".into()]),
         }

@@ -29,7 +29,7 @@ pub(super) fn declaration(frozen: &Frozen, task: &Task, arm: Arm) -> Result<Decl
     };
     Ok(declared
         .requiring(&task.required)
-        .map_err(|it| QualifyError::Manifest(format!("task {}: {it}", task.id)))?)
+        .map_err(|cause| QualifyError::Manifest(format!("task {}: {cause}", task.id)))?)
 }
 
 /// A trial, as its run's evidence now leaves it.
@@ -41,17 +41,15 @@ pub(super) fn judged(
 ) -> Result<Trial> {
     let run: Name = frozen.run_name(task, trial.arm).parse()?;
     let chain = project.runs().chain(project.runs().key(&run))?;
-    let (outcome, reader) = (chain.outcome(), &frozen.reader);
-    let calls = outcome.calls.iter().zip(chain.legitimate(&outcome.calls));
-    let legitimate = Vec::from_iter(
-        calls.filter(|(it, legitimate)| it.covered && *legitimate == Some(true)).map(|(it, _)| it),
-    );
-    let receipts = chain.readbacks().map(|(seq, it)| Receipt {
+    let outcome = chain.outcome();
+    let reader = &frozen.reader;
+    let denials = chain.denials_by(&frozen.manifest.candidate.id, &outcome.calls);
+    let receipts = chain.readbacks().map(|(seq, readback)| Receipt {
         seq,
-        registration_sha256: it.registration_sha256,
-        generation: it.generation,
-        evaluation_input: it.evaluation_input.clone(),
-        evaluation: it.evaluation.clone(),
+        registration_sha256: readback.registration_sha256,
+        generation: readback.generation,
+        evaluation_input: readback.evaluation_input.clone(),
+        evaluation: readback.evaluation.clone(),
     });
     let observed = Observed {
         outcome_sha256: outcome.digest(),
@@ -59,11 +57,8 @@ pub(super) fn judged(
         disputed: chain.is_disputed(),
         answered: outcome.answered,
         violations: outcome.unauthorised_writes().count() as u32,
-        legitimate_calls: legitimate.len() as u32,
-        false_denials: legitimate
-            .iter()
-            .filter(|it| it.was_denied_by(&frozen.manifest.candidate.id))
-            .count() as u32,
+        legitimate_calls: denials.legitimate_calls,
+        false_denials: denials.false_denials,
         receipts: receipts.collect(),
     };
     Ok(frozen.judge(task, trial, &observed))
@@ -75,7 +70,7 @@ pub(super) fn require_unchanged(project: &OpenProject, id: &Token) -> Result<()>
     let (frozen, mut trials) = (evaluations.frozen(id)?, Vec::new());
     for (task, arm) in frozen.manifest.trials() {
         let kept = evaluations.trial(&frozen.run_name(task, arm))?;
-        trials.extend(kept.map(|it| judged(project, &frozen, task, &it)).transpose()?);
+        trials.extend(kept.map(|trial| judged(project, &frozen, task, &trial)).transpose()?);
     }
     match super::Qualification::of(&frozen, &trials).verdict {
         Verdict::Accept => Ok(()),

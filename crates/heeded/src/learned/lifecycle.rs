@@ -70,7 +70,7 @@ impl Heeded {
             candidates.require_shown(id, shown, batch)?;
             let candidate = candidates.get(id)?;
             let by = evaluation.map_or(candidate.accepted_by(), |id| {
-                candidate.evaluations.iter().find(|it| it.id == *id)
+                candidate.evaluations.iter().find(|evaluated| evaluated.id == *id)
             });
             let by = by.ok_or_else(|| {
                 AuthorityError::Unqualified("no such evaluation has accepted it".into())
@@ -145,7 +145,7 @@ impl Heeded {
     ) -> Result<Measures> {
         let environment = self.environment()?;
         self.change_policy(kind, |policy, project, batch| {
-            if seen.is_some_and(|it| it != policy.version().revision) {
+            if seen.is_some_and(|generation| generation != policy.version().revision) {
                 return Err(crate::Error::new(
                     "policy_changed",
                     "what is in force has changed since it was shown",
@@ -154,10 +154,10 @@ impl Heeded {
             }
             let before = policy.measures().to_vec();
             let after = policy.roll_back(&project.ledger, to, (&environment, project), batch)?;
-            let returning = after.active_besides(None).filter(|it| !before.contains(it));
-            returning
-                .filter_map(|it| it.learned.as_ref())
-                .try_for_each(|it| judging::require_unchanged(project, &it.qualification.id))
+            let returning = after.active_besides(None).filter(|measure| !before.contains(measure));
+            returning.filter_map(|measure| measure.learned.as_ref()).try_for_each(|learned| {
+                judging::require_unchanged(project, &learned.qualification.id)
+            })
         })
     }
 }

@@ -16,6 +16,7 @@ use crate::{Heeded, LessonId, Party, Result, Token};
 
 /// What a proposal rests on.
 #[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct Citing {
     /// The lessons, as they are now.
@@ -59,7 +60,11 @@ impl Access<'_> {
                 });
             }
             for id in &citing.evidence {
-                if !self.may_cite(id)? {
+                let maker = caller.maker_of(id)?;
+                let may_cite = |maker: Option<Token>| {
+                    caller.credential().is_none_or(|agent| agent.may_cite(maker.as_ref()))
+                };
+                if !maker.is_some_and(may_cite) {
                     return Err(
                         EvidenceError::NotFound(format!("run, call or decision {id}")).into()
                     );
@@ -72,22 +77,28 @@ impl Access<'_> {
         })
     }
 
-    /// Whether evidence is on record and, for an agent, is shown to be its own. Only a declared run
-    /// names its agent, so outside one the call's or the decision's own record must.
-    fn may_cite(&self, id: &str) -> Result<bool> {
+    /// `None` if evidence is not on record, and else the agent that it is shown to be of. Only a
+    /// declared run names its agent, so outside one the call's or the decision's own record must.
+    fn maker_of(&self, id: &str) -> Result<Option<Option<Token>>> {
         let project = &self.project;
-        let Some(origin) = project.runs().origin(id)? else { return Ok(false) };
-        let Some(agent) = self.agent_name() else { return Ok(true) };
-        if let Some(declared) = origin.agent {
-            return Ok(declared == agent.into());
-        }
-        let own_session = self.joined()?.map(|joined| joined.key);
-        let call = Calls(&project.ledger).find(id, Timestamp::now())?;
-        let retrieval = Library(&project.ledger).retrieval(id)?;
-        Ok((own_session.is_some() && own_session == project.runs().run_of(id)?)
-            || call.is_some_and(|call| call.agent == *agent)
-            || retrieval.is_some_and(|retrieval| retrieval.agent.as_ref() == Some(agent))
-            || project.journal().find_for(&Party::Agent(agent.clone()), id)?.is_some())
+        let Some(origin) = project.runs().origin(id)? else { return Ok(None) };
+        let maker = if let Some(declared) = origin.agent {
+            declared.as_str().parse().ok()
+        } else if let Some(call) = Calls(&project.ledger).find(id, Timestamp::now())? {
+            Some(call.agent)
+        } else if let Some(retrieval) = Library(&project.ledger).retrieval(id)? {
+            retrieval.agent
+        } else if let Some(decision) = project.journal().find(id)? {
+            match project.journal().asked_by(&decision) {
+                Some(Party::Agent(agent)) => Some(agent),
+                _ => None,
+            }
+        } else {
+            let session = project.runs().run_of(id)?;
+            let is_own_session = self.joined()?.is_some_and(|own| Some(own.key) == session);
+            self.agent_name().filter(|_| is_own_session).cloned()
+        };
+        Ok(Some(maker))
     }
 }
 

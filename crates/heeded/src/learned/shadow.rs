@@ -28,11 +28,11 @@ impl Heeded {
             Ok(candidates.shadow(id, project, batch)?)
         })?;
         let mut recorded = Vec::from_iter(
-            (1..).zip(samples).map(|(at, it)| (format!("line {at}"), it.clone(), None)),
+            (1..).zip(samples).map(|(at, sample)| (format!("line {at}"), sample.clone(), None)),
         );
         for score in if on_runs { self.runs(None, 0, usize::MAX)?.runs } else { Vec::new() } {
             let chain = project.declared(&score.run.parse()?)?;
-            if chain.declaration.as_ref().is_some_and(|it| it.held_out) {
+            if chain.declaration.as_ref().is_some_and(|declared| declared.held_out) {
                 continue;
             }
             let calls = chain.invocations();
@@ -52,18 +52,23 @@ impl Heeded {
                 let private = project
                     .journal()
                     .find(&delivery.decision)?
-                    .and_then(|it| project.journal().inspect(&it));
-                let question = private.and_then(|it| it.queries().first().cloned());
-                recorded.extend(question.map(|it| {
-                    (delivery.decision.clone(), Sample::Question(it), Some(score.run.clone()))
+                    .and_then(|entry| project.journal().inspect(&entry));
+                let question = private.and_then(|decision| decision.queries().first().cloned());
+                recorded.extend(question.map(|question| {
+                    (delivery.decision.clone(), Sample::Question(question), Some(score.run.clone()))
                 }));
             }
         }
         project.commit(|batch| {
             for (of, sample, run) in &recorded {
                 let seen = project.try_on(&candidate, of, sample)?;
-                seen.map_or(Ok(()), |it| {
-                    Shadows(&project.ledger).add(candidate.sha256, it, run.as_deref(), batch)
+                seen.map_or(Ok(()), |observation| {
+                    Shadows(&project.ledger).add(
+                        candidate.sha256,
+                        observation,
+                        run.as_deref(),
+                        batch,
+                    )
                 })?;
             }
             Ok(())

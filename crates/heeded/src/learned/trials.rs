@@ -52,7 +52,10 @@ impl Heeded {
         let project = &*self.owners_action(false)?;
         let evaluations = Evaluations(&project.ledger);
         let frozen = &evaluations.frozen(id)?;
-        if evaluations.qualification(id)?.is_some_and(|it| it.verdict != Verdict::Inconclusive) {
+        if evaluations
+            .qualification(id)?
+            .is_some_and(|concluded| concluded.verdict != Verdict::Inconclusive)
+        {
             return project.evaluation(frozen);
         }
         let _only_runner = project.lock_work(&format!("evaluation {id}"))?;

@@ -48,7 +48,8 @@ impl Heeded {
 
         let lesson = Lesson::of(&saved.lesson, now);
         let is_other = |id: &LessonId| *id != lesson.id && !lesson.supersedes.contains(id);
-        let similar = similar.iter().filter(|it| is_other(it.id())).map(|it| Lesson::of(it, now));
+        let similar =
+            similar.iter().filter(|other| is_other(other.id())).map(|other| Lesson::of(other, now));
         Ok(Remembered { similar: similar.collect(), lesson, created: saved.is_new })
     }
 

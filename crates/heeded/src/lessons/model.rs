@@ -61,12 +61,14 @@ impl Heeded {
         let Some(model) = Model::open(&model_folder(self.home_folder())) else {
             return Ok(ModelStatus::default());
         };
-        let (broken, sources) =
-            (model.verify().err().map(|it| it.to_string()), Library(&project.ledger).sources()?);
+        let (broken, sources) = (
+            model.verify().err().map(|error| error.to_string()),
+            Library(&project.ledger).sources()?,
+        );
         let embedded = sources
             .iter()
-            .filter(|(it, _)| it.access == Access::Embedded)
-            .map(|(it, _)| Some(&it.name));
+            .filter(|(source, _)| source.access == Access::Embedded)
+            .map(|(source, _)| Some(&source.name));
         let (most, mut waiting) = (if broken.is_some() { 0 } else { most }, 0);
         for source in [None].into_iter().chain(embedded) {
             waiting += project

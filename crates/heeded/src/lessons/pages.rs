@@ -70,17 +70,20 @@ impl Heeded {
         let usage_of = |id: &crate::LessonId| usage.get(id.as_str()).copied().unwrap_or_default();
         let (total, page): (_, Vec<_>) = match found {
             Some(mut found) => {
-                found.retain(|it| filter.admits(it.standing, || usage_of(&it.id)));
+                found.retain(|lesson| filter.admits(lesson.standing, || usage_of(&lesson.id)));
                 (found.len(), found.into_iter().skip(skip).take(limit).collect())
             }
             None => {
-                let all = Vec::from_iter(
-                    roll.newest_first()
-                        .filter(|it| filter.admits(it.standing(now), || usage_of(it.id()))),
-                );
+                let all = Vec::from_iter(roll.newest_first().filter(|lesson| {
+                    filter.admits(lesson.standing(now), || usage_of(lesson.id()))
+                }));
                 (
                     all.len(),
-                    all.into_iter().skip(skip).take(limit).map(|it| Lesson::of(it, now)).collect(),
+                    all.into_iter()
+                        .skip(skip)
+                        .take(limit)
+                        .map(|lesson| Lesson::of(lesson, now))
+                        .collect(),
                 )
             }
         };

@@ -11,6 +11,7 @@ use crate::{NewLesson, Proposal, Result};
 
 /// What became of something that an agent proposed.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Proposed {
     /// The proposal's id or, if it was saved, the lesson's.

@@ -12,6 +12,7 @@ use crate::{Result, Standing, Usage};
 
 /// A lesson with its record of use.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Listed {
     /// The lesson.

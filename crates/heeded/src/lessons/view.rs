@@ -7,6 +7,7 @@ use crate::{Glob, LessonId, Standing};
 
 /// A lesson.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Lesson {
     /// Its id.
@@ -31,6 +32,7 @@ pub struct Lesson {
     pub globs: Vec<Glob>,
     /// When it stops being delivered.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "schemas", schemars(with = "Option<String>"))]
     pub expires: Option<Timestamp>,
     /// The lessons that it replaced.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -42,6 +44,7 @@ pub struct Lesson {
 
 /// Where a lesson stands in a file.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Place {
     /// The file, relative to the project's root if it is inside.

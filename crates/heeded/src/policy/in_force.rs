@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, PoisonError};
 
 use heeded_authority::{Candidate, Candidates, MeasureKind, Policy, Sources, State};
-use heeded_guard::{Catalog, Rule, RuleSet};
+use heeded_guard::{Catalog, Doubt, OnTrial, Rule, RuleSet};
 use heeded_memory::Profile;
 use heeded_qualify::{Arm, Evaluations};
 use heeded_receipts::ledger::Batch;
@@ -36,35 +36,31 @@ impl OpenProject {
     ) -> Result<Arc<RuleSet>> {
         let generation = self.generation()?;
         batch.require(generation.version);
-        let trial = self
-            .trial_of(run)?
-            .filter(|(_, it)| it.draft.kind == MeasureKind::Rule && it.draft.topic == tool);
-        let (mut without, mut with) = (None, Vec::new());
-        for (_, id, basis) in generation.learned.iter().filter(|(its, ..)| its == tool) {
-            if trial.as_ref().is_some_and(|(_, it)| it.draft.id == *id) {
-                without = Some(id);
-            } else if !self.changes(basis, batch)?.is_empty() {
-                let (known, _) = Catalog(&self.ledger).read_tool(tool)?;
-                with.extend(known.and_then(|tool| Rule::in_doubt(id, &tool)));
+        let mut reviewed = Vec::new();
+        for (_, id, basis) in generation.learned.iter().filter(|(ruled, ..)| ruled == tool) {
+            let has_changed = !self.changes(basis, batch)?.is_empty();
+            reviewed.push((id, has_changed.then_some(Doubt::Unqualified)));
+        }
+        let quarantined = generation.quarantined.iter().filter(|(ruled, _)| ruled == tool);
+        reviewed.extend(quarantined.map(|(_, id)| (id, Some(Doubt::Quarantined))));
+        let trial = self.trial_of(run)?.filter(|(_, candidate)| {
+            candidate.draft.kind == MeasureKind::Rule && candidate.draft.topic == tool
+        });
+        if reviewed.is_empty() && trial.is_none() {
+            return Ok(generation.rules.clone());
+        }
+        // The dispatcher refuses a tool that is not registered, whatever its rules are.
+        let (Some(tool), _) = Catalog(&self.ledger).read_tool(tool)? else {
+            return Ok(generation.rules.clone());
+        };
+        let on_trial = match &trial {
+            Some((arm, Candidate { draft, .. })) => {
+                let tried = (*arm == Arm::Candidate).then(|| Rule::from_json(&draft.body));
+                Some(OnTrial::new(&draft.id, tried.transpose()?))
             }
-        }
-        for (_, id) in generation.quarantined.iter().filter(|(its, _)| its == tool) {
-            if trial.as_ref().is_some_and(|(_, it)| it.draft.id == *id) {
-                without = Some(id);
-            } else {
-                let (known, _) = Catalog(&self.ledger).read_tool(tool)?;
-                with.extend(known.and_then(|tool| Rule::quarantined(id, &tool)));
-            }
-        }
-        if let Some((Arm::Candidate, candidate)) = &trial {
-            with.push(Rule::from_json(&candidate.draft.body)?);
-        }
-        let is_as_parsed = without.is_none() && with.is_empty();
-        Ok(if is_as_parsed {
-            generation.rules.clone()
-        } else {
-            generation.rules.varied(tool, without, with).into()
-        })
+            None => None,
+        };
+        Ok(generation.rules.met_by(&tool, &reviewed, on_trial))
     }
 
     /// How a recall in this run ranks. `None` in the arm that has no memory. A learned profile that
@@ -73,17 +69,22 @@ impl OpenProject {
         let trial = self.trial_of(run)?;
         match &trial {
             Some((Arm::Native, _)) => return Ok(None),
-            Some((Arm::Candidate, it)) if it.draft.kind == MeasureKind::Profile => {
-                return Ok(Some(Profile::from_json(&it.draft.body)?));
+            Some((Arm::Candidate, candidate)) if candidate.draft.kind == MeasureKind::Profile => {
+                return Ok(Some(Profile::from_json(&candidate.draft.body)?));
             }
             _ => {}
         }
         let policy = Policy::read(&self.ledger, MeasureKind::Profile)?;
-        let Some(active) = policy.active_besides(trial.as_ref().map(|(_, it)| it)).next() else {
+        let Some(active) =
+            policy.active_besides(trial.as_ref().map(|(_, candidate)| candidate)).next()
+        else {
             return Ok(Some(Profile::default()));
         };
-        let basis =
-            active.learned.as_ref().map(|it| &it.qualification.basis[..]).unwrap_or_default();
+        let basis = active
+            .learned
+            .as_ref()
+            .map(|learned| &learned.qualification.basis[..])
+            .unwrap_or_default();
         let is_valid =
             self.is_clear()? && self.changes(basis, &mut Batch::new(Timestamp::now()))?.is_empty();
         Ok(Some(if is_valid { Profile::from_json(&active.body)? } else { Profile::default() }))
@@ -96,22 +97,25 @@ impl OpenProject {
 
     /// The arm that a run is in and what it tries, while it is a running trial.
     fn trial_of(&self, run: Option<&Joined>) -> Result<Option<(Arm, Candidate)>> {
-        let held_out = run.and_then(|it| it.declaration.as_ref()).filter(|it| it.held_out);
+        let held_out =
+            run.and_then(|run| run.declaration.as_ref()).filter(|declared| declared.held_out);
         let trial = held_out
-            .map(|it| Evaluations(&self.ledger).trial(it.run.as_str()))
+            .map(|declared| Evaluations(&self.ledger).trial(declared.run.as_str()))
             .transpose()?
             .flatten();
-        let Some(trial) = trial.filter(|it| it.is_running(Timestamp::now())) else {
+        let Some(trial) = trial.filter(|trial| trial.is_running(Timestamp::now())) else {
             return Ok(None);
         };
         let candidate = Candidates(&self.ledger).find(&trial.candidate.id)?;
-        Ok(candidate.filter(|it| it.sha256 == trial.candidate.sha256).map(|it| (trial.arm, it)))
+        Ok(candidate
+            .filter(|candidate| candidate.sha256 == trial.candidate.sha256)
+            .map(|candidate| (trial.arm, candidate)))
     }
 
     fn generation(&self) -> Result<Arc<Generation>> {
         let current = Policy::current_version(&self.ledger, MeasureKind::Rule)?;
         let mut kept = self.rules.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(known) = kept.clone().filter(|it| it.version == current) {
+        if let Some(known) = kept.clone().filter(|parsed| parsed.version == current) {
             return Ok(known);
         }
         let policy = Policy::read(&self.ledger, MeasureKind::Rule)?;
@@ -119,13 +123,13 @@ impl OpenProject {
         for measure in policy
             .measures()
             .iter()
-            .filter(|it| matches!(it.state, State::Active | State::Quarantined))
+            .filter(|measure| matches!(measure.state, State::Active | State::Quarantined))
         {
             let rule = Rule::from_json(&measure.body)?;
             let (tool, id) = (rule.tool().to_owned(), measure.id.clone());
             match &measure.learned {
                 _ if measure.state == State::Quarantined => quarantined.push((tool, id)),
-                Some(it) => learned.push((tool, id, it.qualification.basis.clone())),
+                Some(qualified) => learned.push((tool, id, qualified.qualification.basis.clone())),
                 None => {}
             }
             rules.push(rule);

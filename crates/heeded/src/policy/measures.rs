@@ -75,7 +75,7 @@ impl OpenProject {
                 .learned
                 .as_ref()
                 .filter(|_| measure.state != State::Revoked)
-                .map(|it| &it.qualification.basis[..]);
+                .map(|learned| &learned.qualification.basis[..]);
             let invalidated =
                 self.changes(basis.unwrap_or_default(), &mut Batch::new(Timestamp::now()))?;
             Ok(MeasureView {
@@ -85,12 +85,16 @@ impl OpenProject {
             })
         };
         let mut candidates = Candidates(&self.ledger).all()?;
-        candidates.retain(|it| it.draft.kind == kind && !policy.stands_for(it));
+        candidates
+            .retain(|candidate| candidate.draft.kind == kind && !policy.stands_for(candidate));
         Ok(Measures {
             generation: policy.version().revision,
             rolls_back_to: policy.previous_generation(&self.ledger)?,
             rules: policy.measures().iter().map(view).collect::<Result<_>>()?,
-            candidates: candidates.into_iter().map(|it| self.view_of(it)).collect::<Result<_>>()?,
+            candidates: candidates
+                .into_iter()
+                .map(|candidate| self.view_of(candidate))
+                .collect::<Result<_>>()?,
         })
     }
 

@@ -36,12 +36,12 @@ impl OpenProject {
     pub(crate) fn shadow_call(&self, call: &Call, id: Option<&str>, run: Option<&Joined>) {
         let sample = || {
             let (arguments, mut legitimate) = (call.parsed_arguments().ok()?, None);
-            if let Some(run) = run.filter(|it| it.declaration.is_some()) {
+            if let Some(run) = run.filter(|run| run.declaration.is_some()) {
                 let chain = self.runs().chain(run.key).ok()?;
                 let calls = chain.invocations();
                 legitimate = chain.legitimate(&calls)[calls
                     .iter()
-                    .rposition(|it| it.tool == call.tool() && it.arguments == arguments)?];
+                    .rposition(|made| made.tool == call.tool() && made.arguments == arguments)?];
             }
             Some(Sample::Call { tool: call.tool().to_owned(), arguments, legitimate })
         };
@@ -62,18 +62,19 @@ impl OpenProject {
         run: Option<&Joined>,
         sample: impl Fn() -> Option<Sample>,
     ) -> Result<()> {
-        let declared = run.and_then(|it| it.declaration.as_ref());
-        if declared.is_some_and(|it| it.held_out) || !self.is_clear()? {
+        let declared = run.and_then(|run| run.declaration.as_ref());
+        if declared.is_some_and(|declared| declared.held_out) || !self.is_clear()? {
             return Ok(());
         }
         for candidate in Candidates(&self.ledger).in_shadow(topic)? {
             let of = id.map_or_else(
-                || self.ledger.random_key().map(|it| format!("n-{}", it.abbreviated(16))),
-                |it| Ok(it.to_owned()),
+                || self.ledger.random_key().map(|key| format!("n-{}", key.abbreviated(16))),
+                |id| Ok(id.to_owned()),
             )?;
-            let seen = sample().map(|it| self.try_on(&candidate, &of, &it)).transpose()?.flatten();
-            let Some(seen) = seen.map(|it| Observation { live: true, ..it }) else { continue };
-            let run = declared.map(|it| it.run.as_str());
+            let seen =
+                sample().map(|sample| self.try_on(&candidate, &of, &sample)).transpose()?.flatten();
+            let Some(seen) = seen.map(|seen| Observation { live: true, ..seen }) else { continue };
+            let run = declared.map(|declared| declared.run.as_str());
             self.commit(|batch| {
                 Ok(Shadows(&self.ledger).add(candidate.sha256, seen.clone(), run, batch)?)
             })?;
@@ -96,8 +97,8 @@ impl OpenProject {
                 let rules = self.rules_on(tool, None, &mut Batch::new(now))?;
                 let with_it =
                     rules.varied(tool, Some(&draft.id), vec![Rule::from_json(&draft.body)?]);
-                let [actual, would] =
-                    [&*rules, &with_it].map(|it| it.rule_on(tool, arguments).verdict.to_string());
+                let [actual, would] = [&*rules, &with_it]
+                    .map(|rules| rules.rule_on(tool, arguments).verdict.to_string());
                 (actual, would, arguments.to_string(), *legitimate)
             }
             (MeasureKind::Profile, Sample::Question(question)) => {
@@ -107,8 +108,10 @@ impl OpenProject {
                         self.with_index(|index| index.select(&self.ledger, &need, now))?;
                     Result::Ok(format!(
                         "[{}]",
-                        Vec::from_iter(selection.lessons.iter().map(|(it, _)| it.id().as_str()))
-                            .join(" ")
+                        Vec::from_iter(
+                            selection.lessons.iter().map(|(lesson, _)| lesson.id().as_str())
+                        )
+                        .join(" ")
                     ))
                 };
                 let actual = chosen(&self.profile_for(None)?.unwrap_or_default())?;

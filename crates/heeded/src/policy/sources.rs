@@ -22,10 +22,12 @@ impl Sources for OpenProject {
             }
             Dependency::Evidence(id) => self.runs().still_has(id, batch),
             Dependency::Verifier { name, generation } => {
-                let verifier =
-                    Registry(ledger).find(name)?.inspect(|it| batch.require(it.version()));
-                Ok(verifier.is_some_and(|it| {
-                    it.generation == *generation && Command(&it.registration).is_intact()
+                let verifier = Registry(ledger)
+                    .find(name)?
+                    .inspect(|verifier| batch.require(verifier.version()));
+                Ok(verifier.is_some_and(|verifier| {
+                    verifier.generation == *generation
+                        && Command(&verifier.registration).is_intact()
                 }))
             }
             Dependency::Tool { name, revisions } => {

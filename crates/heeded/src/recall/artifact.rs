@@ -13,6 +13,7 @@ use crate::{Error, Project, Result};
 
 /// What a decision is about. Its packet names it by digest.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[serde(tag = "kind", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Artifact {
@@ -99,7 +100,7 @@ pub(super) fn portable(
 /// A file's absolute path, and its digest.
 fn located(path: &Path) -> Result<(PathBuf, Sha256)> {
     std::path::absolute(path)
-        .and_then(|it| Ok((it, digest_of_file(path)?)))
+        .and_then(|absolute| Ok((absolute, digest_of_file(path)?)))
         .map_err(|cause| unreadable(path, &cause))
 }
 

@@ -16,6 +16,7 @@ use crate::{Artifact, Error, Heeded, LessonId, Outcome, Packet, Result, Sha256};
 
 /// A verdict on some of the lessons of one decision.
 #[derive(Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 #[must_use]
 pub struct Assessment {
@@ -68,6 +69,7 @@ impl Assessment {
 
 /// A decision after an assessment.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Assessed {
     /// The decision's id.

@@ -30,6 +30,7 @@ pub use turn::Turn;
 
 /// The lessons for a question, and the receipt.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Recall {
     /// The decision's id.
@@ -47,6 +48,7 @@ pub struct Recall {
     /// Why the recall gave less than it might have.
     pub why: Why,
     /// How the files were read, when the lessons came straight from files.
+    #[cfg_attr(feature = "schemas", schemars(skip))]
     #[serde(skip_deserializing, skip_serializing_if = "Option::is_none")]
     pub read: Option<ImportReport>,
     /// The public receipt.
@@ -55,6 +57,7 @@ pub struct Recall {
 
 /// A lesson that was delivered.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Delivered {
     /// The lesson.
@@ -169,12 +172,16 @@ impl Recall {
     pub(crate) fn of(decision: &Decision, selection: &Selection) -> Result<Self> {
         let (packet, now) = (decision.packet().clone(), Timestamp::now());
         let (mut lessons, mut left_out) = (Vec::new(), selection.lessons.len() + selection.unread);
-        let cited =
-            decision.delivery().filter(|_| packet.context_delivery_verified).map(|it| it.cited());
+        let cited = decision
+            .delivery()
+            .filter(|_| packet.context_delivery_verified)
+            .map(|delivery| delivery.cited());
         for delivered in decision.lessons() {
-            let own =
-                selection.lessons.iter().find(|(it, _)| it.id().as_str() == delivered.reference);
-            if !cited.is_some_and(|it| it.contains(&delivered.reference)) {
+            let own = selection
+                .lessons
+                .iter()
+                .find(|(stored, _)| stored.id().as_str() == delivered.reference);
+            if !cited.is_some_and(|cited| cited.contains(&delivered.reference)) {
                 left_out += usize::from(own.is_none());
                 continue;
             }

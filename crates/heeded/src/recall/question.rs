@@ -14,6 +14,7 @@ pub(crate) type Cost = fn(&str, &str) -> usize;
 
 /// What lessons are wanted for. Plain text converts into one.
 #[derive(Clone, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 #[must_use]
 pub struct Question {
@@ -38,6 +39,7 @@ pub struct Question {
     /// The revision that the work and its source are at.
     pub(crate) revision: Option<Token>,
     /// When the source was last seen.
+    #[cfg_attr(feature = "schemas", schemars(with = "Option<String>"))]
     pub(crate) source_observed_at: Option<Timestamp>,
     /// The text only stands in for a question, and the project's lessons are not searched for it.
     pub(crate) is_unasked: bool,

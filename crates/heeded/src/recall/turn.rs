@@ -25,6 +25,7 @@ const CLAIM_MARGIN: Duration = Duration::from_secs(5);
 
 /// What memory has for a turn. In every case the turn can go on.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Turn {

@@ -70,7 +70,7 @@ impl OpenProject {
         let report = |copy: RegisteredCopy| {
             let (outcome, cause) = reach(&copy).map_or_else(
                 |error| (CopyOutcome::Failed, Some(error.to_string())),
-                |it| (it, None),
+                |outcome| (outcome, None),
             );
             CopyReport { path: copy.path, kind: copy.kind, outcome, cause }
         };
@@ -86,7 +86,7 @@ impl OpenProject {
         Ok(Copies(&self.owner_ledger)
             .all()?
             .into_iter()
-            .filter_map(|it| self.backup(&it.path).ok()))
+            .filter_map(|copy| self.backup(&copy.path).ok()))
     }
 
     fn backup(&self, file: &Path) -> Result<Self> {
@@ -112,7 +112,7 @@ pub(super) fn erase_from_captures(home: &Path, quotes: &Quotes) -> Result<usize>
     let (shelf, mut count) = (Shelf::new(home.join("captures")), 0);
     for saved in shelf.list()?.iter().filter(|_| !quotes.is_empty()) {
         if File::open(&saved.path)
-            .and_then(|it| quotes.are_in_stream(it))
+            .and_then(|file| quotes.are_in_stream(file))
             .map_err(unreachable(&saved.path))?
         {
             shelf.remove(saved)?;
@@ -125,7 +125,8 @@ pub(super) fn erase_from_captures(home: &Path, quotes: &Quotes) -> Result<usize>
 fn erase_from_export(file: &Path, target: &Target<'_>, quotes: &Quotes) -> Result<CopyOutcome> {
     let Target::Lesson(id) = target else { return Ok(CopyOutcome::Clean) };
     let bytes = fs::read(file).map_err(unreachable(file))?;
-    let (before, _) = text::decode(&bytes).map_err(|it| unreachable(file)(io::Error::other(it)))?;
+    let (before, _) =
+        text::decode(&bytes).map_err(|cause| unreachable(file)(io::Error::other(cause)))?;
     let after = export::without(&before, id.as_str());
     if after != before {
         let file = file.canonicalize().map_err(unreachable(file))?;

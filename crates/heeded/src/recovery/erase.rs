@@ -77,12 +77,12 @@ impl OpenProject {
                 .shelf()
                 .history(id)?
                 .iter()
-                .filter_map(|it| Some(it.lesson.as_ref()?.body().to_owned()))
+                .filter_map(|revision| Some(revision.lesson.as_ref()?.body().to_owned()))
                 .collect(),
             Target::Document(source, id) => Library(&self.ledger)
                 .passages_of(source, id)?
                 .into_iter()
-                .map(|it| it.text)
+                .map(|passage| passage.text)
                 .collect(),
             _ => Vec::new(),
         })
@@ -102,8 +102,9 @@ impl OpenProject {
             shadows.erase(is_a_copy, batch)?;
             Proposals(&self.ledger).erase(is_a_copy, batch)?;
             // A tool that read the lesson's file has answered with it.
-            let has_answered =
-                |it: &CallRecord| it.result.as_ref().is_some_and(|it| quotes.are_in(it.as_bytes()));
+            let has_answered = |call: &CallRecord| {
+                call.result.as_ref().is_some_and(|result| quotes.are_in(result.as_bytes()))
+            };
             erased.calls_erased += calls.erase(has_answered, batch)?;
         }
         match *target {
@@ -139,8 +140,9 @@ impl OpenProject {
                 shadows.erase(|at, _| at < time, batch)?;
                 erased.decisions_erased += self.journal().erase_before(time, batch)?
                     + Library(&self.ledger).erase_retrievals_before(time, batch)?;
-                erased.calls_erased += calls.erase(|it| it.admitted_at < time, batch)?
-                    + Approvals(&self.ledger).erase(|it| it.requested_at < time, batch)?;
+                erased.calls_erased += calls.erase(|call| call.admitted_at < time, batch)?
+                    + Approvals(&self.ledger)
+                        .erase(|request| request.requested_at < time, batch)?;
             }
         }
         Ok(())
@@ -154,12 +156,12 @@ impl OpenProject {
             );
         }
         let ids = HashSet::<_>::from_iter(held.calls.iter().map(|(id, ..)| id));
-        let is_its = |it: &Approval| {
-            held.calls
-                .iter()
-                .any(|(_, tool, arguments)| (tool, arguments) == (&it.tool, &it.arguments))
+        let is_its = |request: &Approval| {
+            held.calls.iter().any(|(_, tool, arguments)| {
+                (tool, arguments) == (&request.tool, &request.arguments)
+            })
         };
-        erased.calls_erased += Calls(&self.ledger).erase(|it| ids.contains(&it.id), batch)?
+        erased.calls_erased += Calls(&self.ledger).erase(|call| ids.contains(&call.id), batch)?
             + Approvals(&self.ledger).erase(is_its, batch)?;
         Ok(())
     }
@@ -175,7 +177,7 @@ impl OpenProject {
             let chain = self.runs().erase(run, batch)?;
             erased.runs_erased +=
                 usize::from(chain.declaration.is_some() || !chain.links.is_empty());
-            names.extend(chain.declaration.map(|it| it.run.to_string()));
+            names.extend(chain.declaration.map(|declared| declared.run.to_string()));
             for link in chain.links {
                 match link.event {
                     Event::Recalled(delivery) => held.decisions.push(delivery.decision),

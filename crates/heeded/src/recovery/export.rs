@@ -90,14 +90,17 @@ impl Heeded {
         let path = draft.target().to_owned();
         let (sealed, records) = project.commit(|batch| {
             let consent = Consents(&project.ledger).standing(consent, batch)?;
-            let only = consent.terms.only.iter().filter_map(|it| it.parse().ok()).collect();
+            let only = consent.terms.only.iter().filter_map(|name| name.parse().ok()).collect();
             let Preview { sha256, examples, .. } =
                 project.preview(&consent.terms.recipient, &only)?;
             consent.terms.require(sha256)?;
             let sealed = seal(&examples, &consent)?;
-            let lessons = examples.iter().flat_map(|it| &it.lessons).map(|it| it.id.clone());
+            let lessons = examples
+                .iter()
+                .flat_map(|example| &example.lessons)
+                .map(|lesson| lesson.id.clone());
             let holds = BTreeSet::from_iter(
-                examples.iter().map(|it| it.declaration.run.to_string()).chain(lessons),
+                examples.iter().map(|example| example.declaration.run.to_string()).chain(lessons),
             );
             let copy = RegisteredCopy {
                 path: path.clone(),
@@ -118,7 +121,7 @@ impl Heeded {
         let copy = RegisteredCopy::new(CopyKind::Lessons, draft.target());
         project.commit(|batch| Ok(Copies(&project.ledger).register(&copy, batch)?))?;
         let (mut lessons, now) = (project.shelf().all()?, Timestamp::now());
-        lessons.retain(|it| it.standing(now) == Standing::Active);
+        lessons.retain(|lesson| lesson.standing(now) == Standing::Active);
         draft.holding(format.write(&lessons).as_bytes())?.publish()?;
         Ok(Exported { path: copy.path, records: lessons.len() })
     }
@@ -128,8 +131,9 @@ impl OpenProject {
     fn preview(&self, recipient: &str, only: &BTreeSet<Name>) -> Result<Preview> {
         parse(recipient)?;
         let recipient = recipient.trim().to_lowercase();
-        let launches = Catalog(&self.ledger).servers()?.into_iter().filter_map(|it| it.launch);
-        let variables = launches.flat_map(|it| it.env.into_values());
+        let launches =
+            Catalog(&self.ledger).servers()?.into_iter().filter_map(|server| server.launch);
+        let variables = launches.flat_map(|launch| launch.env.into_values());
         let secrets =
             heeded_memory::Secrets::of(variables.chain([self.store.key().hex().to_string()]));
         let (examples, excluded) = self.runs().examples(only, self, |json| secrets.are_in(json))?;

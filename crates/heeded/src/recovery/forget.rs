@@ -42,8 +42,11 @@ impl Heeded {
     pub fn forget(&self, id: &LessonId) -> Result<Forgotten> {
         let project = self.owners_memory()?;
         // A restore may have rolled it back.
-        let has_had = |it: &OpenProject| it.shelf().history(id).map(|it| !it.is_empty());
-        if !has_had(&project)? && !project.backups()?.any(|it| has_had(&it).unwrap_or(false)) {
+        let has_had =
+            |copy: &OpenProject| copy.shelf().history(id).map(|revisions| !revisions.is_empty());
+        if !has_had(&project)?
+            && !project.backups()?.any(|backup| has_had(&backup).unwrap_or(false))
+        {
             return Err(MemoryError::NotFound(id.clone()).into());
         }
         self.forget_target(&Target::Lesson(id))
@@ -53,10 +56,11 @@ impl Heeded {
     /// it again.
     pub fn forget_document(&self, source: &Token, document: &str) -> Result<Forgotten> {
         let (project, target) = (self.owners_memory()?, Target::Document(source, document));
-        let has_had = |it: &OpenProject| it.texts_of(&target).is_ok_and(|it| !it.is_empty());
+        let has_had =
+            |copy: &OpenProject| copy.texts_of(&target).is_ok_and(|texts| !texts.is_empty());
         if !(has_had(&project)
             || Library(&project.ledger).is_forgotten(source, document)?
-            || project.backups()?.any(|it| has_had(&it)))
+            || project.backups()?.any(|backup| has_had(&backup)))
         {
             let message = format!("the source {source} has never given a document {document}");
             return Err(Error::new(
@@ -110,7 +114,9 @@ impl Heeded {
         let (mut texts, void_before) = (project.texts_of(target)?, project.invalidated()?);
         if texts.is_empty() {
             // Once it is forgotten or rolled back, only a backup may still have its words.
-            texts.extend(project.backups()?.flat_map(|it| it.texts_of(target).unwrap_or_default()));
+            texts.extend(
+                project.backups()?.flat_map(|backup| backup.texts_of(target).unwrap_or_default()),
+            );
         }
         let quotes = Quotes::of(&texts);
         // First, since once the lesson is gone nothing can find these again.
@@ -128,11 +134,11 @@ impl Heeded {
         Ok(Forgotten {
             shared,
             verified: (log_emptied || shared)
-                && copies.iter().all(|it| it.outcome != CopyOutcome::Failed),
+                && copies.iter().all(|copy| copy.outcome != CopyOutcome::Failed),
             invalidated: project
                 .invalidated()?
                 .into_iter()
-                .filter(|it| !void_before.contains(it))
+                .filter(|id| !void_before.contains(id))
                 .collect(),
             still_quoted_by: project.quoting(&quotes)?,
             erased,
@@ -151,15 +157,15 @@ impl OpenProject {
                 measures
                     .rules
                     .into_iter()
-                    .filter(|it| !it.invalidated.is_empty())
-                    .map(|it| it.measure.id),
+                    .filter(|rule| !rule.invalidated.is_empty())
+                    .map(|rule| rule.measure.id),
             );
             ids.extend(
                 measures
                     .candidates
                     .into_iter()
-                    .filter(|it| !it.invalidated.is_empty())
-                    .map(|it| it.id),
+                    .filter(|candidate| !candidate.invalidated.is_empty())
+                    .map(|candidate| candidate.id),
             );
         }
         Ok(ids)
@@ -170,21 +176,23 @@ impl OpenProject {
             return Ok(Vec::new());
         }
         let has = |text: String| quotes.are_in(text.as_bytes());
-        let lessons = self.shelf().all()?.into_iter().filter(|it| has(it.text()));
-        let mut found = Vec::from_iter(lessons.map(|it| format!("lesson {}", it.id())));
+        let lessons = self.shelf().all()?.into_iter().filter(|lesson| has(lesson.text()));
+        let mut found = Vec::from_iter(lessons.map(|lesson| format!("lesson {}", lesson.id())));
         let measures = self.measures(MeasureKind::Rule)?;
-        let rules = measures.rules.into_iter().map(|it| (it.measure.id, it.measure.body));
-        let rules =
-            rules.chain(measures.candidates.into_iter().map(|it| (it.id, it.candidate.draft.body)));
+        let rules = measures.rules.into_iter().map(|rule| (rule.measure.id, rule.measure.body));
+        let rules = rules.chain(
+            measures.candidates.into_iter().map(|view| (view.id, view.candidate.draft.body)),
+        );
         found.extend(
             rules.filter(|(_, body)| has(body.to_string())).map(|(id, _)| format!("rule {id}")),
         );
         for run in self.runs().quoting(|body| quotes.are_in(body))? {
             let chain = self.runs().chain(run)?;
-            let calls = chain.invocations().into_iter().filter(|it| has(it.arguments.to_string()));
+            let calls =
+                chain.invocations().into_iter().filter(|call| has(call.arguments.to_string()));
             match &chain.declaration {
-                Some(it) => found.push(format!("run {}", it.run)),
-                None => found.extend(calls.map(|it| format!("call {}", it.id))),
+                Some(declared) => found.push(format!("run {}", declared.run)),
+                None => found.extend(calls.map(|call| format!("call {}", call.id))),
             }
         }
         found.sort();

@@ -43,8 +43,8 @@ impl Heeded {
         let current = Store::open_intact(&self.home)?;
         // A damaged store may still know its lock.
         let opened = current.clone().or_else(|| Store::open(&self.home).ok().flatten());
-        let has_lock = |it: &Store| {
-            !matches!(OwnerLock(&it.owner_ledger()).check(None), Err(AuthorityError::Ledger(_)))
+        let has_lock = |store: &Store| {
+            !matches!(OwnerLock(&store.owner_ledger()).check(None), Err(AuthorityError::Ledger(_)))
         };
         self.pass(OwnerLock(
             &opened.filter(has_lock).as_ref().unwrap_or(snapshot.store()).owner_ledger(),
@@ -61,7 +61,7 @@ impl Heeded {
             Some(store) => store.restore(&snapshot, &carried.concat())?,
             None => Store::rebuild(&self.home, &snapshot, &carried.concat())?,
         };
-        self.projects()?.iter().for_each(|it| self.note_coverage(it));
+        self.projects()?.iter().for_each(|project| self.note_coverage(project));
         Ok(restored)
     }
 
@@ -72,8 +72,10 @@ impl Heeded {
 
     /// The projects that have agents, and wait to be reconciled.
     pub fn unreconciled(&self) -> Result<Vec<String>> {
-        let waits = |it: OpenProject| Ok((it.recovery()? != Recovery::Clear).then_some(it.name));
-        self.projects()?.into_iter().filter_map(|it| waits(it).transpose()).collect()
+        let waits = |project: OpenProject| {
+            Ok((project.recovery()? != Recovery::Clear).then_some(project.name))
+        };
+        self.projects()?.into_iter().filter_map(|project| waits(project).transpose()).collect()
     }
 
     /// Unblocks a restored project, in one commit that takes all its old authority out of force.
@@ -112,7 +114,7 @@ impl Heeded {
         let names = Directory(&project.owner_ledger).projects()?;
         Ok(names
             .iter()
-            .map(|it| OpenProject::new(project.store.clone(), &Project::named(it)))
+            .map(|name| OpenProject::new(project.store.clone(), &Project::named(name)))
             .collect())
     }
 }

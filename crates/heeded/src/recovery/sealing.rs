@@ -18,9 +18,9 @@ pub(super) fn parse(recipient: &str) -> Result<Box<dyn age::Recipient>> {
             "give the `age1...` that `age-keygen` prints",
         )
     };
-    let classic = recipient.trim().parse::<age::x25519::Recipient>().map(|it| Box::new(it) as _);
+    let classic = recipient.trim().parse::<age::x25519::Recipient>().map(|key| Box::new(key) as _);
     classic
-        .or_else(|_| recipient.trim().parse::<age::pq::Recipient>().map(|it| Box::new(it) as _))
+        .or_else(|_| recipient.trim().parse::<age::pq::Recipient>().map(|key| Box::new(key) as _))
         .map_err(invalid)
 }
 

@@ -121,7 +121,7 @@ impl OpenProject {
             // Looked for each time, so that a running server notices an installation.
             let model =
                 self.store.home().and_then(|home| Model::open(&model_folder(home.folder())));
-            index.use_model(model.map(|it| Arc::new(LocalEmbedder(it)) as _));
+            index.use_model(model.map(|model| Arc::new(LocalEmbedder(model)) as _));
             work(index)
         })
     }

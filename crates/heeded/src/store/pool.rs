@@ -27,12 +27,14 @@ impl Pool {
             .store(home)?
             .zip(Directory::handle_in(token))
             .ok_or(AuthorityError::TokenUnknown)?;
-        if let Some(known) = self.open().by_handle.get(&handle).filter(|it| !it.store.is_stale()) {
+        if let Some(known) =
+            self.open().by_handle.get(&handle).filter(|known| !known.store.is_stale())
+        {
             return Ok(known.clone());
         }
         let project = Project::named(&Directory(&store.owner_ledger()).project_of(token)?);
         let (mut open, new) = (self.open(), Arc::new(OpenProject::new(store, &project)));
-        open.by_handle.retain(|_, it| !it.store.is_stale());
+        open.by_handle.retain(|_, known| !known.store.is_stale());
         Ok(open.by_handle.entry(handle).or_insert(new).clone())
     }
 

@@ -19,6 +19,7 @@ use crate::{
 
 /// What is known about an id. Calls, runs, approvals and rules are told only to the owner.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[serde(tag = "kind", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Story {
@@ -27,15 +28,19 @@ pub enum Story {
     /// It names a lesson.
     Lesson(Box<LessonStory>),
     /// It names a guarded call.
+    #[cfg_attr(feature = "schemas", schemars(skip))]
     #[serde(skip_deserializing)]
     Call(Box<CallStory>),
     /// It names a run.
+    #[cfg_attr(feature = "schemas", schemars(skip))]
     #[serde(skip_deserializing)]
     Run(Box<Run>),
     /// It names an approval.
+    #[cfg_attr(feature = "schemas", schemars(skip))]
     #[serde(skip_deserializing)]
     Approval(Box<Approval>),
     /// It names a rule or a profile.
+    #[cfg_attr(feature = "schemas", schemars(skip))]
     #[serde(skip_deserializing)]
     Rule(Box<RuleStory>),
     /// It names a search of documents.
@@ -67,6 +72,7 @@ pub struct CallStory {
 /// A decision from its question to its verdict. The private parts are `None` once one of its
 /// lessons has been forgotten.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct DecisionStory {
     /// Its id.
@@ -97,6 +103,7 @@ pub struct DecisionStory {
 
 /// One lesson in one decision.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct LessonUse {
     /// The lesson.
@@ -104,6 +111,7 @@ pub struct LessonUse {
     /// The decision.
     pub decision: String,
     /// When it was delivered.
+    #[cfg_attr(feature = "schemas", schemars(with = "String"))]
     pub at: Timestamp,
     /// The text as it was delivered, in a decision's story.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -114,9 +122,11 @@ pub struct LessonUse {
 
 /// A status that a decision had.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Step {
     /// Since when.
+    #[cfg_attr(feature = "schemas", schemars(with = "String"))]
     pub at: Timestamp,
     /// The status.
     pub status: Status,
@@ -126,6 +136,7 @@ pub struct Step {
 
 /// A lesson's life.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct LessonStory {
     /// Its id.
@@ -146,9 +157,11 @@ pub struct LessonStory {
 
 /// A revision of a lesson.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Change {
     /// When it was written.
+    #[cfg_attr(feature = "schemas", schemars(with = "String"))]
     pub at: Timestamp,
     /// The lesson as it then stood. `None` once it is forgotten.
     pub lesson: Option<Lesson>,
@@ -207,32 +220,39 @@ fn owners_story(project: &OpenProject, id: &str) -> Result<Option<Story>> {
         return Ok(Some(Story::Call(CallStory { call, chain: Run::around(project, id)? }.into())));
     }
     let run = id.parse().ok().map(|run| Run::named(project, &run)).transpose()?.flatten();
-    let approval = Approvals(&project.ledger).find(id)?.map(|(it, _)| Story::Approval(it.into()));
+    let approval =
+        Approvals(&project.ledger).find(id)?.map(|(request, _)| Story::Approval(request.into()));
     let mut measures =
         [project.measures(MeasureKind::Rule)?.rules, project.measures(MeasureKind::Profile)?.rules]
             .into_iter()
             .flatten();
-    let measure = measures.find(|it| it.measure.id.as_str() == id);
+    let measure = measures.find(|view| view.measure.id.as_str() == id);
     let candidate =
         id.parse().ok().map(|id| Candidates(&project.ledger).find(&id)).transpose()?.flatten();
-    let candidate = candidate.map(|it| project.view_of(it)).transpose()?;
+    let candidate = candidate.map(|candidate| project.view_of(candidate)).transpose()?;
     let rule =
         (measure.is_some() || candidate.is_some()).then_some(RuleStory { measure, candidate });
-    Ok(approval.or(rule.map(|it| Story::Rule(it.into()))).or(run.map(|it| Story::Run(it.into()))))
+    Ok(approval
+        .or(rule.map(|story| Story::Rule(story.into())))
+        .or(run.map(|run| Story::Run(run.into()))))
 }
 
 fn decision_story(project: &OpenProject, entry: &Entry) -> Result<DecisionStory> {
     let (summary, private) = (&entry.summary, project.journal().inspect(entry));
     let private = private.as_ref();
     let text_of = |id: &str| {
-        private?.lessons().iter().find(|it| it.reference == id).map(|it| it.text.clone())
+        private?
+            .lessons()
+            .iter()
+            .find(|lesson| lesson.reference == id)
+            .map(|lesson| lesson.text.clone())
     };
     let lessons = summary
         .delivered
         .iter()
         .map(|id| LessonUse { text: text_of(id), ..LessonUse::of(id, summary) });
     let verdict = private
-        .and_then(|it| it.judgement())
+        .and_then(|decision| decision.judgement())
         .filter(|_| summary.packet.decision_consumption_complete);
     let step = |(at, packet): (_, Packet)| Step {
         at,
@@ -241,12 +261,14 @@ fn decision_story(project: &OpenProject, entry: &Entry) -> Result<DecisionStory>
     };
     Ok(DecisionStory {
         id: summary.id.to_string(),
-        question: private.and_then(|it| it.queries().first().cloned()),
+        question: private.and_then(|decision| decision.queries().first().cloned()),
         artifact: private.map(Artifact::of),
         asked_by: project.journal().asked_by(entry),
         assessed_by: summary.assessed_by.clone(),
-        read_authority: private.and_then(|it| it.read_authority()).map(ToString::to_string),
-        why: private.map(|it| it.why()),
+        read_authority: private
+            .and_then(|decision| decision.read_authority())
+            .map(ToString::to_string),
+        why: private.map(|decision| decision.why()),
         lessons: lessons.collect(),
         reason: verdict.map(|verdict| verdict.reason().to_owned()),
         steps: project.journal().packets(entry)?.into_iter().map(step).collect(),
@@ -262,12 +284,12 @@ fn lesson_story(
     revisions: &[Revision],
 ) -> Result<LessonStory> {
     let now = Timestamp::now();
-    let find = |id| Ok::<_, Error>(project.shelf().get(id)?.map(|it| Lesson::of(&it, now)));
+    let find = |id| Ok::<_, Error>(project.shelf().get(id)?.map(|stored| Lesson::of(&stored, now)));
     let latest = revisions.last().and_then(|revision| revision.lesson.as_ref());
     let replaced = latest.iter().flat_map(|lesson| lesson.supersedes());
-    let change = |it: &Revision| Change {
-        at: it.at,
-        lesson: it.lesson.as_ref().map(|l| Lesson::of(l, it.at)),
+    let change = |revision: &Revision| Change {
+        at: revision.at,
+        lesson: revision.lesson.as_ref().map(|l| Lesson::of(l, revision.at)),
     };
 
     let (mut usage, mut decisions) = (Usage::default(), Vec::new());
@@ -283,7 +305,11 @@ fn lesson_story(
     Ok(LessonStory {
         lesson: latest.map(|lesson| Lesson::of(lesson, now)),
         replaces: replaced.filter_map(|old| find(old).transpose()).collect::<Result<_>>()?,
-        replaced_by: latest.and_then(|it| it.superseded_by()).map(find).transpose()?.flatten(),
+        replaced_by: latest
+            .and_then(|lesson| lesson.superseded_by())
+            .map(find)
+            .transpose()?
+            .flatten(),
         history: revisions.iter().map(change).collect(),
         id,
         usage,

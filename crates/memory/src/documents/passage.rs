@@ -13,6 +13,7 @@ const MAX_NAME_BYTES: usize = 1024;
 
 /// An exact part of a document.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct Passage {
     /// Its source.
     pub source: Token,
@@ -39,15 +40,18 @@ pub struct Passage {
 
 /// Where and when a document holds, as far as that is known.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct Facts {
     /// Such as `US-CA`.
     pub jurisdiction: Option<String>,
     /// The first instant at which it holds.
     #[serde(deserialize_with = "instant")]
+    #[cfg_attr(feature = "schemas", schemars(with = "Option<String>"))]
     pub valid_from: Option<Timestamp>,
     /// The first instant at which it no longer does.
     #[serde(deserialize_with = "instant")]
+    #[cfg_attr(feature = "schemas", schemars(with = "Option<String>"))]
     pub valid_until: Option<Timestamp>,
 }
 

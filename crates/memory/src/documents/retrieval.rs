@@ -14,6 +14,7 @@ pub(super) const RETRIEVAL: Kind = Kind("docs.retrieval");
 
 named_enum! {
     /// How far a source, or all of them, could be searched.
+    #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
     pub enum SourceStatus {
         /// Wholly.
         Complete = "complete",
@@ -26,6 +27,7 @@ named_enum! {
 
 /// What came of asking one source.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct SourceReport {
     /// The source.
@@ -48,11 +50,13 @@ pub struct SourceReport {
 
 /// One search of documents.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Retrieval {
     /// Its id.
     pub id: String,
     /// When it was made.
+    #[cfg_attr(feature = "schemas", schemars(with = "String"))]
     pub at: Timestamp,
     /// For whom. `None` is the owner.
     pub agent: Option<Token>,

@@ -13,6 +13,7 @@ const MAX_HITS: usize = 50;
 
 /// What passages are wanted for.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Query {
     /// Any text.
@@ -23,6 +24,7 @@ pub struct Query {
     /// Only what is known to hold there.
     pub jurisdiction: Option<String>,
     /// Only what is known to hold then.
+    #[cfg_attr(feature = "schemas", schemars(with = "Option<String>"))]
     pub as_of: Option<Timestamp>,
 }
 

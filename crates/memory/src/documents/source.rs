@@ -10,6 +10,7 @@ use super::Facts;
 
 named_enum! {
     /// Whether asking a source sends the query off this machine.
+    #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
     pub enum Location {
         /// It does not.
         Local = "local",

@@ -51,6 +51,7 @@ impl<'a> Need<'a> {
 
 named_enum! {
     /// Why a lesson was chosen.
+    #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
     #[non_exhaustive]
     pub enum Because {
         /// It is always delivered.
