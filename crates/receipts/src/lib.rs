@@ -5,10 +5,12 @@
 //!
 //! - [`Token`], [`Scope`] and the digests name things without revealing them.
 //! - [`decision`] holds what crosses the admission boundary, and the public packet.
+//! - [`action`] says what a call of a host's own tool would do.
 //! - [`Json`] is JSON that keeps every digit, and a [`JsonPointer`] names a place in it.
 //! - [`ledger`] is the port through which all state is read and committed.
 //! - [`Failure`] is the envelope in which every error reaches a user.
 
+pub mod action;
 pub mod decision;
 mod digest;
 mod error_kind;
