@@ -1,0 +1,81 @@
+//! The commands that change the shell itself, or whose output can be foreseen.
+
+use super::invocation::Invocation;
+use super::printing;
+use super::unwrap::joined;
+use crate::bash::assigned_name;
+use crate::holes::OPAQUE;
+use crate::limits::{Reading, Unknown};
+use crate::reader::Reader;
+
+impl Reader {
+    /// Carries out a builtin, and returns its output. Any other program's output is unknown.
+    pub(super) fn builtin(&mut self, call: &Invocation, command: usize) -> Reading<String> {
+        let first = call.operands.first().copied();
+        match call.name.as_str() {
+            "echo" => return Ok(printing::echo(call.arguments)),
+            "printf" => {
+                let output = printing::printf(call.arguments);
+                self.spend(output.len())?;
+                return Ok(output);
+            }
+            "pwd" => {
+                self.spend(self.scope.weight())?;
+                return Ok(format!("{}\n", self.scope.folder));
+            }
+            "mktemp"
+                if call.arguments.iter().all(|argument| !argument.text.contains(['/', '='])) =>
+            {
+                let is_elsewhere = first.is_some()
+                    && !call.arguments.iter().any(|argument| argument.text.ends_with('t'));
+                let path = (!is_elsewhere).then(|| format!("/tmp/{OPAQUE}"));
+                return Ok(self.holes.add("$(mktemp)", path).into());
+            }
+            "mktemp" if first.is_some_and(|template| template.starts_with('/')) => {
+                return Ok(self.holes.add("$(mktemp)", first.map(str::to_owned)).into());
+            }
+            "cd" | "pushd" => {
+                let home = self.scope.variable("HOME").unwrap_or_default();
+                let folder = self.holes.as_path(first.unwrap_or(&home));
+                self.spend(self.scope.weight() + folder.len())?;
+                if call.name == "cd" {
+                    self.scope.change_folder(&folder)
+                } else {
+                    self.scope.push_folder(&folder)
+                }
+            }
+            "popd" => self.scope.pop_folder(),
+            "export" | "local" | "declare" | "typeset" | "readonly" => {
+                call.operands.iter().for_each(|assignment| self.assign(assignment));
+            }
+            "read" | "unset" | "mapfile" | "readarray" | "getopts" => {
+                call.operands.iter().for_each(|name| self.scope.forget(name));
+            }
+            "eval" => {
+                self.cannot_know(Unknown::Eval);
+                return self.nested(|reader| reader.bash(&joined(call.arguments), call.input));
+            }
+            "trap" if call.operands.len() > 1 && first != Some("-") => {
+                let script = first.unwrap_or_default();
+                self.nested(|reader| reader.isolated(|reader| reader.bash(script, None)))?;
+            }
+            "apply_patch" | "applypatch" => {
+                let patch = call.arguments.first().map(|argument| argument.text.as_str());
+                self.add_patch(patch.or(call.input).unwrap_or_default(), command)?;
+            }
+            ":" | "true" | "false" | "set" | "exit" | "return" | "test" | "[" | "[[" | "mkdir"
+            | "sleep" => {}
+            _ => return Ok(OPAQUE.into()),
+        }
+        Ok(String::new())
+    }
+
+    /// Carries out `name=value`. After `+=` or `name[0]=`, the value is no longer known.
+    pub(crate) fn assign(&mut self, assignment: &str) {
+        let Some(name) = assigned_name(assignment) else { return };
+        match assignment[name.len()..].strip_prefix('=') {
+            Some(value) => self.scope.assign(name, value),
+            None => self.scope.forget(name),
+        }
+    }
+}
