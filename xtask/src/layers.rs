@@ -17,9 +17,8 @@ fn layer(package: &str) -> Layer {
     match package {
         "heeded-receipts" => Layer::Contract,
         "heeded" => Layer::Wiring,
-        "heeded-cli" | "heeded-mcp" | "heeded-hosts" | "heeded-dashboard" | "heeded-server" => {
-            Layer::Door
-        }
+        "heeded-cli" | "heeded-mcp" | "heeded-hosts" | "heeded-dashboard" | "heeded-server"
+        | "heeded-http" => Layer::Door,
         "xtask" => Layer::Tooling,
         _ => Layer::Owner,
     }

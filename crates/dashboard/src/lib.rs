@@ -7,12 +7,10 @@
 mod actions;
 mod fields;
 mod html;
-mod origins;
 mod pages;
 mod routes;
 mod server;
 mod session;
 
-pub use origins::Origins;
-pub use routes::status_of;
+pub use heeded_http::{Origins, status_of};
 pub use server::{Dashboard, Pages};

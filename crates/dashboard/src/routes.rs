@@ -1,8 +1,8 @@
 //! Which page or action a signed-in request is for.
 
-use axum::http::StatusCode;
 use axum::response::{Html, IntoResponse, Redirect, Response};
-use heeded::{Error, Result};
+use heeded::{Error, ErrorKind, Result};
+use heeded_http::status_of;
 use maud::html;
 
 use crate::actions;
@@ -27,7 +27,7 @@ pub(crate) fn answer(session: &Session, is_change: bool, path: &str, fields: &Fi
         let typed = ["text", "reason", "purpose"].into_iter().filter_map(|it| fields.filled(it));
         let body = html! {
             (layout::failure(&error))
-            @if matches!(error.code(), "owner_locked" | "passphrase_wrong") { p { "The lock has changed since you signed in. Sign in again with a new link." } }
+            @if error.kind() == ErrorKind::Locked { p { "The lock has changed since you signed in. Sign in again with a new link." } }
             @for text in typed { section.card { h2 { "What you wrote" } p.text { (text) } } }
         };
         (
@@ -60,17 +60,4 @@ fn page(session: &Session, path: &str, fields: &Fields) -> Result<Page> {
 
 pub(crate) fn not_found() -> Error {
     Error::new("not_found", "there is no such page in this project", "choose one above")
-}
-
-/// The HTTP status that goes with an error.
-pub fn status_of(error: &Error) -> StatusCode {
-    match error.code() {
-        "signed_out" => StatusCode::UNAUTHORIZED,
-        "forbidden" | "owner_only" | "owner_locked" | "passphrase_wrong" => StatusCode::FORBIDDEN,
-        "not_found" => StatusCode::NOT_FOUND,
-        code if code.starts_with("store_") || code.starts_with("key_") || code == "disk_full" => {
-            StatusCode::SERVICE_UNAVAILABLE
-        }
-        _ => StatusCode::BAD_REQUEST,
-    }
 }

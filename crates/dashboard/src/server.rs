@@ -10,12 +10,13 @@ use axum::extract::{DefaultBodyLimit, State};
 use axum::http::header::{self, HeaderName};
 use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, Uri};
 use axum::response::{Html, IntoResponse, Redirect, Response};
-use heeded::{Error, Heeded, LessonFilter, Result};
+use heeded::{Error, ErrorKind, Heeded, LessonFilter, Result};
+use heeded_http::{Origins, status_of};
 
 use crate::fields::Fields;
 use crate::html::layout;
+use crate::routes;
 use crate::session::{Session, signed_out};
-use crate::{Origins, routes};
 
 const MAX_FORM_BYTES: usize = 256 << 10;
 
@@ -214,7 +215,7 @@ impl Site {
                 );
                 Ok(([(header::SET_COOKIE, cookie)], Redirect::to("/")).into_response())
             }
-            Err(error) if matches!(error.code(), "owner_locked" | "passphrase_wrong") => Ok((
+            Err(error) if error.kind() == ErrorKind::Locked => Ok((
                 StatusCode::UNAUTHORIZED,
                 Html(layout::passphrase(code, has_passphrase).into_string()),
             )
@@ -225,17 +226,17 @@ impl Site {
 
     /// A browser keeps one jar for all of a host's ports.
     fn cookie_name(&self) -> String {
-        format!("heeded-{}=", self.origins.port)
+        format!("heeded-{}=", self.origins.port())
     }
 }
 
 /// It names no project, since the asker may be anybody.
 fn refusal(error: &Error) -> Response {
     (
-        routes::status_of(error),
+        status_of(error),
         Html(
             layout::bare(
-                if error.code() == "signed_out" { "Not signed in" } else { "Refused" },
+                if error.kind() == ErrorKind::SignedOut { "Not signed in" } else { "Refused" },
                 &layout::failure(error),
             )
             .into_string(),

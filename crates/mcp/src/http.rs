@@ -6,7 +6,8 @@ use std::collections::HashMap;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
 
-use heeded::{Heeded, Sha256};
+use heeded::guard::Upstreams;
+use heeded::{AgentHandle, Sha256};
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
@@ -21,7 +22,7 @@ use crate::wire::{
 /// The MCP endpoint of one server, with each project's upstream servers.
 #[derive(Default)]
 pub struct Endpoint {
-    proxies: Mutex<HashMap<String, Arc<Proxy>>>,
+    proxies: Mutex<HashMap<String, Proxy>>,
     running: Running,
 }
 
@@ -95,11 +96,21 @@ impl Headers {
 }
 
 impl Endpoint {
+    /// The way to a project's upstream servers, for another door that shares them.
+    pub fn upstreams(&self, project: &str) -> Arc<dyn Upstreams> {
+        Arc::new(self.proxy(project))
+    }
+
+    fn proxy(&self, project: &str) -> Proxy {
+        locked(&self.proxies).entry(project.to_owned()).or_default().clone()
+    }
+
     /// Answers one POST for an agent. `caller` tells its token from others, and `project` is its own.
-    pub fn post(
+    pub fn answer(
         &self,
-        agent: Heeded,
-        (caller, project): (Sha256, &str),
+        mut agent: AgentHandle,
+        caller: Sha256,
+        project: &str,
         headers: &Headers,
         body: &[u8],
         cancelled: &Arc<AtomicBool>,
@@ -127,12 +138,10 @@ impl Endpoint {
             Err(refusal) => return Reply::new(400, refusal.to_line(&request.id)),
         };
         let _entry = in_session(&request.id).and_then(|name| self.running.enter(&name, cancelled));
-        let agent = headers
-            .session
-            .iter()
-            .fold(agent, |agent, it| agent.with_session(&format!("mcp {it}")));
-        let proxy = locked(&self.proxies).entry(project.to_owned()).or_default().clone();
-        let answer = request.answer(&agent, &proxy, revision, cancelled);
+        if let Some(session) = &headers.session {
+            agent = agent.in_session(&format!("mcp {session}"));
+        }
+        let answer = request.answer(&agent, &self.proxy(project).cancelled_by(cancelled), revision);
         let is_missing =
             revision == STATELESS_REVISION && answer.error_code() == Some(METHOD_NOT_FOUND);
         Reply {

@@ -1,9 +1,8 @@
 //! The protocol, on any transport: revisions and methods.
 
-use std::sync::atomic::AtomicBool;
-
-use heeded::Heeded;
+use heeded::agent::{self, Reply};
 use heeded::guard::{Call, Tool};
+use heeded::{AgentHandle, ErrorKind};
 use heeded_receipts::Json;
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -61,8 +60,11 @@ pub(crate) struct Request {
 
 impl Incoming {
     pub(crate) fn parse(line: &[u8]) -> Self {
-        let message = match serde_json::from_slice::<Message>(line) {
-            _ if line.starts_with(b"[") => {
+        let Ok(line) = str::from_utf8(line) else {
+            return Self::invalid(PARSE_ERROR, "Parse error");
+        };
+        let message = match serde_json::from_str::<Message>(line) {
+            _ if line.starts_with('[') => {
                 return Self::invalid(INVALID_REQUEST, "Batches are not supported");
             }
             Ok(message) => message,
@@ -126,13 +128,7 @@ impl Request {
         }
     }
 
-    pub(crate) fn answer(
-        &self,
-        heeded: &Heeded,
-        proxy: &Proxy,
-        revision: &str,
-        cancelled: &AtomicBool,
-    ) -> Answer {
+    pub(crate) fn answer(&self, agent: &AgentHandle, proxy: &Proxy, revision: &str) -> Answer {
         let about = || json!({ "name": "heeded", "version": env!("CARGO_PKG_VERSION") });
         let answer = match &*self.method {
             "initialize" if revision != STATELESS_REVISION => Answer::result(&json!({
@@ -146,20 +142,14 @@ impl Request {
             "tools/list" if self.params.cursor.is_some() => {
                 Answer::error(INVALID_PARAMS, "Invalid cursor")
             }
-            "tools/list" => list(heeded),
-            "tools/call" => self.call(heeded, proxy, revision, cancelled),
+            "tools/list" => list(agent),
+            "tools/call" => self.call(agent, proxy, revision),
             _ => Answer::error(METHOD_NOT_FOUND, "Method not found"),
         };
         in_revision(answer, revision, self.method != "tools/call")
     }
 
-    fn call(
-        &self,
-        heeded: &Heeded,
-        proxy: &Proxy,
-        revision: &str,
-        cancelled: &AtomicBool,
-    ) -> Answer {
+    fn call(&self, agent: &AgentHandle, proxy: &Proxy, revision: &str) -> Answer {
         let (params, operation) = (&self.params, self.meta.operation.as_deref());
         let arguments = params.arguments.as_deref().map_or("{}", RawValue::get);
         // A server that splits lines at a carriage return would see a second message in these.
@@ -172,13 +162,13 @@ impl Request {
         };
         let outcome = if name.contains("__") {
             let call = operation.into_iter().fold(Call::new(name, arguments), Call::with_operation);
-            proxy.call(heeded, call, cancelled)
+            proxy.call(agent, call)
         } else {
-            own_tools::call(heeded, name, arguments)
+            own_tools::call(agent, name, arguments)
         };
-        outcome.unwrap_or_else(|refusal| match refusal.code {
-            "unknown_tool" => Answer::error(INVALID_PARAMS, &refusal.message),
-            "invalid_arguments" if revision == "2025-06-18" => {
+        outcome.unwrap_or_else(|refusal| match refusal.kind() {
+            ErrorKind::UnknownTool => Answer::error(INVALID_PARAMS, &refusal.message),
+            ErrorKind::InvalidArguments if revision == "2025-06-18" => {
                 Answer::error(INVALID_PARAMS, &refusal.message)
             }
             _ => Answer::structured(&json!(refusal), true),
@@ -186,9 +176,10 @@ impl Request {
     }
 }
 
-fn list(heeded: &Heeded) -> Answer {
-    let guarded = match heeded.tools() {
-        Ok(tools) => tools,
+fn list(agent: &AgentHandle) -> Answer {
+    let guarded = match agent.ask(agent::Request::Tools) {
+        Ok(Reply::Tools(tools)) => tools,
+        Ok(other) => return Answer::error(INTERNAL_ERROR, other.unexpected().message()),
         Err(error) => return Answer::error(INTERNAL_ERROR, error.message()),
     };
     let own = own_tools::DEFINITIONS.parse::<Json>().unwrap_or_default();

@@ -5,11 +5,14 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use heeded::Heeded;
-use heeded::guard::{Admitted, Call, Dispatched, Effect, Launch, Refusal, Server, Tool};
+use heeded::agent::{Reply, Request};
+use heeded::guard::{
+    Call, Captures, Effect, Launch, Permit, Reached, Refusal, Server, Tool, Upstreams,
+};
+use heeded::{AgentHandle, Sha256};
 use serde_json::json;
 
-use crate::own_tools;
+use crate::own_tools::refusal;
 use crate::upstream::{Upstream, locked};
 use crate::wire::{Answer, Object, member, raw};
 
@@ -19,68 +22,49 @@ const MAX_RESULT_BYTES: usize = 48 << 10;
 /// A server's process, with what it was started from.
 type Running = Option<(Launch, Arc<Upstream>)>;
 
-/// The upstream servers, each started when it is first needed.
-#[derive(Default)]
-pub(crate) struct Proxy(Mutex<HashMap<String, Arc<Mutex<Running>>>>);
+/// The upstream servers, each started when it is first needed. Clones share them.
+#[derive(Clone, Default)]
+pub(crate) struct Proxy {
+    servers: Arc<Mutex<HashMap<String, Arc<Mutex<Running>>>>>,
+    /// Set when the client cancels the request that this clone serves.
+    cancelled: Arc<AtomicBool>,
+}
+
+/// A tool as its running server offers it now.
+struct LiveTool<'a> {
+    tool: Tool,
+    upstream: Arc<Upstream>,
+    timeout: Duration,
+    cancelled: &'a AtomicBool,
+}
+
+/// The way to a project's upstream MCP servers, for [`AgentHandle::with_upstreams`]. Each server is
+/// started when it is first needed, and stopped when this is dropped. A call's result is its
+/// server's answer, as `{"result": ...}` or `{"error": ...}`.
+pub fn upstreams() -> Arc<dyn Upstreams> {
+    Arc::new(Proxy::default())
+}
 
 impl Proxy {
-    pub(crate) fn call(
-        &self,
-        heeded: &Heeded,
-        call: Call,
-        cancelled: &AtomicBool,
-    ) -> Result<Answer, Refusal> {
-        let (tool, server) = heeded.route(call.tool())?;
-        // A server that is down or busy must not hide a receipt, or delay a refusal.
-        if let Some(known) = heeded.answer_without_running(&call) {
-            return relayed(known);
-        }
-        let failed = |cause| {
-            Refusal::new(
-                "upstream_unavailable",
-                format!("Not run: the tool's server failed, since {cause}."),
-            )
-        };
-        let upstream = self.upstream(&server).map_err(failed)?;
-        // Asked each time, since a server need not announce that it has changed.
-        let listed = upstream.tools().map_err(failed)?;
-        let mut live = listed
-            .iter()
-            .filter_map(|it| Tool::new(&server.name, it).ok())
-            .filter(|it| it.name == tool.name);
-        let (Some(live), None) = (live.next(), live.next()) else {
-            return Err(Refusal::new(
-                "schema_drift",
-                "This tool is no longer offered as its owner accepted it.",
-            ));
-        };
-        if cancelled.load(Ordering::Relaxed) {
-            return Err(Refusal::new("cancelled", "Not run: it was cancelled."));
-        }
+    /// The same servers, for one request that this flag cancels.
+    pub(crate) fn cancelled_by(&self, cancelled: &Arc<AtomicBool>) -> Self {
+        Self { servers: self.servers.clone(), cancelled: cancelled.clone() }
+    }
 
-        let run = |admitted: &Admitted| {
-            let (name, arguments) = (raw(&live.definition.get("name")), admitted.arguments());
-            let params = format!(r#""name":{name},"arguments":{arguments}"#);
-            // A backend that journals these can be read back.
-            let meta = [("heeded/operation", admitted.id()), ("heeded/run", admitted.run())];
-            let meta =
-                meta.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?.into())));
-            let timeout = Duration::from_millis(server.timeout_ms);
-            match upstream.request("tools/call", &params, meta.collect(), timeout, cancelled) {
-                Ok(answer) if answer.is_error() => {
-                    Effect::Failed(raw(&fitted(heeded, answer)).to_string())
-                }
-                Ok(answer) => Effect::Answered(raw(&fitted(heeded, answer)).to_string()),
-                Err(cause) => Effect::Unknown(cause),
-            }
-        };
-        relayed(heeded.dispatch(&call.with_live_schema(live.schema_sha256), run))
+    pub(crate) fn call(&self, agent: &AgentHandle, call: Call) -> Result<Answer, Refusal> {
+        let agent = agent.clone().with_upstreams(Arc::new(self.clone()));
+        match agent.ask(Request::Call(call)).map_err(refusal)? {
+            Reply::Ran { call, result } => Ok(with_receipt(&result, call, false)),
+            Reply::Replayed { call, result } => Ok(with_receipt(&result, Some(call), true)),
+            Reply::Refused(refusal) => Err(refusal),
+            other => Err(refusal(other.unexpected())),
+        }
     }
 
     fn upstream(&self, server: &Server) -> Result<Arc<Upstream>, String> {
         let launch = server.launch.as_ref().ok_or("only its own host can run it")?;
         // One lock a server, so that a slow start holds up no other.
-        let slot = locked(&self.0).entry(server.name.clone()).or_default().clone();
+        let slot = locked(&self.servers).entry(server.name.clone()).or_default().clone();
         let mut running = locked(&slot);
         match &*running {
             Some((started_from, upstream)) if started_from == launch && upstream.is_alive() => {
@@ -91,16 +75,59 @@ impl Proxy {
     }
 }
 
-fn relayed(dispatched: Dispatched) -> Result<Answer, Refusal> {
-    match dispatched {
-        Dispatched::Ran { call, result } => Ok(with_receipt(&result, call, false)),
-        Dispatched::Replayed { call, result } => Ok(with_receipt(&result, Some(call), true)),
-        Dispatched::Refused(refusal) => Err(refusal),
+impl Upstreams for Proxy {
+    fn reach(&self, tool: &Tool, server: &Server) -> Result<Box<dyn Reached + '_>, Refusal> {
+        let failed = |cause| {
+            let message = format!("Not run: the tool's server failed, since {cause}.");
+            Refusal::new("upstream_unavailable", message)
+        };
+        let upstream = self.upstream(server).map_err(failed)?;
+        // The server is asked each time, since it need not announce that it has changed.
+        let listed = upstream.tools().map_err(failed)?;
+        let mut namesakes = listed
+            .iter()
+            .filter_map(|definition| Tool::new(&server.name, definition).ok())
+            .filter(|offered| offered.name == tool.name);
+        let (Some(tool), None) = (namesakes.next(), namesakes.next()) else {
+            let message = "This tool is no longer offered as its owner accepted it.";
+            return Err(Refusal::new("schema_drift", message));
+        };
+        if self.cancelled.load(Ordering::Relaxed) {
+            return Err(Refusal::new("cancelled", "Not run: it was cancelled."));
+        }
+        let timeout = Duration::from_millis(server.timeout_ms);
+        Ok(Box::new(LiveTool { tool, upstream, timeout, cancelled: &self.cancelled }))
+    }
+}
+
+impl Reached for LiveTool<'_> {
+    fn live_schema(&self) -> Sha256 {
+        self.tool.schema_sha256
+    }
+
+    fn run(&self, permit: &Permit, captures: &Captures<'_>) -> Effect {
+        let name = raw(&self.tool.definition.get("name"));
+        // The server would take a line of the arguments for a message of its own. They are valid
+        // JSON, in which a line break is only ever white space.
+        let arguments = permit.arguments().replace(['\r', '\n'], " ");
+        let params = format!(r#""name":{name},"arguments":{arguments}"#);
+        // A backend that journals these can be read back.
+        let meta = [("heeded/operation", permit.id()), ("heeded/run", permit.run())]
+            .into_iter()
+            .filter_map(|(key, value)| Some((key.to_owned(), value?.into())))
+            .collect();
+        match self.upstream.request("tools/call", &params, meta, self.timeout, self.cancelled) {
+            Ok(answer) => {
+                let effect = if answer.is_error() { Effect::Failed } else { Effect::Answered };
+                effect(raw(&fitted(captures, answer)).to_string())
+            }
+            Err(cause) => Effect::Unknown(cause),
+        }
     }
 }
 
 /// The answer itself or, if it is long text, an outline and the id of a capture that holds it.
-fn fitted(heeded: &Heeded, answer: Answer) -> Answer {
+fn fitted(captures: &Captures<'_>, answer: Answer) -> Answer {
     let Answer::Result(result) = &answer else { return answer };
     let blocks = member::<Vec<Object>>(result, "content").unwrap_or_default();
     let texts: Option<Vec<String>> = blocks.iter().map(|block| member(block, "text")).collect();
@@ -108,7 +135,7 @@ fn fitted(heeded: &Heeded, answer: Answer) -> Answer {
     // A host shows images and sound in its own way.
     let Some(texts) = texts.filter(|_| size > MAX_RESULT_BYTES) else { return answer };
 
-    let keep = |text: &str| heeded.keep_capture(text);
+    let keep = |text: &str| captures.keep(text);
     let kept = match texts.as_slice() {
         [only] if !result.contains_key("structuredContent") => keep(only).map(|id| (id, None)),
         [only] => keep(only).and_then(|id| Ok((id, Some(keep(raw(result).get())?)))),
@@ -120,7 +147,7 @@ fn fitted(heeded: &Heeded, answer: Answer) -> Answer {
         "capture_id": id,
         "whole_result_capture_id": whole,
         "note": "The result is large, and was kept whole. Use capture_read to select from it or page it.",
-        "first_page": own_tools::first_look(heeded, &id),
+        "first_page": captures.first_page(&id).ok(),
     });
     Answer::structured(&summary, member(result, "isError").unwrap_or(false))
 }

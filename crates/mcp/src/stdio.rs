@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 use std::thread::{self, Scope};
 
-use heeded::Heeded;
+use heeded::AgentHandle;
 use serde_json::value::RawValue;
 
 use crate::protocol::{Incoming, Request};
@@ -16,8 +16,8 @@ use crate::wire::{self, Answer, INTERNAL_ERROR, INVALID_REQUEST};
 
 const MAX_CALLS_AT_ONCE: usize = 64;
 
-struct Server<'a, W> {
-    heeded: &'a Heeded,
+struct Server<W> {
+    agent: AgentHandle,
     output: Mutex<W>,
     proxy: Proxy,
     /// Set by `initialize`.
@@ -25,15 +25,20 @@ struct Server<'a, W> {
     running: Running,
 }
 
-/// Serves one client as the agent that `heeded` acts for, until the input ends and the calls that
-/// are running have been settled.
-pub fn serve(
-    heeded: &Heeded,
+/// Serves one client as this agent, until the input ends and the calls that are running have been
+/// settled.
+pub fn serve_agent(
+    agent: AgentHandle,
     mut input: impl BufRead,
     output: impl Write + Send,
 ) -> io::Result<()> {
-    let (proxy, revision, running) = Default::default();
-    let server = Server { heeded, output: Mutex::new(output), proxy, revision, running };
+    let server = Server {
+        agent,
+        output: Mutex::new(output),
+        proxy: Proxy::default(),
+        revision: Mutex::default(),
+        running: Running::default(),
+    };
     thread::scope(|scope| {
         while let Some(line) = wire::read_line(&mut input)? {
             let incoming = match line.as_deref().map(<[u8]>::trim_ascii) {
@@ -54,7 +59,7 @@ pub fn serve(
     })
 }
 
-impl<W: Write + Send> Server<'_, W> {
+impl<W: Write + Send> Server<W> {
     fn request<'scope>(&'scope self, request: Request, scope: &'scope Scope<'scope, '_>) {
         let (id, opened) = (request.id.clone(), *locked(&self.revision));
         let revision = match request.revision(opened) {
@@ -65,8 +70,7 @@ impl<W: Write + Send> Server<'_, W> {
             *locked(&self.revision) = Some(revision);
         }
         if request.method != "tools/call" {
-            return self
-                .send(&id, &request.answer(self.heeded, &self.proxy, revision, &false.into()));
+            return self.send(&id, &request.answer(&self.agent, &self.proxy, revision));
         }
         let cancelled = Arc::default();
         let Some(entry) = self
@@ -83,7 +87,8 @@ impl<W: Write + Send> Server<'_, W> {
             );
         };
         let run = move || {
-            let answer = request.answer(self.heeded, &self.proxy, revision, &cancelled);
+            let answer =
+                request.answer(&self.agent, &self.proxy.cancelled_by(&cancelled), revision);
             drop(entry);
             if !cancelled.load(Ordering::Relaxed) {
                 self.send(&request.id, &answer);

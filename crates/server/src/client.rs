@@ -8,11 +8,9 @@ use ureq::http::{Response, Uri};
 use ureq::tls::{RootCerts, TlsConfig};
 use ureq::{Agent, Proxy};
 
-use crate::{AGENT_PATH, COMMAND_PATH, HOOK_PATH, MCP_PATH, RUN_HEADER};
+use crate::{AGENT_PATH, MCP_PATH, RUN_HEADER};
 
-/// A host that waits for a hook any longer lets its call through.
-const HOOK_PATIENCE: Duration = Duration::from_secs(5);
-const COMMAND_PATIENCE: Duration = Duration::from_secs(600);
+const CONNECT_PATIENCE: Duration = Duration::from_secs(5);
 const MAX_ANSWER_BYTES: u64 = 256 << 20;
 
 /// One server, for the agent that holds one token.
@@ -25,7 +23,15 @@ pub struct Client {
 
 impl Transport for Client {
     fn exchange(&self, message: &[u8], patience: Duration) -> Result<Vec<u8>> {
-        self.accepted(self.post(AGENT_PATH, &[], message, Some(patience))?)
+        let response = self.post(AGENT_PATH, &[], message, Some(patience))?;
+        if is_from_an_older_server(&response) {
+            return Err(Error::new(
+                "version_mismatch",
+                format!("{} has no {AGENT_PATH}, so it is older than this program", self.url),
+                "upgrade the server first; if it is up to date, check HEEDED_URL",
+            ));
+        }
+        self.accepted(response)
     }
 }
 
@@ -50,7 +56,7 @@ impl Client {
             // A redirect would carry the token to a host that nobody named.
             .max_redirects(0)
             .proxy(Proxy::try_from_env().filter(|_| !is_local))
-            .timeout_connect(Some(HOOK_PATIENCE))
+            .timeout_connect(Some(CONNECT_PATIENCE))
             .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build());
         Ok(Self { http: config.build().into(), url, token: token.trim().into(), run })
     }
@@ -58,16 +64,6 @@ impl Client {
     /// The server's URL.
     pub fn url(&self) -> &str {
         &self.url
-    }
-
-    /// Sends an agent's command, and gives the answer.
-    pub fn command(&self, request: &[u8]) -> Result<Vec<u8>> {
-        self.accepted(self.post(COMMAND_PATH, &[], request, Some(COMMAND_PATIENCE))?)
-    }
-
-    /// Sends a step of a hook, and gives the answer.
-    pub fn hook(&self, request: &[u8]) -> Result<Vec<u8>> {
-        self.accepted(self.post(HOOK_PATH, &[], request, Some(HOOK_PATIENCE))?)
     }
 
     pub(crate) fn post(
@@ -103,7 +99,7 @@ impl Client {
         exchange().map_err(|cause: ureq::Error| self.unavailable(&cause.to_string()))
     }
 
-    fn accepted(&self, response: Response<Vec<u8>>) -> Result<Vec<u8>> {
+    pub(crate) fn accepted(&self, response: Response<Vec<u8>>) -> Result<Vec<u8>> {
         if response.status() == 200 {
             Ok(response.into_body())
         } else {
@@ -133,4 +129,14 @@ impl Client {
             },
         )
     }
+}
+
+/// The first release hands a path that it does not know to its dashboard, which refuses with a page.
+/// A 404 that holds an error of ours is about an id, and not about the path.
+fn is_from_an_older_server(response: &Response<Vec<u8>>) -> bool {
+    const DASHBOARD_REFUSAL: &str = r#"<div class="failure" role="alert">"#;
+    response.status().is_client_error()
+        && serde_json::from_slice::<Error>(response.body()).is_err()
+        && (response.status() == 404
+            || String::from_utf8_lossy(response.body()).contains(DASHBOARD_REFUSAL))
 }

@@ -7,12 +7,13 @@ use std::time::Duration;
 
 use axum::Router;
 use axum::serve::ListenerExt;
+use heeded::agent::Gateway;
 use heeded::{Error, Heeded, Result};
-use heeded_dashboard::{Origins, Pages};
+use heeded_dashboard::Pages;
+use heeded_http::Origins;
 use tokio::runtime::Runtime;
 use tokio::task::JoinHandle;
 
-use crate::Commands;
 use crate::limits::Limits;
 use crate::routes::{self, Site};
 
@@ -35,7 +36,7 @@ pub struct Settings {
 /// A server that has its port.
 pub struct Server {
     listener: TcpListener,
-    site: Arc<Site>,
+    pub(crate) site: Site,
     pages: Pages,
     runtime: Runtime,
     told_to_stop: JoinHandle<()>,
@@ -44,15 +45,14 @@ pub struct Server {
 impl Server {
     /// Checks the store, and binds. The dashboard is that of the owner's project, and `on_link` is
     /// given each of its one-time links in turn.
-    pub fn bind(
+    pub fn new(
         owner: Heeded,
         settings: &Settings,
-        commands: Commands,
         on_link: impl Fn(u16, &str) + Send + Sync + 'static,
     ) -> Result<Self> {
-        // It has no token, so nothing that is made from it can act as the owner.
-        let agents = owner.as_agent("");
-        owner.require_owner().and_then(|()| agents.check_store())?;
+        owner.require_owner()?;
+        let gateway = Gateway::new(&owner);
+        gateway.check_store()?;
         let unbound = |cause| {
             Error::new(
                 "port_unavailable",
@@ -65,13 +65,13 @@ impl Server {
         let origins = Origins::new(address, settings.public_url.as_deref())?;
         let pages = Pages::new(owner, origins.clone(), move |link| on_link(address.port(), link))?;
         let site = Site {
-            agents,
+            gateway,
             origins,
             is_private: address.ip().is_loopback(),
             limits: Limits::new(settings.rate),
             max_body_bytes: settings.max_body_bytes,
             mcp: Default::default(),
-            commands,
+            released_commands: None,
             working: Arc::default(),
         };
         let runtime =
@@ -79,7 +79,7 @@ impl Server {
         // From here on, so that a signal that follows the announcement is never missed.
         let told_to_stop =
             runtime.block_on(async { signalled().map(tokio::spawn) }).map_err(failed)?;
-        Ok(Self { listener, site: site.into(), pages, runtime, told_to_stop })
+        Ok(Self { listener, site, pages, runtime, told_to_stop })
     }
 
     /// Its URL: the public one, if there is one.
@@ -101,6 +101,7 @@ impl Server {
     /// that are running, and stops the upstream servers.
     pub fn serve(self) -> Result<()> {
         let Self { listener, site, pages, runtime, told_to_stop } = self;
+        let site = Arc::new(site);
         let served = runtime.block_on(serve(
             listener,
             routes::router(site.clone()).merge(pages.router()),

@@ -4,7 +4,7 @@ use std::io::{self, BufRead, Write};
 use std::sync::{Mutex, PoisonError};
 use std::thread;
 
-use heeded::Result;
+use heeded::{ErrorKind, Result};
 use heeded_mcp::http::Headers;
 use serde::Deserialize;
 use serde_json::json;
@@ -51,9 +51,9 @@ impl Client {
         headers: &Headers,
         output: &Mutex<impl Write>,
     ) -> Option<String> {
-        let (answer, session) = self.exchange(line, headers).or_else(|error| {
+        let (answer, session) = self.post_line(line, headers).or_else(|error| {
             let Message { id } = serde_json::from_slice(line)?;
-            let unknown = if error.code() == "server_unavailable" { " If this was a call, it may or may not have run." } else { "" };
+            let unknown = if error.kind() == ErrorKind::ServerUnavailable { " If this was a call, it may or may not have run." } else { "" };
             let error = json!({ "code": INTERNAL_ERROR, "message": format!("{error}.{unknown}"), "data": { "code": error.code() } });
             serde_json::Result::Ok((format!("{{\"jsonrpc\":\"2.0\",\"id\":{id},\"error\":{error}}}\n").into(), None))
         }).ok()?;
@@ -62,7 +62,7 @@ impl Client {
         session
     }
 
-    fn exchange(&self, line: &[u8], headers: &Headers) -> Result<(Vec<u8>, Option<String>)> {
+    fn post_line(&self, line: &[u8], headers: &Headers) -> Result<(Vec<u8>, Option<String>)> {
         let Headers { session, revision, method, name } = headers;
         let headers = [
             (SESSION_HEADER, session),

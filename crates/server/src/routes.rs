@@ -1,21 +1,22 @@
 //! What a request passes before it is answered: origin, token, rate and size, in that order.
 
-use std::future::poll_fn;
-use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use axum::Router;
-use axum::body::{Body, HttpBody};
+use axum::body::{Body, Bytes, HttpBody};
 use axum::extract::{Request, State};
 use axum::http::request::Parts;
-use axum::http::{HeaderName, HeaderValue, Method, StatusCode, header};
+use axum::http::{HeaderValue, Method, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{any, get};
-use heeded::{Error, Heeded, Result, Sha256};
-use heeded_dashboard::Origins;
+use heeded::agent::{Gateway, Visitor};
+use heeded::evidence::Name;
+use heeded::{Error, ErrorKind, Result, Sha256};
+use heeded_http::{Origins, status_of};
 use heeded_mcp::http::{Endpoint, Headers};
+use http_body_util::{BodyExt, LengthLimitError, Limited};
 use tokio::time::timeout;
 
 use crate::limits::{Limits, Place};
@@ -24,29 +25,33 @@ use crate::{AGENT_PATH, COMMAND_PATH, HOOK_PATH, MCP_PATH, RUN_HEADER, SESSION_H
 const BODY_PATIENCE: Duration = Duration::from_secs(30);
 const DISCARD_PATIENCE: Duration = Duration::from_secs(1);
 
-/// Answers an agent's command with JSON. The command line supplies it.
-pub type Commands = fn(&Heeded, &[u8]) -> Result<String>;
+type ReleasedCommands = Box<dyn Fn(&Caller, &[u8]) -> Result<String> + Send + Sync>;
 
 pub(crate) struct Site {
-    /// Each request's service is made from this, and shares its store.
-    pub(crate) agents: Heeded,
+    pub(crate) gateway: Gateway,
     pub(crate) origins: Origins,
     /// On loopback, a name that is not ours is a page that has rebound its own.
     pub(crate) is_private: bool,
     pub(crate) limits: Limits,
     pub(crate) max_body_bytes: usize,
     pub(crate) mcp: Endpoint,
-    pub(crate) commands: Commands,
+    pub(crate) released_commands: Option<ReleasedCommands>,
     /// Each piece of blocking work holds a clone.
     pub(crate) working: Arc<()>,
 }
 
-/// Whose token has been accepted.
-struct Caller {
-    token: String,
+/// An agent whose token has been accepted for one request.
+pub(crate) struct Caller {
+    pub(crate) visitor: Visitor,
+    pub(crate) token: String,
+    pub(crate) run: Option<Name>,
     project: String,
     _place: Place,
 }
+
+/// A caller whose body is still on its way. It holds the store's connections, which cannot be closed
+/// on the runtime's own thread, so one that is never answered is dropped on another.
+struct Waiting(Option<Caller>);
 
 /// Sets its flag when the request's future is dropped, as it is when the client disconnects.
 struct OnDisconnect(Arc<AtomicBool>);
@@ -61,7 +66,7 @@ pub(crate) fn router(site: Arc<Site>) -> Router {
 
 /// It gives no cause, since anybody may ask.
 async fn health(State(site): State<Arc<Site>>) -> Response {
-    match site.blocking(|site| site.agents.check_store()).await {
+    match site.blocking(|site| site.gateway.check_store()).await {
         Ok(()) => json(StatusCode::OK, r#"{"ok":true}"#.into()),
         Err(error) => json(
             StatusCode::SERVICE_UNAVAILABLE,
@@ -76,7 +81,8 @@ async fn for_agent(State(site): State<Arc<Site>>, request: Request) -> Response 
         Ok(response) => response,
         Err(error) => {
             // A client that is still sending would see a broken connection, and not the refusal.
-            let _ = timeout(DISCARD_PATIENCE, read(&mut body, |_| Ok(()))).await;
+            let discard = async { while let Some(Ok(_)) = body.frame().await {} };
+            let _ = timeout(DISCARD_PATIENCE, discard).await;
             refusal(&error)
         }
     }
@@ -85,7 +91,7 @@ async fn for_agent(State(site): State<Arc<Site>>, request: Request) -> Response 
 impl Site {
     async fn answer(self: &Arc<Self>, head: &Parts, body: &mut Body) -> Result<Response> {
         self.origins.check(&head.headers, self.is_private)?;
-        let caller = self.admit(head).await?;
+        let mut waiting = self.admit(head).await?;
         if head.method != Method::POST {
             return Err(Error::new(
                 "method_not_allowed",
@@ -93,8 +99,8 @@ impl Site {
                 "there is no stream to open, and no session to end",
             ));
         }
-        let (body, path, run) =
-            (self.body(body).await?, head.uri.path().to_owned(), text(head, RUN_HEADER));
+        let body = self.body(body).await?;
+        let path = head.uri.path().to_owned();
         let headers = Headers {
             session: text(head, SESSION_HEADER),
             revision: text(head, "mcp-protocol-version"),
@@ -104,84 +110,79 @@ impl Site {
         let cancelled = Arc::<AtomicBool>::default();
         let _watch = headers.cancels_by_disconnecting().then(|| OnDisconnect(cancelled.clone()));
         self.blocking(move |site| {
-            let caller = &caller;
-            let agent = site.agents.as_agent(&caller.token).elsewhere();
-            let agent =
-                run.map(|it| it.parse()).transpose()?.into_iter().fold(agent, Heeded::with_run);
-            match &*path {
-                COMMAND_PATH => Ok(json(StatusCode::OK, (site.commands)(&agent, &body)?)),
-                AGENT_PATH => {
-                    Ok(json(StatusCode::OK, heeded::agent::Visitor::of(agent)?.answer(&body)?))
+            let caller = waiting.0.take().ok_or_else(failed)?;
+            let answer = match &*path {
+                AGENT_PATH => caller.visitor.answer(&body),
+                HOOK_PATH => heeded_hosts::answer_released_hook(&caller.visitor, &body),
+                COMMAND_PATH => {
+                    site.released_commands.as_ref().ok_or_else(too_old)?(&caller, &body)
                 }
-                HOOK_PATH => Ok(json(StatusCode::OK, heeded_hosts::answer_relayed(agent, &body)?)),
-                _ => {
-                    let reply = site.mcp.post(
-                        agent,
-                        (Sha256::of(&caller.token), &caller.project),
-                        &headers,
-                        &body,
-                        &cancelled,
-                    );
-                    let mut response =
-                        json(StatusCode::from_u16(reply.status).unwrap_or_default(), reply.body);
-                    let session = reply.session.and_then(|it| HeaderValue::try_from(it).ok());
-                    response
-                        .headers_mut()
-                        .extend(session.map(|it| (HeaderName::from_static(SESSION_HEADER), it)));
-                    Ok(response)
-                }
-            }
+                _ => return Ok(site.answer_mcp(&caller, &headers, &body, &cancelled)),
+            };
+            Ok(json(StatusCode::OK, answer?))
         })
         .await
+    }
+
+    fn answer_mcp(
+        &self,
+        caller: &Caller,
+        headers: &Headers,
+        body: &[u8],
+        cancelled: &Arc<AtomicBool>,
+    ) -> Response {
+        let agent = caller.visitor.agent().clone();
+        let digest = Sha256::of(&caller.token);
+        let reply = self.mcp.answer(agent, digest, &caller.project, headers, body, cancelled);
+        let mut response = json(StatusCode::from_u16(reply.status).unwrap_or_default(), reply.body);
+        if let Some(Ok(session)) = reply.session.map(HeaderValue::try_from) {
+            response.headers_mut().insert(SESSION_HEADER, session);
+        }
+        response
     }
 
     /// A token that is known pays first, so that a flood of its requests never reaches the store.
-    async fn admit(self: &Arc<Self>, head: &Parts) -> Result<Caller> {
-        let given = text(head, "authorization");
-        let token = given
-            .as_ref()
-            .and_then(|it| it.split_once(' '))
-            .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
-        let missing = || {
-            Error::new(
-                "token_required",
-                "this needs an agent's token",
-                "send it as `Authorization: Bearer TOKEN`",
-            )
-        };
-        let token = token.ok_or_else(missing)?.1.trim().to_owned();
+    async fn admit(self: &Arc<Self>, head: &Parts) -> Result<Waiting> {
+        let token = bearer_token(head).ok_or_else(|| {
+            let hint = "send it as `Authorization: Bearer TOKEN`";
+            Error::new("token_required", "this needs an agent's token", hint)
+        })?;
+        let run = text(head, RUN_HEADER);
         let digest = Sha256::of(&token);
-        let paid = self
-            .limits
-            .knows(digest)
-            .then(|| self.limits.admit(digest, Instant::now()))
-            .transpose()?;
+        let pay = move |site: &Self| site.limits.admit(digest, Instant::now());
+        let paid = self.limits.knows(digest).then(|| pay(self)).transpose()?;
         self.blocking(move |site| {
-            let project = site.agents.as_agent(&token).own_project()?;
-            Ok(Caller {
-                token,
-                project,
-                _place: paid.map_or_else(|| site.limits.admit(digest, Instant::now()), Ok)?,
-            })
+            let visitor = site.gateway.let_in(&token)?;
+            let _place = paid.map_or_else(|| pay(site), Ok)?;
+            let run: Option<Name> = run.map(|name| name.parse()).transpose()?;
+            let project = visitor.project()?;
+            let visitor = visitor.with_upstreams(site.mcp.upstreams(&project));
+            let visitor = run.iter().cloned().fold(visitor, Visitor::in_run);
+            Ok(Waiting(Some(Caller { visitor, token, run, project, _place })))
         })
         .await
     }
 
-    async fn body(&self, body: &mut Body) -> Result<Vec<u8>> {
-        let (most, mut bytes) = (self.max_body_bytes, Vec::new());
-        let within = |size: u64| match size <= most as u64 {
-            true => Ok(()),
-            false => Err(Error::new(
-                "body_too_large",
-                format!("the request is over this server's limit of {most} bytes"),
-                "nothing was done; send less",
-            )),
+    /// `Limited` is the limit behind axum's extractors. They would use the body up, and the rest of
+    /// one that is refused must still be discarded.
+    async fn body(&self, body: &mut Body) -> Result<Bytes> {
+        let most = self.max_body_bytes;
+        let too_large = || {
+            let message = format!("the request is over this server's limit of {most} bytes");
+            Error::new("body_too_large", message, "nothing was done; send less")
         };
-        within(body.size_hint().lower())?;
-        let keep =
-            |chunk: &[u8]| within((bytes.len() + chunk.len()) as u64).map(|()| bytes.extend(chunk));
-        timeout(BODY_PATIENCE, read(body, keep)).await.unwrap_or_else(|_| Err(cut_short()))?;
-        Ok(bytes)
+        if body.size_hint().lower() > most as u64 {
+            return Err(too_large());
+        }
+        match timeout(BODY_PATIENCE, Limited::new(body, most).collect()).await {
+            Ok(Ok(whole)) => Ok(whole.to_bytes()),
+            Ok(Err(cause)) if cause.is::<LengthLimitError>() => Err(too_large()),
+            _ => Err(Error::new(
+                "body_incomplete",
+                "the request's body did not arrive whole within 30 seconds",
+                "nothing was done; try again",
+            )),
+        }
     }
 
     async fn blocking<T: Send + 'static>(
@@ -190,13 +191,17 @@ impl Site {
     ) -> Result<T> {
         let held = (self.clone(), self.working.clone());
         let done = tokio::task::spawn_blocking(move || (work(&held.0), drop(held)).0).await;
-        done.unwrap_or_else(|_| {
-            Err(Error::new(
-                "runtime_unavailable",
-                "the server failed while it answered",
-                "look before you try again",
-            ))
-        })
+        done.unwrap_or_else(|_| Err(failed()))
+    }
+}
+
+impl Drop for Waiting {
+    fn drop(&mut self) {
+        if let Some(caller) = self.0.take()
+            && let Ok(runtime) = tokio::runtime::Handle::try_current()
+        {
+            runtime.spawn_blocking(move || drop(caller));
+        }
     }
 }
 
@@ -206,19 +211,20 @@ impl Drop for OnDisconnect {
     }
 }
 
-async fn read(body: &mut Body, mut take: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
-    while let Some(frame) = poll_fn(|context| Pin::new(&mut *body).poll_frame(context)).await {
-        frame.map_err(|_| cut_short())?.data_ref().map_or(Ok(()), |chunk| take(chunk))?;
-    }
-    Ok(())
+fn failed() -> Error {
+    let message = "the server failed while it answered";
+    Error::new("runtime_unavailable", message, "look before you try again")
 }
 
-fn cut_short() -> Error {
-    Error::new(
-        "body_incomplete",
-        "the request's body did not arrive whole within 30 seconds",
-        "nothing was done; try again",
-    )
+fn too_old() -> Error {
+    let message = "this server does not take the commands of the first release";
+    Error::new("version_mismatch", message, "upgrade heeded on this machine")
+}
+
+fn bearer_token(head: &Parts) -> Option<String> {
+    let given = text(head, "authorization")?;
+    let (scheme, token) = given.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim().to_owned())
 }
 
 fn text(head: &Parts, name: &str) -> Option<String> {
@@ -235,14 +241,16 @@ fn json(status: StatusCode, body: String) -> Response {
 }
 
 fn refusal(error: &Error) -> Response {
-    let (status, extra) = match error.code() {
-        "token_required" | "token_unknown" => {
+    let (status, extra) = match error.kind() {
+        ErrorKind::Unauthenticated => {
             (StatusCode::UNAUTHORIZED, Some((header::WWW_AUTHENTICATE, "Bearer")))
         }
-        "method_not_allowed" => (StatusCode::METHOD_NOT_ALLOWED, Some((header::ALLOW, "POST"))),
-        "rate_limited" => (StatusCode::TOO_MANY_REQUESTS, Some((header::RETRY_AFTER, "1"))),
-        "body_too_large" => (StatusCode::PAYLOAD_TOO_LARGE, None),
-        _ => (heeded_dashboard::status_of(error), None),
+        ErrorKind::MethodNotAllowed => {
+            (StatusCode::METHOD_NOT_ALLOWED, Some((header::ALLOW, "POST")))
+        }
+        ErrorKind::RateLimited => (StatusCode::TOO_MANY_REQUESTS, Some((header::RETRY_AFTER, "1"))),
+        ErrorKind::BodyTooLarge => (StatusCode::PAYLOAD_TOO_LARGE, None),
+        _ => (status_of(error), None),
     };
     // What is wrong with the store is the owner's to read and to mend.
     let outage = Error::new(
@@ -250,12 +258,8 @@ fn refusal(error: &Error) -> Response {
         "the server cannot use its store",
         "try again, or ask the owner to run `heeded doctor` there",
     );
-    let error =
-        if status == StatusCode::SERVICE_UNAVAILABLE && error.code() != "store_commit_unknown" {
-            &outage
-        } else {
-            error
-        };
+    let is_outage = matches!(error.kind(), ErrorKind::Store | ErrorKind::StoreRestored);
+    let error = if is_outage { &outage } else { error };
     let mut response = json(status, serde_json::json!(error).to_string());
     response
         .headers_mut()

@@ -4,7 +4,7 @@ mod hostile;
 mod identities;
 mod library;
 mod obstacles;
-mod protocol;
+pub(crate) mod protocol;
 mod separation;
 
 use std::fs;

@@ -1,5 +1,8 @@
 //! The MCP revisions, and results on their way back.
 
+use std::io::Write;
+
+use heeded::Sha256;
 use serde_json::{Value, json};
 
 use super::{Client, Shop, outcome_of};
@@ -152,7 +155,7 @@ fn an_oversized_result_is_kept_for_its_agent_and_read_by_id() {
     }));
     let whole: String = pages.iter().map(|page| text_of(&page["content"])).collect();
     assert_eq!(
-        (heeded::Sha256::of(whole).to_string(), shop.effects().len()),
+        (Sha256::of(whole).to_string(), shop.effects().len()),
         (text_of(&pages[0]["sha256"]), 1)
     );
 
@@ -183,4 +186,74 @@ fn a_server_that_is_busy_or_down_hides_no_receipt_or_refusal() {
     assert_eq!(client.outcome("shop__print_label", "{}"), "needs_approval");
     assert_eq!(client.outcome("shop__rows", "{}"), "upstream_unavailable");
     assert_eq!(shop.effects().len(), 1);
+}
+
+#[test]
+fn a_message_that_is_not_utf_8_is_a_parse_error() {
+    let shop = Shop::new();
+    let mut client = shop.client();
+    let mut input = client.process.stdin.as_ref().unwrap();
+    input.write_all(b"{\"id\":1,\"method\":\"ping\",\"unread\":\"\xff\"}\n").unwrap();
+    assert_eq!(outcome_of(&client.receive()), "-32700");
+}
+
+#[test]
+fn an_applied_verdict_is_bound_to_its_file() {
+    let shop = Shop::new();
+    shop.sandbox.remember("Tag before release");
+    shop.sandbox.write("plan.txt", "ship it");
+    let mut client = shop.client();
+    let recall = client.own("recall", &json!({"question": "release", "artifact": "plan.txt"}));
+    assert_eq!(recall["packet"]["artifact_ref"], format!("sha256:{}", Sha256::of("ship it")));
+
+    shop.sandbox.write("plan.txt", "ship something else");
+    let mut verdict = applied(&recall);
+    assert_eq!(client.own("assess", &verdict)["code"], "artifact_changed");
+    verdict["artifact_sha256"] = json!(Sha256::of("ship it"));
+    assert_eq!(client.own("assess", &verdict)["code"], "artifact_changed", "the file is believed");
+    shop.sandbox.write("copy.txt", "ship it");
+    verdict["artifact"] = json!("copy.txt");
+    assert_eq!(client.own("assess", &verdict)["packet"]["status"], "applied");
+}
+
+/// The arguments of `assess` which say that a recall's first lesson was applied.
+pub(crate) fn applied(recall: &Value) -> Value {
+    let lessons = [&recall["lessons"][0]["id"]];
+    json!({"decision": recall["decision"], "verdict": "applied", "lessons": lessons, "reason": "Tagged."})
+}
+
+#[test]
+fn bound_corpora_are_within_reach() {
+    let shop = Shop::new();
+    let mut client = shop.client();
+    check_bound_corpora(&shop, |arguments| client.own("recall", arguments));
+}
+
+/// A time-bound and a revision-bound corpus each deliver only when `recall` meets their bound.
+pub(crate) fn check_bound_corpora(shop: &Shop, mut recall: impl FnMut(&Value) -> Value) {
+    shop.sandbox.remember("Tag before release");
+    let configuration = r#"
+        surface."agent.recall".corpora = ["recent"]
+        surface."agent.release".corpora = ["tagged"]
+        corpus.recent.freshness = { mode = "time_bound", max_age_seconds = 3600 }
+        corpus.tagged.freshness = { mode = "revision_bound", source_revision = "v1" }
+    "#;
+    shop.sandbox.write("heeded.toml", configuration);
+    shop.sandbox.json(&["config", "apply", "heeded.toml"]);
+    for (mut arguments, delivered) in [
+        (json!({}), 0),
+        (json!({"source_observed_at": "2020-01-01T00:00:00Z"}), 0),
+        (json!({"source_observed_at": jiff::Timestamp::now()}), 1),
+        (json!({"revision": "v1"}), 0),
+        (json!({"surface": "agent.release"}), 0),
+        (json!({"surface": "agent.release", "revision": "v2"}), 0),
+        (json!({"surface": "agent.release", "revision": "v1"}), 1),
+    ] {
+        arguments["question"] = json!("release");
+        let answer = recall(&arguments);
+        let lessons = answer["lessons"].as_array().map(Vec::len);
+        assert_eq!(lessons, Some(delivered), "{arguments}: {answer}");
+    }
+    let undated = recall(&json!({"question": "release", "source_observed_at": "today"}));
+    assert_eq!(undated["code"], "invalid_arguments");
 }

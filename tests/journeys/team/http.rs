@@ -3,10 +3,15 @@
 use std::net::TcpStream;
 use std::process::Command;
 use std::thread;
+use std::time::Duration;
 
-use serde_json::json;
+use heeded::Sha256;
+use heeded::agent::Transport;
+use heeded_server::Client;
+use serde_json::{Value, json};
 
 use super::Server;
+use crate::guard::protocol::{applied, check_bound_corpora};
 use crate::guard::{Shop, eventually};
 use crate::sandbox::{refused, text_of};
 use crate::web;
@@ -105,4 +110,86 @@ fn told_to_stop_it_finishes_and_records_the_running_write() {
     });
     assert!(server.process.wait().unwrap().success());
     assert_eq!(shop.client().outcome("shop__publish_notes", "{}"), "ran", "nothing is held");
+}
+
+fn own_tool(server: &Server, shop: &Shop, tool: &str, arguments: &Value) -> Value {
+    server.call(&shop.token, tool, arguments)["result"]["structuredContent"].take()
+}
+
+#[test]
+fn an_applied_verdict_is_bound_to_a_digest_and_no_file_is_opened() {
+    let shop = Shop::new();
+    shop.sandbox.remember("Tag before release");
+    shop.sandbox.write("plan.txt", "the server's own file");
+    let server = Server::start(&shop.sandbox, &[]);
+    let call = |tool, arguments: &Value| own_tool(&server, &shop, tool, arguments);
+    let mut question = json!({"question": "release", "artifact": "plan.txt"});
+    assert_eq!(call("recall", &question)["code"], "artifact_unreadable");
+    question["artifact_sha256"] = json!(Sha256::of("ship it"));
+
+    let mut verdict = applied(&call("recall", &question));
+    assert_eq!(call("assess", &verdict)["code"], "artifact_unreadable");
+    verdict["artifact_sha256"] = json!(Sha256::of("ship something else"));
+    assert_eq!(call("assess", &verdict)["code"], "artifact_changed");
+    verdict["artifact_sha256"] = json!(Sha256::of("ship it"));
+    assert_eq!(call("assess", &verdict)["packet"]["status"], "applied");
+}
+
+#[test]
+fn bound_corpora_are_within_reach() {
+    let shop = Shop::new();
+    let server = Server::start(&shop.sandbox, &[]);
+    check_bound_corpora(&shop, |arguments| own_tool(&server, &shop, "recall", arguments));
+}
+
+/// Sends one request of the agents' protocol.
+fn ask(url: &str, token: &str, request: &Value) -> heeded::Result<Value> {
+    let message = json!({"version": 1, "request": request}).to_string();
+    let answer =
+        Client::new(url, token, None)?.exchange(message.as_bytes(), Duration::from_secs(60))?;
+    Ok(serde_json::from_slice::<Value>(&answer).unwrap()["reply"].take())
+}
+
+#[test]
+fn the_protocol_runs_an_upstream_tool_and_no_line_of_its_arguments_is_a_message() {
+    let shop = Shop::new();
+    let server = Server::start(&shop.sandbox, &[]);
+    let call = |tool: &str, arguments: &str| {
+        let request = json!({"call": {"tool": tool, "arguments": arguments}});
+        ask(&server.url(), &shop.token, &request).unwrap()
+    };
+    assert_eq!(call("shop__print_label", "{}")["refused"]["code"], "needs_approval");
+    let in_a_string = call("shop__book_room", "{\"note\":\"a\nb\"}");
+    assert_eq!(in_a_string["refused"]["code"], "invalid_arguments");
+
+    let inner = r#"{"jsonrpc":"2.0","id":9,"method":"tools/call","params":{"name":"print_label","arguments":{}}}"#;
+    let ran = call("shop__book_room", &format!("{{\"note\":\r\n{inner}\n}}"));
+    assert!(text_of(&ran["ran"]["result"]).contains("1267650600228229401496703205393"), "{ran}");
+    let [effect] = &shop.effects()[..] else { panic!("{:?}", shop.effects()) };
+    assert_eq!(serde_json::from_str::<Value>(effect).unwrap()["params"]["name"], "book_room");
+}
+
+#[test]
+fn a_run_in_the_server_s_own_environment_is_no_agent_s() {
+    let shop = Shop::new();
+    let mut command = shop.sandbox.command(&["--json", "serve", "--port", "0"]);
+    let server = Server::of(command.env("HEEDED_RUN", "the-owners"));
+    assert_eq!(server.outcome(&shop.token, "shop__book_room", &json!({})), "ran");
+}
+
+#[test]
+fn a_server_without_the_protocol_must_be_upgraded_first() {
+    let shop = Shop::new();
+    let server = Server::start(&shop.sandbox, &[]);
+    let bare = tiny_http::Server::http("127.0.0.1:0").unwrap();
+    let bare_url = format!("http://{}", bare.server_addr());
+    thread::spawn(move || bare.recv().unwrap().respond(tiny_http::Response::empty(404)));
+    // An unknown path reaches the dashboard, as `/v1/agent` does in the first release.
+    for url in [format!("{}/older", server.url()), bare_url] {
+        let error = ask(&url, &shop.token, &json!("capabilities")).unwrap_err();
+        assert_eq!(error.code(), "version_mismatch");
+        assert!(error.hint().starts_with("upgrade the server first"));
+    }
+    let unknown_id = ask(&server.url(), &shop.token, &json!({"retrieval": {"id": "r-none"}}));
+    assert_eq!(unknown_id.unwrap_err().code(), "not_found");
 }
