@@ -6,8 +6,6 @@ use serde::Serialize;
 
 use crate::{Host, Installer, Options};
 
-const ENFORCED_IN_HERMES: &str = "Rules on its own tools are enforced while the guard plugin is loaded. HERMES_SAFE_MODE=1 skips it.";
-
 named_enum! {
     /// How something stands.
     pub enum Health {
@@ -40,6 +38,15 @@ pub struct Finding {
     pub found: Vec<String>,
     /// What to do.
     pub advice: Vec<String>,
+    /// The line of `found` which says that a host's rules are enforced.
+    #[serde(skip)]
+    claim: Option<&'static str>,
+}
+
+/// Something that needs the owner.
+pub(crate) struct Problem {
+    pub(crate) found: String,
+    pub(crate) advice: String,
 }
 
 impl Finding {
@@ -52,18 +59,26 @@ impl Finding {
             shares_owner_account: None,
             found: vec![found.to_string()],
             advice: Vec::new(),
+            claim: None,
         }
     }
 
+    /// A host whose rules are enforced, in these words.
+    pub(crate) fn enforced(host: &str, claim: &'static str) -> Self {
+        let finding = Self::new("host", host, Health::Ok, claim);
+        Self { rules: Some("enforced"), claim: Some(claim), ..finding }
+    }
+
     /// Takes back the claim that a host's rules are enforced.
-    fn not_enforced(mut self) -> Self {
-        if self.rules.take_if(|rules| *rules == "enforced").is_some() {
-            self.found.retain(|line| line != ENFORCED_IN_HERMES);
+    pub(crate) fn not_enforced(mut self) -> Self {
+        if let Some(claim) = self.claim.take() {
+            self.rules = None;
+            self.found.retain(|line| line != claim);
         }
         self
     }
 
-    fn problem(mut self, found: impl ToString, advice: impl ToString) -> Self {
+    pub(crate) fn problem(mut self, found: impl ToString, advice: impl ToString) -> Self {
         self.health = Health::Problem;
         self.found.insert(0, found.to_string());
         self.advice.insert(0, advice.to_string());
@@ -125,82 +140,30 @@ impl Installer<'_> {
                 absent
             };
         }
-        let mut it = match host {
-            Host::Hermes => self.examine_guard_plugin(),
-            _ => {
-                let found = "Rules on its own tools are advisory: a later hook can rewrite a call, and a crashed one lets it through. Rules on the tools behind `heeded mcp` are enforced.";
-                let has_upstream =
-                    self.owner.servers().is_ok_and(|all| all.iter().any(|it| it.launch.is_some()));
-                let advice = Vec::from_iter(
-                    (!has_upstream)
-                        .then(|| "put whatever must not happen behind `heeded server add`".into()),
-                );
-                Finding {
-                    rules: Some("advisory"),
-                    advice,
-                    ..Finding::new("host", name, Health::Ok, found)
-                }
-            }
-        };
+        let adapter = host.adapter();
+        let mut finding = adapter.examine(self, name);
         // Its commands open the store themselves, so its agent can too.
-        it.shares_owner_account = Some(true);
-        it.found
-            .push("The agent shares your account, so it can read the key and act as you.".into());
-        it.advice.extend(
-            (!is_locked).then(|| "run `heeded owner lock`, which prevents accidents".into()),
-        );
-        let are_hooks_off =
-            |file| self.meaning_of(self.folder.join(file))["disableAllHooks"] == true;
-        let unguarded = match host {
-            Host::Hermes => self.unguarded_with_rules().unwrap_or_default(),
-            _ => Vec::new(),
-        };
-        match self.plan(host, Some(&Options::default())) {
-            _ if !unguarded.is_empty() => it.not_enforced().problem(
-                format!("The rules on {} stop nothing: those calls go around the guard.", unguarded.join(", ")),
-                format!("revoke those rules or, for a tool that is bypassed, {install} with --tool and its name"),
-            ),
-            _ if !self.has_valid_token(name) => it.problem("Its token has been revoked.", install),
-            Err(error) => it.not_enforced().problem(error.message(), error.hint()),
-            Ok((changes, _)) if !changes.is_empty() => it.not_enforced().problem(
-                format!("{} is not as it was installed.", changes[0].file.display()),
-                install,
-            ),
-            _ if host == Host::ClaudeCode
-                && [".claude/settings.json", ".claude/settings.local.json"]
-                    .into_iter()
-                    .any(are_hooks_off) =>
-            {
-                it.problem(
-                    "Its hooks are switched off.",
-                    "take `disableAllHooks` out of its settings",
-                )
-            }
-            _ if host == Host::Codex => Finding {
-                advice: [vec!["check with /hooks that Codex trusts the hooks".into()], it.advice]
-                    .concat(),
-                ..it
-            },
-            _ => it,
+        finding.shares_owner_account = Some(true);
+        let shared = "The agent shares your account, so it can read the key and act as you.";
+        finding.found.push(shared.into());
+        if !is_locked {
+            finding.advice.push("run `heeded owner lock`, which prevents accidents".into());
         }
-    }
-
-    /// Hermes only logs a plugin that fails, so the plugin leaves word of how it loaded.
-    fn examine_guard_plugin(&self) -> Finding {
-        let it = Finding {
-            rules: Some("enforced"),
-            ..Finding::new("host", "hermes", Health::Ok, ENFORCED_IN_HERMES)
-        };
-        match self.meaning_of(self.guard_folder().join("status.json"))["supported"].as_bool() {
-            Some(true) => it,
-            Some(false) => it.problem(
-                "This is not hermes-agent 0.19.0 as released, so its tools refuse.",
-                "install that version, or run `heeded uninstall hermes`",
-            ),
-            None => it.not_enforced().problem(
-                "Hermes has not loaded the guard plugin yet.",
-                "start Hermes, and look again",
-            ),
+        if let Some(Problem { found, advice }) = adapter.ineffective_rules(self) {
+            return finding.not_enforced().problem(found, advice);
+        }
+        if !self.has_valid_token(name) {
+            return finding.problem("Its token has been revoked.", install);
+        }
+        match self.plan(host, Some(&Options::default())) {
+            Err(error) => finding.not_enforced().problem(error.message(), error.hint()),
+            Ok((changes, _)) => match changes.first() {
+                Some(change) => {
+                    let found = format!("{} is not as it was installed.", change.file.display());
+                    finding.not_enforced().problem(found, install)
+                }
+                None => adapter.examine_intact(self, finding),
+            },
         }
     }
 
@@ -243,4 +206,16 @@ impl Installer<'_> {
         }
         Ok(findings)
     }
+}
+
+/// How rules hold in a host that has only hooks.
+pub(crate) fn examine_hooks(installer: &Installer<'_>, host: &str) -> Finding {
+    let found = "Rules on its own tools are advisory: a later hook can rewrite a call, and a crashed one lets it through. Rules on the tools behind `heeded mcp` are enforced.";
+    let mut finding = Finding::new("host", host, Health::Ok, found);
+    finding.rules = Some("advisory");
+    let servers = installer.owner.servers().unwrap_or_default();
+    if !servers.iter().any(|server| server.launch.is_some()) {
+        finding.advice.push("put whatever must not happen behind `heeded server add`".into());
+    }
+    finding
 }

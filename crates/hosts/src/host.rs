@@ -1,67 +1,54 @@
-//! The hosts, and their own tools.
+//! What can be asked of any host. Its adapter has the answers.
 
-use heeded_receipts::named_enum;
+use std::io::{self, BufRead, Write};
+use std::path::Path;
+use std::time::Duration;
 
-named_enum! {
-    /// A host that Heeded knows.
-    #[non_exhaustive]
-    pub enum Host {
-        /// Claude Code.
-        ClaudeCode = "claude-code",
-        /// Codex CLI.
-        Codex = "codex",
-        /// Hermes Agent.
-        Hermes = "hermes",
-    }
-}
+use heeded::AgentHandle;
 
-/// Those of hermes-agent 0.19.0 that pass its tool registry.
-const HERMES_WRITES: &str = "
-    browser_back browser_cdp browser_click browser_console browser_dialog browser_navigate browser_press
-    browser_scroll browser_type close_terminal computer_use cronjob discord discord_admin execute_code
-    feishu_drive_add_comment feishu_drive_reply_comment ha_call_service image_generate kanban_attach
-    kanban_attach_url kanban_block kanban_comment kanban_complete kanban_create kanban_heartbeat kanban_link
-    kanban_unblock patch process project_create project_switch skill_manage spotify_devices spotify_library
-    spotify_playback spotify_playlists spotify_queue terminal text_to_speech video_generate write_file
-    xai_video_edit xai_video_extend yb_send_dm yb_send_sticker";
-const HERMES_READS: &str = "
-    browser_get_images browser_snapshot browser_vision feishu_doc_read feishu_drive_list_comment_replies
-    feishu_drive_list_comments ha_get_state ha_list_entities ha_list_services kanban_attachments kanban_list
-    kanban_show project_list read_file search_files skill_view skills_list spotify_albums spotify_search
-    video_analyze vision_analyze web_extract web_search x_search yb_query_group_info yb_query_group_members
-    yb_search_sticker";
-
-/// Hermes runs these without a registered handler, so the guard plugin never sees them.
-const HERMES_UNSEEN: [&str; 6] =
-    ["clarify", "delegate_task", "memory", "read_terminal", "session_search", "todo"];
-
-/// Whether the guard plugin can own this tool of Hermes's. The proxy guards its own tools, under
-/// other names.
-pub(crate) fn can_guard_in_hermes(tool: &str) -> bool {
-    !HERMES_UNSEEN.contains(&tool) && !tool.starts_with("mcp__heeded__")
-}
+use crate::{HookAnswer, Host};
 
 impl Host {
-    /// Every host.
-    pub const ALL: [Self; 3] = [Self::ClaudeCode, Self::Codex, Self::Hermes];
+    /// The host that a user means by a name or an alias, in any case.
+    pub fn from_typed_name(name: &str) -> Option<Self> {
+        let name = name.to_lowercase();
+        let is_meant = |host: &Self| host.adapter().aliases().contains(&name.as_str());
+        Self::from_name(&name).or_else(|| Self::ALL.into_iter().find(is_meant))
+    }
 
-    pub(crate) fn has_tool(self, tool: &str) -> bool {
-        self.tools().any(|(name, _)| name == tool)
+    /// Whether [`Options::tools`](crate::Options::tools) and `bypass` mean anything to it.
+    pub fn takes_tool_options(self) -> bool {
+        self.adapter().takes_tool_options()
+    }
+
+    /// Answers one run of `heeded hook`. A plugin's dialogue is written to `output`, and a hook's
+    /// answer is returned. `agent_in` gives the agent's handle for a folder, and is told how long that
+    /// may wait for a locked store.
+    pub fn answer(
+        self,
+        mut input: impl BufRead,
+        mut output: impl Write,
+        agent_in: impl Fn(&Path, Duration) -> AgentHandle,
+    ) -> io::Result<HookAnswer> {
+        self.adapter().answer(self, &mut input, &mut output, &agent_in)
     }
 
     /// Its own tools, each with whether it only reads.
     pub(crate) fn tools(self) -> impl Iterator<Item = (&'static str, bool)> {
-        let (writes, reads) = match self {
-            Self::ClaudeCode => (
-                "Bash PowerShell Edit MultiEdit Write NotebookEdit",
-                "Read Glob Grep WebFetch WebSearch",
-            ),
-            Self::Codex => ("Bash apply_patch", ""),
-            Self::Hermes => (HERMES_WRITES, HERMES_READS),
-        };
-        writes
-            .split_whitespace()
-            .map(|it| (it, false))
-            .chain(reads.split_whitespace().map(|it| (it, true)))
+        let writes = self.adapter().writing_tools().split_whitespace().map(|name| (name, false));
+        writes.chain(self.adapter().reading_tools().split_whitespace().map(|name| (name, true)))
+    }
+
+    /// This host, and the others whose tools are registered under the same server.
+    pub(crate) fn sharing_tools(self) -> impl Iterator<Item = Self> {
+        let server = self.adapter().server().name;
+        Self::ALL.into_iter().filter(move |host| host.adapter().server().name == server)
+    }
+
+    /// The one among those that has this tool. The proxy's tools are no host's, so they are never
+    /// judged twice.
+    pub(crate) fn owner_of(self, tool: &str) -> Option<Self> {
+        let mut hosts = [self].into_iter().chain(self.sharing_tools());
+        hosts.find(|host| host.tools().any(|(name, _)| name == tool))
     }
 }

@@ -1,15 +1,18 @@
 //! Heeded inside the agents that people use.
 //!
 //! - [`Installer`] writes a host's settings, and takes them out again.
+//! - [`Host::answer`] answers one run of `heeded hook`, in one of the next two ways.
 //! - [`answer_event`] answers the events of Claude Code and Codex. It advises: a later hook can still
 //!   rewrite a call.
 //! - [`answer_plugin`] answers the two Hermes plugins. The guard plugin owns the tools' handlers, so it
 //!   enforces.
 //! - [`Installer::examine`] says how each host stands.
 //!
+//! All that is particular to a host is in its adapter, in `adapters`.
+//!
 //! Text meant for a model names no command of the owner's.
 
-mod bridge;
+mod adapters;
 mod doctor;
 mod hook;
 mod host;
@@ -17,10 +20,10 @@ mod install;
 mod released;
 mod settings;
 
-pub use bridge::answer_plugin;
+pub use adapters::Host;
+pub use adapters::hermes::bridge::answer_plugin;
 pub use doctor::{Finding, Health};
 pub use hook::{HOOK_PATIENCE, HookAnswer, answer_event};
-pub use host::Host;
 pub use install::{Change, Installed, Installer, Options, Remote};
 #[allow(deprecated)]
 pub use released::{Relay, answer_relayed, answer_released_hook, bridge, check_relay, hook};

@@ -14,7 +14,7 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::bridge::{refused, replayed};
+use crate::adapters::hermes::bridge::{refused, replayed};
 use crate::{HOOK_PATIENCE, Host};
 
 /// Sends a request to a server's hook endpoint, and gives the answer.

@@ -2,7 +2,6 @@
 
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use heeded::{Error, Heeded, Token};
 use heeded_hosts::{Finding, Health, Host, Installed, Installer, Options, Remote};
@@ -13,9 +12,6 @@ use super::agent;
 use crate::global::Global;
 use crate::screen::{Done, Screen, Stop};
 use crate::show::{self, BAD, FAINT, GOOD, Paint, STRONG, quoted, safe};
-
-/// Under the time that the Hermes plugins wait for an answer.
-const PLUGIN_PATIENCE: Duration = Duration::from_secs(5);
 
 const RULE_FILES: [&str; 7] = [
     "AGENTS.md",
@@ -63,12 +59,7 @@ pub(crate) struct Hook {
 
 fn host(name: &str) -> heeded::Result<Token> {
     let name = name.to_lowercase();
-    Ok(if matches!(&*name, "claude" | "claudecode" | "claude_code") {
-        "claude-code"
-    } else {
-        &name
-    }
-    .parse()?)
+    Ok(Host::from_typed_name(&name).map_or(name.as_str(), |host| host.as_str()).parse()?)
 }
 
 fn installer<'a>(owner: &'a Heeded, global: &Global) -> heeded::Result<Installer<'a>> {
@@ -92,7 +83,8 @@ fn installer<'a>(owner: &'a Heeded, global: &Global) -> heeded::Result<Installer
 
 pub(crate) fn install(args: Install, global: &Global, screen: &mut Screen) -> Done {
     let (owner, Target { host, dry_run }) = (global.local_service()?, args.target);
-    if host.as_str() != "hermes" && !(args.tools.is_empty() && args.bypass.is_empty()) {
+    let takes_tool_options = Host::from_name(host.as_str()).is_some_and(Host::takes_tool_options);
+    if !takes_tool_options && !(args.tools.is_empty() && args.bypass.is_empty()) {
         return Err(
             Error::new("usage", "--tool and --bypass are for Hermes", "leave them out").into()
         );
@@ -273,13 +265,8 @@ fn finding(it: &Finding) -> Vec<String> {
 /// It exits with 0 whatever happens: to a host, 2 would reject the user's prompt.
 pub(crate) fn hook(args: &Hook, global: &Global, screen: &mut Screen) -> Done {
     let host = Host::from_name(&args.host).unwrap_or(Host::ClaudeCode);
-    if host == Host::Hermes {
-        let agent = global.agent_in(".".as_ref(), PLUGIN_PATIENCE);
-        return heeded_hosts::answer_plugin(agent, io::stdin().lock(), io::stdout())
-            .map_err(Stop::Output);
-    }
-    let agent_in = |folder: &Path| global.agent_in(folder, heeded_hosts::HOOK_PATIENCE);
-    let answer = heeded_hosts::answer_event(host, io::stdin().lock(), agent_in);
+    let agent_in = |folder: &Path, patience| global.agent_in(folder, patience);
+    let answer = host.answer(io::stdin().lock(), io::stdout(), agent_in).map_err(Stop::Output)?;
     if let Some(cause) = answer.trouble {
         // The answer matters more than the log.
         let _ = writeln!(io::stderr(), "heeded: {}", safe(&cause));

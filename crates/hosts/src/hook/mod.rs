@@ -1,17 +1,17 @@
 //! Translating one hook event into a request, and the reply into what the host reads.
 
+pub(crate) mod answers;
 mod event;
 
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use heeded::AgentHandle;
 use heeded::agent::{Printed, Reply, Request, Service};
-use serde_json::json;
 
 use crate::Host;
-use event::Event;
+pub(crate) use event::Event;
 
 const MAX_EVENT_BYTES: u64 = 64 << 20;
 
@@ -29,6 +29,25 @@ pub struct HookAnswer {
     pub trouble: Option<String>,
 }
 
+/// When in a conversation an event comes.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Moment {
+    Start,
+    Compaction,
+    Prompt,
+    BeforeCall,
+    AfterCall,
+}
+
+/// What a call of a host's own tool does, in terms that are the same for every host.
+#[derive(Default)]
+pub(crate) struct ToolUse {
+    /// The files that it is about.
+    pub(crate) files: Vec<PathBuf>,
+    /// The shell command that it runs.
+    pub(crate) command: Option<String>,
+}
+
 /// Answers the event on `input`. `agent_in` gives the agent's handle for the folder that the host
 /// works in.
 pub fn answer_event<S: Service>(
@@ -36,6 +55,7 @@ pub fn answer_event<S: Service>(
     input: impl Read,
     agent_in: impl Fn(&Path) -> AgentHandle<S>,
 ) -> HookAnswer {
+    let adapter = host.adapter();
     let mut bytes = Vec::new();
     let read =
         input.take(MAX_EVENT_BYTES).read_to_end(&mut bytes).map_err(|cause| cause.to_string());
@@ -43,68 +63,50 @@ pub fn answer_event<S: Service>(
         Ok(event) => event,
         Err(cause) => {
             let must_deny = Event::may_be_a_call(&bytes) && agent_in(".".as_ref()).may_have_rules();
-            let output = must_deny.then(|| deny("Not run: Heeded cannot read this call."));
+            let output = must_deny.then(|| adapter.deny("Not run: Heeded cannot read this call."));
             return HookAnswer { output, trouble: Some(cause) };
         }
     };
-    let Some(request) = request_for(host, &event) else { return HookAnswer::default() };
+    let Some(moment) = adapter.moment(&event) else { return HookAnswer::default() };
+    let Some(request) = request_for(host, moment, &event) else { return HookAnswer::default() };
     let agent =
         agent_in(event.cwd.as_deref().unwrap_or(".".as_ref())).in_session(&event.session_id);
     match agent.ask(request) {
         Ok(Reply::Refused(refusal)) => {
-            HookAnswer { output: Some(deny(&refusal.message)), trouble: None }
+            HookAnswer { output: Some(adapter.deny(&refusal.message)), trouble: None }
         }
         Ok(Reply::Advice(advice)) => HookAnswer {
-            output: advice.context.map(|text| add_context(&event.name, &text)),
+            output: advice.context.map(|text| adapter.add_context(&event, &text)),
             trouble: advice.trouble.map(|error| error.to_string()),
         },
         unusable => {
             let error = unusable.map_or_else(|error| error, Reply::unexpected);
-            let output = (event.name == "PreToolUse").then(|| deny(&format!("Not run: {error}.")));
+            let output =
+                (moment == Moment::BeforeCall).then(|| adapter.deny(&format!("Not run: {error}.")));
             HookAnswer { output, trouble: Some(error.to_string()) }
         }
     }
 }
 
-fn request_for(host: Host, event: &Event) -> Option<Request> {
+fn request_for(host: Host, moment: Moment, event: &Event) -> Option<Request> {
     let conversation = event.conversation();
-    Some(match event.name.as_str() {
-        "SessionStart" => Request::ContextStarted { conversation },
-        "PreCompact" | "PostCompact" => Request::ContextCompacted { conversation },
-        "UserPromptSubmit" => Request::Prompt { turn: event.turn(), prompt: event.prompt.clone() },
-        "PreToolUse" if is_own_tool(host, event) => {
-            Request::BeforeCall { conversation, call: event.call(), files: event.files() }
+    let tool_use = || Some(host.owner_of(&event.tool_name)?.adapter().tool_use(event));
+    Some(match moment {
+        Moment::Start => Request::ContextStarted { conversation },
+        Moment::Compaction => Request::ContextCompacted { conversation },
+        Moment::Prompt => Request::Prompt { turn: event.turn(), prompt: event.prompt.clone() },
+        Moment::BeforeCall => {
+            Request::BeforeCall { conversation, files: tool_use()?.files, call: event.call() }
         }
-        "PostToolUse" | "PostToolUseFailure" if is_own_tool(host, event) => {
-            let ok = event.succeeded(host);
+        Moment::AfterCall => {
+            let command = tool_use()?.command;
+            let ok = host.adapter().succeeded(event);
             // A subagent's output is not in the main context, and a failed command's may have been cut.
-            let is_seen_whole =
-                event.tool_name == "Bash" && event.agent_id.is_none() && ok != Some(false);
-            let printed = is_seen_whole.then(|| {
-                let command = event.input("command").unwrap_or_default();
+            let is_seen_whole = event.agent_id.is_none() && ok != Some(false);
+            let printed = command.filter(|_| is_seen_whole).map(|command| {
                 Printed::new(&command, event.cwd.clone().unwrap_or_default(), &event.output())
             });
             Request::AfterCall { conversation, call: event.call(), ok, printed }
         }
-        _ => return None,
     })
-}
-
-fn add_context(event: &str, text: &str) -> String {
-    json!({ "hookSpecificOutput": { "hookEventName": event, "additionalContext": text } })
-        .to_string()
-}
-
-/// The proxy's tools are not, so they are never judged twice.
-fn is_own_tool(host: Host, event: &Event) -> bool {
-    Host::ALL
-        .into_iter()
-        .any(|it| (it == Host::Hermes) == (host == Host::Hermes) && it.has_tool(&event.tool_name))
-}
-
-/// Never `allow`, which would skip the host's own prompt, nor `ask`, which Codex takes for yes.
-fn deny(reason: &str) -> String {
-    let reason = &reason[..reason.floor_char_boundary(1200)];
-    let decision = json!({ "hookEventName": "PreToolUse", "permissionDecision": "deny", "permissionDecisionReason": reason });
-    json!({ "hookSpecificOutput": decision }).to_string()
 }

@@ -26,7 +26,7 @@ pub struct Change {
 
 impl Change {
     /// `None` when there is no difference.
-    pub(super) fn of(
+    pub(crate) fn of(
         file: &Path,
         before: Option<&str>,
         after: Option<String>,
@@ -47,7 +47,7 @@ impl Change {
         Some(Self { file: file.to_owned(), action, diff, after })
     }
 
-    pub(super) fn removal(file: &Path) -> Self {
+    pub(crate) fn removal(file: &Path) -> Self {
         Self { file: file.to_owned(), action: "delete", diff: String::new(), after: None }
     }
 

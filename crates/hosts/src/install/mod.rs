@@ -2,24 +2,22 @@
 
 mod files;
 mod layout;
-mod reach;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use heeded::guard::{Boundary, Server};
+use heeded::guard::Server;
 use heeded::{Error, ErrorKind, Grants, Heeded, Sha256, Token};
 use heeded_receipts::Json;
 use serde::Serialize;
 use serde_json::Value;
 
 use crate::Host;
-use crate::host::can_guard_in_hermes;
+use crate::adapters::Tools;
 pub use files::Change;
+pub(crate) use files::read;
 
-/// Claude Code and Codex share their tools' names, so one rule on `Bash` holds in both.
-const HOOKS_SERVER: &str = "host";
 /// A host's command may run this long before its result is unknown.
 const CALL_TIMEOUT_MS: u64 = 3_600_000;
 
@@ -78,18 +76,12 @@ pub struct Installed {
 }
 
 impl Installer<'_> {
-    /// Hermes's home: `HERMES_HOME`, or else `.hermes` in the user's.
-    pub fn default_hermes_home() -> PathBuf {
-        let named = std::env::var_os("HERMES_HOME").filter(|it| !it.is_empty()).map(PathBuf::from);
-        named.unwrap_or_else(|| dirs::home_dir().unwrap_or_default().join(".hermes"))
-    }
-
     /// Registers the host's agent and tools, and writes its files. Doing so again changes nothing.
     pub fn install(&self, name: &Token, options: &Options) -> heeded::Result<Installed> {
         self.require_right()?;
         let host = Host::from_name(name.as_str());
-        if host == Some(Host::Hermes) {
-            self.check_reach(options)?;
+        if let Some(host) = host {
+            host.adapter().check_options(self, options)?;
         }
         // First, so that a file that cannot be edited leaves everything as it was.
         let (changes, notes) =
@@ -157,7 +149,7 @@ impl Installer<'_> {
     /// Registers a host's own tools for agents on other machines, and changes no host's files.
     pub fn register_for_team(&self, host: Host, more_tools: &[String]) -> heeded::Result<()> {
         self.owner.require_owner()?;
-        reach::require_guardable(more_tools)?;
+        host.adapter().check_tools(more_tools)?;
         files::write(&self.team_file(host), "", true)?;
         self.register_tools(host, &Options { tools: more_tools.to_vec(), ..Options::default() })
     }
@@ -169,6 +161,11 @@ impl Installer<'_> {
     /// It keeps a host's tools registered when this machine's own host is uninstalled.
     fn team_file(&self, host: Host) -> PathBuf {
         self.token_file(host.as_str()).with_extension("team")
+    }
+
+    /// Whether this host's tools have been registered for agents on other machines.
+    pub(crate) fn is_for_team(&self, host: Host) -> bool {
+        host.sharing_tools().any(|host| self.team_file(host).exists())
     }
 
     fn keep_token(&self, name: &Token, token: &str) -> heeded::Result<()> {
@@ -215,45 +212,23 @@ impl Installer<'_> {
     /// Registers the tools of those hosts, among this one and any that shares its server, that are
     /// installed.
     fn register_tools(&self, host: Host, options: &Options) -> heeded::Result<()> {
-        let (server, sharing) = match host {
-            Host::Hermes => (
-                Server {
-                    boundary: Boundary::Plugin,
-                    timeout_ms: CALL_TIMEOUT_MS,
-                    ..Server::hosted("hermes")
-                },
-                &[Host::Hermes][..],
-            ),
-            _ => (
-                Server {
-                    boundary: Boundary::Hook,
-                    timeout_ms: CALL_TIMEOUT_MS,
-                    ..Server::hosted(HOOKS_SERVER)
-                },
-                &[Host::ClaudeCode, Host::Codex][..],
-            ),
-        };
-        let is_for_team = sharing.iter().any(|it| self.team_file(*it).exists());
-        let installed =
-            sharing.iter().filter(|it| is_for_team || self.token_file(it.as_str()).exists());
-        let mut tools = BTreeMap::from_iter(
-            installed.flat_map(|it| it.tools()).map(|(name, reads)| (name.to_owned(), reads)),
-        );
+        let server = Server { timeout_ms: CALL_TIMEOUT_MS, ..host.adapter().server() };
+        let is_for_team = self.is_for_team(host);
+        let installed = host
+            .sharing_tools()
+            .filter(|host| is_for_team || self.token_file(host.as_str()).exists());
+        let mut tools: Tools =
+            installed.flat_map(Host::tools).map(|(name, reads)| (name.to_owned(), reads)).collect();
         if tools.is_empty() {
             return self.owner.remove_server(&server.name).or_else(unless_absent);
         }
         let known = Vec::from_iter(
             self.owner.tools()?.into_iter().filter(|it| it.server == server.name).map(|it| it.name),
         );
-        for name in options.tools.iter().chain(known.iter().filter(|_| host == Host::Hermes)) {
+        for name in &options.tools {
             tools.entry(name.clone()).or_default();
         }
-        if host == Host::Hermes {
-            // No rule can be enforced on a tool that is not registered. A team's other machines
-            // may still guard what this one bypasses.
-            let bypassed = if is_for_team { BTreeSet::new() } else { self.bypassed(options) };
-            tools.retain(|name, _| can_guard_in_hermes(name) && !bypassed.contains(name));
-        }
+        host.adapter().adjust_tools(self, options, &known, &mut tools);
         // The schemas are open: the host checks its own, and changes them from release to release.
         let definition = |name: &String| {
             serde_json::json!({ "name": name, "inputSchema": { "type": "object" } })
@@ -271,7 +246,7 @@ fn unless_absent(error: Error) -> heeded::Result<()> {
     if error.kind() == ErrorKind::NotFound { Ok(()) } else { Err(error) }
 }
 
-fn unwritable(file: &Path, cause: impl std::fmt::Display) -> Error {
+pub(crate) fn unwritable(file: &Path, cause: impl std::fmt::Display) -> Error {
     Error::new(
         "settings_unusable",
         format!("cannot change {}: {cause}", file.display()),

@@ -1,0 +1,77 @@
+//! Codex CLI.
+
+use std::path::PathBuf;
+
+use serde_json::json;
+
+use super::{Adapter, Host};
+use crate::hook::{Event, ToolUse};
+use crate::settings::Entry;
+use crate::{Finding, Installer};
+
+const HOST: Host = Host::Codex;
+const EVENTS: [&str; 5] =
+    ["SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PreCompact"];
+const PATCH_TOOL: &str = "apply_patch";
+const PATCH_HEADERS: [&str; 4] =
+    ["*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "];
+
+pub(super) struct Codex;
+
+impl Adapter for Codex {
+    fn writing_tools(&self) -> &'static str {
+        "Bash apply_patch"
+    }
+
+    fn settings(&self, installer: &Installer<'_>) -> Vec<(PathBuf, Vec<Entry>)> {
+        let mut mcp = installer.mcp_entry(HOST.as_str());
+        // Codex gives a server only the variables that are named.
+        mcp["env_vars"] = json!(["HEEDED_KEY", "HEEDED_RUN", "HEEDED_STORE"]);
+        let mcp = Entry::Key(vec!["mcp_servers", "heeded"], mcp);
+        vec![
+            (installer.folder.join(".codex/hooks.json"), installer.hook_entries(HOST, &EVENTS)),
+            (installer.folder.join(".codex/config.toml"), vec![mcp]),
+        ]
+    }
+
+    fn notes(&self, installer: &Installer<'_>) -> Vec<String> {
+        let start = "Start Codex here, trust the project, and trust the hooks with /hooks. Until then Codex skips them.";
+        installer.hook_notes(HOST, start)
+    }
+
+    fn examine_intact(&self, _: &Installer<'_>, mut finding: Finding) -> Finding {
+        finding.advice.insert(0, "check with /hooks that Codex trusts the hooks".into());
+        finding
+    }
+
+    fn tool_use(&self, event: &Event) -> ToolUse {
+        let command = event.input("command").unwrap_or_default();
+        if event.tool_name != PATCH_TOOL {
+            return ToolUse { command: Some(command), ..ToolUse::default() };
+        }
+        let files = command
+            .lines()
+            .filter_map(|line| PATCH_HEADERS.iter().find_map(|header| line.strip_prefix(header)));
+        ToolUse { files: files.map(|file| event.locate(file.trim())).collect(), command: None }
+    }
+
+    /// Codex tells of a failed command in the same event as of any other. Only a patch's answer has a
+    /// header: a command's answer is its own output, which can say anything.
+    fn succeeded(&self, event: &Event) -> Option<bool> {
+        event.stated_success().or_else(|| {
+            let response = (event.tool_name == PATCH_TOOL).then(|| event.response())?;
+            Some(response.as_str()?.lines().next()?.strip_prefix("Exit code: ")? == "0")
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_command_cannot_print_its_own_success() {
+        let succeeded = |tool| Codex.succeeded(&Event::after(tool, &json!("Exit code: 0\n")));
+        assert_eq!(["Bash", PATCH_TOOL].map(succeeded), [None, Some(true)]);
+    }
+}

@@ -1,0 +1,171 @@
+//! All that is particular to a host. To add one, write its adapter and put it in the list below.
+
+mod claude_code;
+mod codex;
+pub(crate) mod hermes;
+
+use std::collections::BTreeMap;
+use std::io::{self, BufRead, Write};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use heeded::guard::{Boundary, Server};
+use heeded::{AgentHandle, Result};
+
+use crate::doctor::{self, Problem};
+use crate::hook::{self, Event, Moment, ToolUse};
+use crate::settings::Entry;
+use crate::{Change, Finding, HOOK_PATIENCE, HookAnswer, Installer, Options};
+
+macro_rules! hosts {
+    ($($(#[$doc:meta])* $host:ident = $name:literal => $adapter:expr,)+) => {
+        heeded_receipts::named_enum! {
+            /// A host that Heeded knows.
+            #[non_exhaustive]
+            pub enum Host {
+                $($(#[$doc])* $host = $name,)+
+            }
+        }
+
+        impl Host {
+            /// Every host.
+            pub const ALL: [Self; [$($name),+].len()] = [$(Self::$host),+];
+
+            pub(crate) fn adapter(self) -> &'static dyn Adapter {
+                match self {
+                    $(Self::$host => &$adapter,)+
+                }
+            }
+        }
+    };
+}
+
+hosts! {
+    /// Claude Code.
+    ClaudeCode = "claude-code" => claude_code::ClaudeCode,
+    /// Codex CLI.
+    Codex = "codex" => codex::Codex,
+    /// Hermes Agent.
+    Hermes = "hermes" => hermes::Hermes,
+}
+
+/// A host's tools by name, each with whether it only reads.
+pub(crate) type Tools = BTreeMap<String, bool>;
+
+/// Gives the agent's handle for a folder. It waits only so long for a locked store.
+pub(crate) type AgentIn<'a> = &'a dyn Fn(&Path, Duration) -> AgentHandle;
+
+/// One host. The defaults describe a host with hooks in the format that Claude Code and Codex share.
+pub(crate) trait Adapter {
+    /// Other names that a user may type for it.
+    fn aliases(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    // Its tools.
+
+    /// The names of its tools that may write, with white space between them.
+    fn writing_tools(&self) -> &'static str;
+
+    /// The names of its tools that only read.
+    fn reading_tools(&self) -> &'static str {
+        ""
+    }
+
+    /// The server under which its tools are registered. Hosts with the same one share their tools'
+    /// names, so one rule on `Bash` holds in all of them.
+    fn server(&self) -> Server {
+        Server { boundary: Boundary::Hook, ..Server::hosted("host") }
+    }
+
+    /// Whether its user may choose which tools are guarded, with `--tool` and `--bypass`.
+    fn takes_tool_options(&self) -> bool {
+        false
+    }
+
+    /// Refuses any of these tools that cannot be guarded.
+    fn check_tools(&self, _tools: &[String]) -> Result<()> {
+        Ok(())
+    }
+
+    /// Changes which tools are about to be registered. `registered` has those that already are.
+    fn adjust_tools(&self, _: &Installer<'_>, _: &Options, _registered: &[String], _: &mut Tools) {}
+
+    // Installing.
+
+    /// Its settings files, each with the entries that Heeded keeps there.
+    fn settings(&self, installer: &Installer<'_>) -> Vec<(PathBuf, Vec<Entry>)>;
+
+    /// How the files that are wholly Heeded's must change. Without options, they are removed.
+    fn own_files(&self, _: &Installer<'_>, _: Option<&Options>) -> Result<Vec<Change>> {
+        Ok(Vec::new())
+    }
+
+    /// Refuses options that it cannot honour, before anything is changed.
+    fn check_options(&self, _: &Installer<'_>, _: &Options) -> Result<()> {
+        Ok(())
+    }
+
+    /// Why uninstalling must leave its files alone, if it must.
+    fn reason_to_leave(&self, _: &Installer<'_>) -> Option<String> {
+        None
+    }
+
+    /// What is left for the user to do after installing.
+    fn notes(&self, installer: &Installer<'_>) -> Vec<String>;
+
+    // The doctor's checks.
+
+    /// How well rules on its own tools hold, once it is installed.
+    fn examine(&self, installer: &Installer<'_>, name: &str) -> Finding {
+        doctor::examine_hooks(installer, name)
+    }
+
+    /// Rules that are in force and stop nothing. No other problem is reported before this one.
+    fn ineffective_rules(&self, _: &Installer<'_>) -> Option<Problem> {
+        None
+    }
+
+    /// The last check, for when its token works and its files are as they were installed.
+    fn examine_intact(&self, _: &Installer<'_>, finding: Finding) -> Finding {
+        finding
+    }
+
+    // Its events, and the answers to them.
+
+    /// Answers one run of `heeded hook`.
+    fn answer(
+        &self,
+        host: Host,
+        input: &mut dyn BufRead,
+        _output: &mut dyn Write,
+        agent_in: AgentIn<'_>,
+    ) -> io::Result<HookAnswer> {
+        Ok(hook::answer_event(host, input, |folder| agent_in(folder, HOOK_PATIENCE)))
+    }
+
+    /// When in a conversation this event comes, unless it is of no interest.
+    fn moment(&self, event: &Event) -> Option<Moment> {
+        event.moment()
+    }
+
+    /// What a call of one of its tools does.
+    fn tool_use(&self, _: &Event) -> ToolUse {
+        ToolUse::default()
+    }
+
+    /// Whether a call succeeded, if the host says.
+    fn succeeded(&self, event: &Event) -> Option<bool> {
+        event.stated_success()
+    }
+
+    /// The answer that adds text to the model's context.
+    fn add_context(&self, event: &Event, text: &str) -> String {
+        hook::answers::add_context(&event.name, text)
+    }
+
+    /// The answer that stops a call.
+    fn deny(&self, reason: &str) -> String {
+        hook::answers::deny(reason)
+    }
+}
