@@ -25,7 +25,11 @@ pub struct Visitor {
 impl Gateway {
     /// A gateway to this service's store, for the agents of all its projects.
     pub fn new(service: &Heeded) -> Self {
-        Self(service.duplicate().holding("").for_another_machine())
+        let mut nobody = service.duplicate().holding("").for_another_machine();
+        // The owner's own run and retrievers are no visitor's.
+        nobody.joins = Default::default();
+        nobody.retrievers.clear();
+        Self(nobody)
     }
 
     /// Whether the store, if there is one, can be opened and answers.
