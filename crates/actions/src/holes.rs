@@ -4,6 +4,8 @@
 //! of how it was written. A hole therefore survives whatever is done to the text around it: being
 //! split at `=`, formatted by `printf`, or parsed again by `sh -c`.
 
+use crate::limits::MAX_LINE_BYTES;
+
 /// Text of which nothing is known, not even how it was written: the output of most programs.
 pub(crate) const OPAQUE: char = '\u{100000}';
 
@@ -21,6 +23,12 @@ pub(crate) fn is_hole(character: char) -> bool {
 
 pub(crate) fn has_hole(text: &str) -> bool {
     !text.is_ascii() && text.contains(is_hole)
+}
+
+/// The most bytes that a text can take once its holes are written out.
+pub(crate) fn written_length(text: &str) -> usize {
+    let holes = if text.is_ascii() { 0 } else { text.matches(is_hole).count() };
+    text.len() + holes.saturating_mul(MAX_SOURCE_BYTES)
 }
 
 /// Whether a text has holes, and nothing else but white space.
@@ -98,6 +106,7 @@ impl Holes {
         let mut filled = String::with_capacity(text.len());
         for character in text.chars() {
             match filling(character, self.get(character)) {
+                Some(_) if filled.len() > MAX_LINE_BYTES => {}
                 Some(part) => filled.push_str(part),
                 None => filled.push(character),
             }

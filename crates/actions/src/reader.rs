@@ -71,7 +71,7 @@ impl Reader {
 
     /// Counts the work of copying some bytes, and stops the reading once there has been too much.
     pub(crate) fn spend(&mut self, bytes: usize) -> Reading<()> {
-        self.work += bytes + ITEM_COST;
+        self.work = self.work.saturating_add(bytes).saturating_add(ITEM_COST);
         if self.work > MAX_WORK { Err(Unknown::TooMuchWork) } else { Ok(()) }
     }
 
@@ -121,7 +121,7 @@ impl Reader {
 
     /// Adds a command, and returns its index.
     pub(crate) fn add_command(&mut self, command: Command, position: usize) -> Reading<usize> {
-        self.spend(command.text.len() + ITEM_COST * command.words.len())?;
+        self.spend(command.text.len())?;
         self.action.commands.push(command);
         self.positions.push(position);
         Ok(self.positions.len() - 1)

@@ -57,12 +57,13 @@ impl Lexer<'_> {
         let mut body = String::new();
         while !self.rest.is_empty() {
             while heredoc.strips_tabs && self.eat("\t") {}
-            let after_tag = self.rest.strip_prefix(&heredoc.tag);
-            if let Some(rest) = after_tag.filter(|rest| is_substitution && rest.starts_with(')')) {
-                self.rest = rest;
+            let start = self.rest;
+            let line = self.take_until(|next| next == '\n');
+            let after_tag = line.strip_prefix(&heredoc.tag);
+            if is_substitution && after_tag.is_some_and(|rest| rest.starts_with(')')) {
+                self.rest = &start[heredoc.tag.len()..];
                 break;
             }
-            let line = self.take_until(|next| next == '\n');
             self.take_char();
             if line.trim_end_matches('\r') == heredoc.tag {
                 break;

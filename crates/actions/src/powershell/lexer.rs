@@ -6,7 +6,7 @@ use crate::limits::{Reading, Unknown};
 use crate::reader::Reader;
 
 pub(super) enum Token {
-    /// It is a value if it starts with a quote or a variable.
+    /// It is a value if it is a number, or starts with a quote or a variable.
     Word {
         text: String,
         is_value: bool,
@@ -101,12 +101,11 @@ impl<'a> Lexer<'a> {
     }
 
     fn word(&mut self, reader: &mut Reader) -> Reading<Token> {
-        let is_assignment = self.eat("=");
-        let is_value = self.rest.starts_with(['\'', '"', '$', '@', '[']);
-        if is_assignment {
+        if self.eat("=") {
             return Ok(Token::Word { text: "=".to_owned(), is_value: false });
         }
         let mut text = String::new();
+        let is_value = self.rest.starts_with(['\'', '"', '$', '@', '[']);
         let is_variable = self.rest.starts_with('$');
         while !self.rest.is_empty()
             && !self.rest.starts_with(|next| " \t\r\n;|&(){}>".contains(next))
@@ -135,7 +134,8 @@ impl<'a> Lexer<'a> {
                 self.expandable(&mut text, reader)?;
             }
         }
-        Ok(Token::Word { text, is_value })
+        let is_number = text.parse::<i64>().is_ok();
+        Ok(Token::Word { text, is_value: is_value || is_number })
     }
 
     /// Takes one character, escape or variable.

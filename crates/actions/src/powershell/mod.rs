@@ -36,6 +36,14 @@ impl Reader {
     /// Reads a script of PowerShell in the current scope, and returns its output.
     pub(crate) fn powershell(&mut self, text: &str) -> Reading<String> {
         self.spend(text.len())?;
+        match self.statements(text) {
+            Err(Unknown::Unparsed) => self.cannot_know(Unknown::Unparsed),
+            outcome => outcome?,
+        }
+        Ok(OPAQUE.into())
+    }
+
+    fn statements(&mut self, text: &str) -> Reading<()> {
         let mut lexer = Lexer::new(text);
         let mut statement = Statement::default();
         let mut input = None;
@@ -63,7 +71,7 @@ impl Reader {
                         self.statement(std::mem::take(&mut statement), input.as_deref())?;
                     input = matches!(token, Token::Pipe).then_some(output);
                     match token {
-                        Token::End => return Ok(OPAQUE.into()),
+                        Token::End => return Ok(()),
                         Token::Opener => self.cannot_know(Unknown::PowerShell),
                         // What follows a bracket belongs to the command before it.
                         Token::Closer => statement.is_value = true,
@@ -123,7 +131,9 @@ fn with_slashes(arguments: &[Argument]) -> Vec<Argument> {
             argument.text = argument.text.replace('\\', "/");
         }
     }
-    if let Some(program) = arguments.first_mut().filter(|program| !program.text.contains('-')) {
+    if let Some(program) =
+        arguments.first_mut().filter(|program| !program.text.contains(['-', '/']))
+    {
         program.text.make_ascii_lowercase();
     }
     arguments

@@ -23,17 +23,7 @@ impl Reader {
                 self.spend(self.scope.weight())?;
                 return Ok(format!("{}\n", self.scope.folder));
             }
-            "mktemp"
-                if call.arguments.iter().all(|argument| !argument.text.contains(['/', '='])) =>
-            {
-                let is_elsewhere = first.is_some()
-                    && !call.arguments.iter().any(|argument| argument.text.ends_with('t'));
-                let path = (!is_elsewhere).then(|| format!("/tmp/{OPAQUE}"));
-                return Ok(self.holes.add("$(mktemp)", path).into());
-            }
-            "mktemp" if first.is_some_and(|template| template.starts_with('/')) => {
-                return Ok(self.holes.add("$(mktemp)", first.map(str::to_owned)).into());
-            }
+            "mktemp" => return Ok(self.holes.add("$(mktemp)", temporary_path(call)).into()),
             "cd" | "pushd" => {
                 let home = self.scope.variable("HOME").unwrap_or_default();
                 let folder = self.holes.as_path(first.unwrap_or(&home));
@@ -77,5 +67,15 @@ impl Reader {
             Some(value) => self.scope.assign(name, value),
             None => self.scope.forget(name),
         }
+    }
+}
+
+/// Where `mktemp` makes its file, if that is known. The system's own folder is taken to be `/tmp`.
+fn temporary_path(call: &Invocation) -> Option<String> {
+    let mut words = call.arguments.iter().map(|argument| argument.text.as_str());
+    match words.find(|word| !matches!(*word, "-d" | "--directory" | "-q" | "-u")) {
+        None | Some("-t" | "-dt") => Some(format!("/tmp/{OPAQUE}")),
+        Some(template) if template.starts_with('/') => Some(template.to_owned()),
+        Some(_) => None,
     }
 }

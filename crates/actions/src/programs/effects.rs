@@ -121,10 +121,13 @@ impl Reader {
     }
 
     fn search(&mut self, call: &Invocation, script_options: &str, edit: Target) -> Reading<()> {
+        // After `--args`, the operands of `jq` are values.
+        if call.has("--args") {
+            return Ok(());
+        }
         let files = call.operands.iter().copied().skip(usize::from(!call.has_any(script_options)));
         let is_variable = |operand: &&str| call.name == "awk" && assigned_name(operand).is_some();
-        let files: Vec<_> =
-            files.filter(|operand| !is_variable(operand) && !call.has("--args")).collect();
+        let files: Vec<_> = files.filter(|operand| !is_variable(operand)).collect();
         if call.name == "awk" && call.values("-i").any(|library| library == "inplace") {
             return self.write_all(files.into_iter(), edit, "");
         }
@@ -198,10 +201,11 @@ impl Reader {
             let name = paths::name(source);
             let may_be_folder =
                 source.ends_with('/') || !name.trim_start_matches('.').contains('.');
+            let is_tree = transfer.is_recursive || (transfer.is_move && may_be_folder);
             let content = if transfer.is_move {
                 let content = self.content(source)?;
                 self.add_write(
-                    Target { is_tree: true, ..Target::new(source, Change::Delete, command) },
+                    Target { is_tree, ..Target::new(source, Change::Delete, command) },
                     "",
                 )?;
                 content
@@ -209,8 +213,7 @@ impl Reader {
                 self.add_read(source, transfer.is_recursive)?
             };
             // `cp -r a/. b` adds to `b`, and leaves alone whatever else is in it.
-            let is_tree =
-                name != "." && (transfer.is_recursive || (transfer.is_move && may_be_folder));
+            let is_tree = is_tree && name != ".";
             let path = transfer.path_of(source);
             self.add_write(
                 Target { is_tree, ..Target::new(&path, Change::Replace, command) },

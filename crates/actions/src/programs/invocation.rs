@@ -136,9 +136,8 @@ impl<'a> Invocation<'a> {
             Runs::Nothing => false,
             Runs::Module => self.operands.is_empty() && self.has("-m"),
             Runs::AfterSeparator => self.separator.is_some(),
-            Runs::Shell => {
-                !text.starts_with('+') && self.operands.last() != Some(&"+o") || text.contains('/')
-            }
+            // `+x` and `+o name` switch an option off.
+            Runs::Shell => !text.starts_with('+') && self.operands.last() != Some(&"+o"),
             Runs::Command if assigned_name(text).is_some() || text == "-" => false,
             _ => self.operands.len() >= wrapper.own_operands,
         }

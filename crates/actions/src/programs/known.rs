@@ -58,7 +58,8 @@ pub(super) fn find(name: &str) -> Option<Program> {
             -v|--verbose -o|--push-option= --force-with-lease? --force-if-includes --no-verify \
             --all|--branches --tags --follow-tags --mirror --prune --atomic --repo= --receive-pack="),
         "git reset" => with("--hard --soft --mixed --merge --keep -q|--quiet -p|--patch"),
-        "git stash" => with(STASH).subcommands("").shared(),
+        "git stash" => with("-m|--message= -u|--include-untracked -a|--all -k|--keep-index \
+            -q|--quiet -p|--patch").subcommands("").shared(),
         "git switch" => with("-c|--create= -C|--force-create= -f|--force|--discard-changes -d|--detach"),
         "git tag" => with("-a|--annotate -d|--delete -f|--force -l|--list -s|--sign -m|--message= \
             -F|--file= --sort="),
@@ -142,14 +143,15 @@ pub(super) fn find(name: &str) -> Option<Program> {
     })
 }
 
-const STASH: &str =
-    "-m|--message= -u|--include-untracked -a|--all -k|--keep-index -q|--quiet -p|--patch";
-
 /// Whether a program's long options have one dash, so that `-race` is not `-r -a -c -e`.
+#[rustfmt::skip]
 pub(super) fn has_long_options(program: &str) -> bool {
-    const PROGRAMS: &str = "go gofmt goimports gofumpt java javac terraform tofu packer gcc g++ \
-        clang clang++ cc ffmpeg ffprobe openssl xcodebuild swift sqlite3 test [ [[ pwsh powershell";
-    PROGRAMS.split(' ').any(|name| name == program)
+    matches!(
+        program,
+        "go" | "gofmt" | "goimports" | "gofumpt" | "java" | "javac" | "terraform" | "tofu" | "packer"
+        | "gcc" | "g++" | "clang" | "clang++" | "cc" | "ffmpeg" | "ffprobe" | "openssl" | "xcodebuild"
+        | "swift" | "sqlite3" | "test" | "[" | "[[" | "pwsh" | "powershell"
+    )
 }
 
 /// The name under which the tables know a program: `python` for `python3.12`.

@@ -20,7 +20,7 @@ pub(crate) use effects::Transfer;
 use heeded_receipts::action::{Command, Role, Word};
 use invocation::Invocation;
 
-use crate::holes::{OPAQUE, has_hole};
+use crate::holes::{OPAQUE, has_hole, written_length};
 use crate::limits::{Reading, Unknown};
 use crate::reader::Reader;
 
@@ -38,6 +38,7 @@ impl Reader {
     /// Notes a command and all that it does, and returns its output.
     pub(crate) fn run(&mut self, command: &[Argument], input: Option<&str>) -> Reading<String> {
         let Some((first, arguments)) = command.split_first() else { return Ok(String::new()) };
+        command.iter().try_for_each(|argument| self.spend(written_length(&argument.text)))?;
         let name = program_name(&first.text);
         if !first.is_name_literal || has_hole(name) {
             self.cannot_know(Unknown::Program);
@@ -48,12 +49,8 @@ impl Reader {
         let mut call = Invocation::parse(known::usual_name(name), arguments, input);
         let words = std::mem::take(&mut call.words);
         let mut found = self.describe(command, program, words);
-        if call.folders().next().is_none() {
-            found.message = self.commit_message(&call)?;
-            let index = self.add_command(found, first.position)?;
-            return self.carry_out(&call, index);
-        }
-        self.isolated(|reader| {
+        let has_folder = call.folders().next().is_some();
+        let in_folder = |reader: &mut Self| {
             for folder in call.folders() {
                 reader.scope.change_folder(&reader.holes.as_path(folder));
                 reader.spend(reader.scope.weight())?;
@@ -61,7 +58,8 @@ impl Reader {
             found.message = reader.commit_message(&call)?;
             let index = reader.add_command(found, first.position)?;
             reader.carry_out(&call, index)
-        })
+        };
+        if has_folder { self.isolated(in_folder) } else { in_folder(self) }
     }
 
     fn carry_out(&mut self, call: &Invocation, command: usize) -> Reading<String> {
@@ -88,7 +86,8 @@ impl Reader {
             word.text = self.holes.as_written(&word.text);
             word.also.retain(|spelling| !has_hole(spelling));
         }
-        let mut text = String::new();
+        let length = written.iter().map(|argument| argument.text.len() + 1).sum();
+        let mut text = String::with_capacity(length);
         for argument in written {
             if !text.is_empty() {
                 text.push(' ');
@@ -111,7 +110,26 @@ fn program_name(path: &str) -> &str {
 
 /// A word as a person would type it.
 fn quoted(word: &str) -> std::borrow::Cow<'_, str> {
-    let is_special = |byte: u8| byte.is_ascii_whitespace() || b"'\"\\$`;&|()<>#".contains(&byte);
+    let is_special = |byte: u8| {
+        matches!(
+            byte,
+            b' ' | b'\t'
+                | b'\n'
+                | b'\''
+                | b'"'
+                | b'$'
+                | b'#'
+                | b'&'
+                | b'('
+                | b')'
+                | b';'
+                | b'<'
+                | b'>'
+                | b'\\'
+                | b'`'
+                | b'|'
+        )
+    };
     if !word.is_empty() && !word.bytes().any(is_special) {
         word.into()
     } else if word.contains('\'') || has_hole(word) {

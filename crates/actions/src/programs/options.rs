@@ -37,11 +37,11 @@ pub(super) struct KnownOption {
 impl KnownOption {
     /// The option among `options` that is spelt `flag`.
     pub(super) fn find(options: &'static str, flag: &str) -> Option<Self> {
-        options
-            .split(' ')
-            .filter(|entry| entry.contains(flag))
-            .map(Self::new)
-            .find(|option| option.is(flag))
+        let mentions = options.match_indices(flag).map(|(at, _)| {
+            let start = options[..at].rfind(' ').map_or(0, |space| space + 1);
+            options[start..].split(' ').next().unwrap_or_default()
+        });
+        mentions.map(Self::new).find(|option| option.is(flag))
     }
 
     fn new(entry: &'static str) -> Self {
