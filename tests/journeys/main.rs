@@ -25,6 +25,8 @@ mod import;
 mod learned;
 mod lessons;
 #[cfg(unix)]
+mod logs;
+#[cfg(unix)]
 mod model;
 mod projects;
 mod recall;

@@ -65,6 +65,8 @@ pub(crate) enum Command {
     Hook(hosts::Hook),
     /// Serve an agent over MCP, with the guarded tools. Needs HEEDED_TOKEN
     Mcp,
+    /// Serve an agent in JSON Lines, on standard input and output. Needs HEEDED_TOKEN
+    Api,
     /// Serve agents over HTTP, with the dashboard
     Serve(serve::Args),
     /// List the calls that wait for approval

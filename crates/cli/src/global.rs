@@ -9,8 +9,10 @@ use clap::Args;
 use clap::builder::NonEmptyStringValueParser;
 use heeded::agent::{Coverage, Remote, Unusable};
 use heeded::{AgentHandle, Heeded, Home, Project};
+use heeded_authority::AuthorityError;
 use heeded_server::Client;
 
+use crate::caller::Caller;
 use crate::commands::agent;
 use crate::show::quoted;
 
@@ -62,27 +64,68 @@ impl Global {
         self.url().map(|url| Client::new(&url, &self.token().unwrap_or_default(), run)).transpose()
     }
 
-    /// The service for whoever the caller is. With a server named, this machine's store is never meant.
-    pub(crate) fn service(&self) -> heeded::Result<Heeded> {
-        match self.url() {
-            Some(_) => Err(heeded::Error::new(
+    /// The service for the owner's commands. With a server named, this machine's store is never meant.
+    pub(crate) fn owner(&self) -> heeded::Result<Heeded> {
+        if self.url().is_some() {
+            return Err(heeded::Error::new(
                 "owner_only",
                 "a server offers only an agent's commands, and this is not one",
                 "the owner runs it where the store is, with HEEDED_URL unset",
-            )),
-            None => self.local_service(),
+            ));
         }
-    }
-
-    pub(crate) fn local_service(&self) -> heeded::Result<Heeded> {
-        let service = self.open(self.project()?)?;
+        self.refuse_agent()?;
         // One command may take several of the owner's actions, and asks once.
         let typed = OnceLock::new();
         let ask = move || typed.get_or_init(|| agent::passphrase("Owner's passphrase: ")).clone();
-        Ok(match self.token() {
-            Some(token) => service.with_token(&token),
-            None => service.with_passphrase(ask),
+        Ok(self.open(self.project()?)?.with_passphrase(ask))
+    }
+
+    pub(crate) fn refuse_agent(&self) -> heeded::Result<()> {
+        if self.token().is_some() { Err(AuthorityError::OwnerOnly.into()) } else { Ok(()) }
+    }
+
+    /// The service for setting up hosts. With a server named, it only says where the home and the
+    /// project are, so an agent may have it too.
+    pub(crate) fn this_machine(&self) -> heeded::Result<Heeded> {
+        if self.url().is_some() { self.open(self.project()?) } else { self.owner() }
+    }
+
+    /// Whether a token or a server is named, either of which makes the caller an agent.
+    pub(crate) fn is_agent(&self) -> bool {
+        self.token().is_some() || self.url().is_some()
+    }
+
+    /// Whoever gives a command that both the owner and an agent may give.
+    pub(crate) fn caller(&self) -> heeded::Result<Caller> {
+        if let Some(client) = self.client()? {
+            // A command's answer leaves no note of coverage, so it needs no home.
+            let home = self.home_folder().unwrap_or_default();
+            return Ok(Caller::remote(self.remote(client, &home, self.project()?)));
+        }
+        Ok(match self.is_agent() {
+            true => Caller::agent(self.agent()?, self.command_prefix()),
+            false => Caller::owner(self.owner()?, self.command_prefix()),
         })
+    }
+
+    /// The handle of the agent whose token is given, here or on the server.
+    pub(crate) fn agent(&self) -> heeded::Result<AgentHandle> {
+        if let Some(client) = self.client()? {
+            return Ok(self.remote(client, &self.home_folder()?, self.project()?));
+        }
+        let token = self.token().ok_or_else(|| {
+            heeded::Error::new(
+                "token_required",
+                "this acts as an agent, and has no token",
+                "set HEEDED_TOKEN to a token that the owner has made for an agent",
+            )
+        })?;
+        Ok(self.open(self.project()?)?.agent(&token))
+    }
+
+    fn remote(&self, client: Client, home: &Path, project: Project) -> AgentHandle {
+        let coverage = Coverage::new(home, &project, &self.token().unwrap_or_default());
+        AgentHandle::new(Remote::new(client, project, coverage)).shared()
     }
 
     /// The handle of a hook's agent, which works in this folder. With no token, it is nobody. A
@@ -95,9 +138,7 @@ impl Global {
         let token = self.token().unwrap_or_default();
         let coverage = self.home_folder().map(|home| Coverage::new(&home, &project, &token));
         let agent = self.client().and_then(|client| match client {
-            Some(client) => {
-                Ok(AgentHandle::new(Remote::new(client, project, coverage.clone()?)).shared())
-            }
+            Some(client) => Ok(self.remote(client, &self.home_folder()?, project)),
             None => Ok(self.open(project)?.with_patience(patience).agent(&token)),
         });
         agent.unwrap_or_else(|cause| AgentHandle::new(Unusable::new(cause, coverage.ok())).shared())

@@ -23,14 +23,14 @@ const GROUPS: [(&str, &str); 8] = [
     ("Set-up", "doctor uninstall completions man"),
     ("Team", "serve store"),
     ("Upkeep", "backup restore reconcile verify anchor key export"),
-    ("Programs", "turn hook adapter admission"),
+    ("Programs", "api turn hook adapter admission"),
 ];
 
 const FIRST_STEP: &str = "`heeded help COMMAND` describes one. Try it, storing nothing:
   heeded recall --from AGENTS.md \"can I deploy to production now?\"";
 
 const REFERENCE: &str = "HEEDED_HOME names the folder of the store, HEEDED_STORE a PostgreSQL database, and HEEDED_URL a server. \
-With HEEDED_TOKEN, every command acts as that agent.
+With HEEDED_TOKEN, every command acts as that agent. HEEDED_LOG=debug writes logs to standard error.
 
 The exit status is 0 when done, 1 when refused or failed, and 2 for bad usage.";
 

@@ -1,12 +1,14 @@
 //! The `heeded` command: parse, call the service, print.
 
 mod args;
+mod caller;
 mod commands;
-mod errand;
 mod global;
 mod help;
 mod input;
+mod logs;
 mod progress;
+mod released;
 mod screen;
 mod show;
 
@@ -22,6 +24,7 @@ fn main() -> ExitCode {
         Ok(cli) => cli,
         Err(error) => return bad_usage(&error),
     };
+    logs::start();
     let mut screen = Screen::new(cli.global.json);
     let outcome = commands::run(cli, &mut screen);
     screen.finish(outcome)

@@ -1,39 +1,83 @@
-//! The dispatcher with Rust handlers, and with admit and settle apart.
+//! The library's dispatcher, with Rust handlers, and with admit and settle apart.
 
-use heeded::guard::{Admission, Call, Dispatched, Effect};
-use heeded::{Heeded, Home, Project};
+use heeded::agent::{Reply, Request};
+use heeded::guard::{Admission, Call, Dispatched, Effect, Server};
+use heeded::{AgentHandle, Heeded, Home, Project};
 
 use super::Shop;
+use crate::sandbox::Sandbox;
 
-fn agent(shop: &Shop) -> Heeded {
-    Heeded::new(Home::new(shop.sandbox.home()), Project::named("ignored")).with_token(&shop.token)
+fn service(shop: &Shop) -> Heeded {
+    Heeded::new(Home::new(shop.sandbox.home()), Project::named("ignored"))
 }
 
 fn code(dispatched: Dispatched) -> &'static str {
     if let Dispatched::Refused(refusal) = dispatched { refusal.code } else { "not refused" }
 }
 
-#[test]
-fn a_veto_a_nested_call_and_a_panic_have_no_further_effect() {
-    let shop = Shop::new();
-    let (agent, book) = (agent(&shop), Call::new("shop__book_room", "{}"));
-    assert_eq!(
-        code(agent.dispatch(&book.clone().vetoed("Not today."), |_| unreachable!())),
-        "native_veto"
-    );
-    let outer = agent.dispatch(&Call::new("shop__publish_notes", "{}"), |_| {
-        Effect::Answered(code(agent.dispatch(&book, |_| unreachable!())).into())
+fn check_veto_nesting_and_panic(dispatch: impl Fn(Call, &dyn Fn() -> Effect) -> Dispatched) {
+    let book = || Call::new("shop__book_room", "{}");
+    assert_eq!(code(dispatch(book().vetoed("Not today."), &|| unreachable!())), "native_veto");
+    let outer = dispatch(Call::new("shop__publish_notes", "{}"), &|| {
+        Effect::Answered(code(dispatch(book(), &|| unreachable!())).into())
     });
     assert!(matches!(outer, Dispatched::Ran { result, .. } if result == "nested_call"));
-    assert_eq!(code(agent.dispatch(&book, |_| panic!("half done"))), "outcome_unknown");
-    assert_eq!(code(agent.dispatch(&book, |_| unreachable!())), "tool_held");
+    assert_eq!(code(dispatch(book(), &|| panic!("half done"))), "outcome_unknown");
+    assert_eq!(code(dispatch(book(), &|| unreachable!())), "tool_held");
+}
+
+/// An agent in a project whose tools the caller runs itself.
+fn agent_with_own_tools(sandbox: &Sandbox) -> AgentHandle {
+    let owner = Heeded::new(Home::new(sandbox.home()), Project::named("shop"));
+    let tools = ["book_room", "publish_notes"]
+        .map(|name| format!(r#"{{"name":"{name}","inputSchema":{{}}}}"#).parse().unwrap());
+    owner.register(&Server::hosted("shop"), &tools).unwrap();
+    owner.agent(&owner.add_agent(&"coder".parse().unwrap(), &Default::default()).unwrap())
+}
+
+#[test]
+fn a_veto_a_nested_call_and_a_panic_have_no_further_effect() {
+    let sandbox = Sandbox::on_a_file();
+    let agent = agent_with_own_tools(&sandbox);
+    check_veto_nesting_and_panic(|call, handler| agent.dispatch(call, |_| handler()));
 }
 
 #[test]
 fn a_host_that_runs_the_effect_itself_admits_and_then_settles() {
+    let sandbox = Sandbox::on_a_file();
+    let agent = agent_with_own_tools(&sandbox);
+    let call = Call::new("shop__book_room", "{ \"n\": 2.50 }").with_operation("k");
+    let admit = || agent.ask(Request::Admit(call.clone())).unwrap();
+    let Reply::Admitted(permit) = admit() else { panic!("it is allowed") };
+    assert_eq!(permit.arguments(), "{ \"n\": 2.50 }");
+    assert!(matches!(admit(), Reply::Refused(refusal) if refusal.code == "in_flight"));
+    let effect = Effect::Answered("booked".into());
+    agent.ask(Request::Settle { call: permit.id().unwrap().into(), effect }).unwrap();
+    assert!(matches!(admit(), Reply::Replayed { result, .. } if result == "booked"));
+}
+
+#[test]
+fn a_handle_runs_no_handler_in_place_of_an_upstream_server() {
     let shop = Shop::new();
-    let (agent, call) =
-        (agent(&shop), Call::new("shop__book_room", "{ \"n\": 2.50 }").with_operation("k"));
+    let agent = service(&shop).agent(&shop.token);
+    let dispatched = agent.dispatch(Call::new("shop__book_room", "{}"), |_| unreachable!());
+    assert_eq!(code(dispatched), "unknown_tool");
+}
+
+#[test]
+#[allow(deprecated)]
+fn the_released_dispatch_treats_a_veto_a_nested_call_and_a_panic_the_same() {
+    let shop = Shop::new();
+    let agent = service(&shop).with_token(&shop.token);
+    check_veto_nesting_and_panic(|call, handler| agent.dispatch(&call, |_| handler()));
+}
+
+#[test]
+#[allow(deprecated)]
+fn the_released_admit_and_settle_still_work() {
+    let shop = Shop::new();
+    let agent = service(&shop).with_token(&shop.token);
+    let call = Call::new("shop__book_room", "{ \"n\": 2.50 }").with_operation("k");
     let Admission::Admitted(admitted) = agent.admit(&call) else { panic!("it is allowed") };
     assert_eq!(admitted.arguments(), "{ \"n\": 2.50 }");
     assert!(

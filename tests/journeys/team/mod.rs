@@ -1,7 +1,9 @@
 //! `heeded serve`, and agents that hold only a token. Under `cargo xtask postgres`, on PostgreSQL.
 
 mod agents;
+mod commands;
 mod http;
+mod lines;
 mod shared;
 
 use std::io::{BufRead, BufReader};
@@ -42,6 +44,13 @@ impl Server {
         );
         let (status, answer) = web::send(&self.host, "POST /mcp", &headers, body);
         (status, serde_json::from_str(answer.split_once("\r\n\r\n").unwrap().1).unwrap())
+    }
+
+    /// The JSON that a path answers an agent with, whatever its status.
+    fn answer_at(&self, path: &str, token: &str, body: &str) -> Value {
+        let headers = format!("Authorization: Bearer {token}\r\n");
+        let (_, answer) = web::send(&self.host, &format!("POST {path}"), &headers, body);
+        serde_json::from_str(answer.split_once("\r\n\r\n").unwrap().1).unwrap()
     }
 
     fn call(&self, token: &str, tool: &str, arguments: &Value) -> Value {

@@ -47,13 +47,14 @@ fn guarded_write(rules: &[Rule]) -> Result<()> {
     let definition = r#"{"name":"deploy","inputSchema":{"type":"object","properties":{"env":{"type":"string"}}}}"#;
     open().register(&Server::hosted("shop"), &[definition.parse()?])?;
     open().enforce(rules)?;
-    let agent = open().with_token(&open().add_agent(&"coder".parse()?, &Grants::default())?);
-    let (call, ledger) =
-        (Call::new("shop__deploy", ARGUMENTS), Store::open_or_create(&home)?.ledger("bare"));
+    let agent = open().agent(&open().add_agent(&"coder".parse()?, &Grants::default())?);
+    let ledger = Store::open_or_create(&home)?.ledger("bare");
 
     let write = || {
         ensure!(matches!(
-            agent.dispatch(&call, |_| Effect::Answered("done".into())),
+            agent.dispatch(Call::new("shop__deploy", ARGUMENTS), |_| Effect::Answered(
+                "done".into()
+            )),
             Dispatched::Ran { .. }
         ));
         Ok(())

@@ -9,7 +9,7 @@ use fastrand::Rng;
 use heeded::guard::{Dispatched, Server, parse_rules};
 use heeded::learned::{MeasureKind, State};
 use heeded::recovery::Recovery;
-use heeded::{Grants, Heeded, Home};
+use heeded::{AgentHandle, Grants, Heeded, Home};
 
 use super::worker::Scene;
 use crate::files;
@@ -130,7 +130,7 @@ impl Model {
 
 /// Does what an owner would after a restore, checking that nothing runs before that.
 fn recover(scene: &Scene, owner: &Heeded, count: &mut dyn FnMut(&str)) -> Result<()> {
-    let refusal = |agent: &Heeded| {
+    let refusal = |agent: &AgentHandle| {
         if let Dispatched::Refused(it) = scene.pay(agent, "probe") { it.code } else { "none" }
     };
     let agent = scene.agent_of("home")?;
@@ -177,7 +177,7 @@ fn check_flips(scene: &Scene, rng: &mut Rng) -> Result<()> {
         "a damaged history was trusted"
     );
     ensure!(
-        scene.agent_of("copy")?.whoami().is_err() == is_damaged,
+        scene.agent_of("copy")?.capabilities().is_err() == is_damaged,
         "a token outlived its history"
     );
     Ok(owner.verify().map(drop)?)

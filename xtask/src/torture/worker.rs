@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::Result;
 use heeded::guard::{Call, Dispatched, Effect, parse_rules};
 use heeded::learned::MeasureKind;
-use heeded::{Heeded, Home, Project};
+use heeded::{AgentHandle, Heeded, Home, Project};
 
 /// The folder in which it all happens.
 pub(super) struct Scene(pub(super) PathBuf);
@@ -36,13 +36,13 @@ impl Scene {
         Ok(Heeded::new(Home::new(self.path(home)), Project::around(&self.0)?))
     }
 
-    pub(super) fn agent_of(&self, home: &str) -> Result<Heeded> {
-        Ok(self.owner_of(home)?.with_token(&fs::read_to_string(self.path("token"))?))
+    pub(super) fn agent_of(&self, home: &str) -> Result<AgentHandle> {
+        Ok(self.owner_of(home)?.agent(&fs::read_to_string(self.path("token"))?))
     }
 
     /// A call that needs approval. Its effect is a line in a file, which no restore can take back.
-    pub(super) fn pay(&self, agent: &Heeded, name: &str) -> Dispatched {
-        agent.dispatch(&Call::new("bank__pay", &format!(r#"{{"to":"{name}"}}"#)), |_| {
+    pub(super) fn pay(&self, agent: &AgentHandle, name: &str) -> Dispatched {
+        agent.dispatch(Call::new("bank__pay", &format!(r#"{{"to":"{name}"}}"#)), |_| {
             let file = File::options().append(true).open(self.path("effects"));
             match file.and_then(|mut it| it.write_all(format!("{name}\n").as_bytes())) {
                 Ok(()) => Effect::Answered("paid".into()),

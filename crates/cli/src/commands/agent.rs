@@ -1,7 +1,8 @@
-//! `heeded agent`, `owner` and `mcp`
+//! `heeded agent`, `owner`, `mcp` and `api`
 
 use std::io::{self, IsTerminal};
 
+use heeded::agent::Request;
 use heeded::{Agent, Error, Grants, Token};
 use serde_json::json;
 
@@ -60,7 +61,7 @@ impl Granting {
 }
 
 pub(crate) fn run(command: Command, global: &Global, screen: &mut Screen) -> Done {
-    let service = global.service()?;
+    let service = global.owner()?;
     let agents = match command {
         Command::Add(granting) => {
             let mut grants = Grants::default();
@@ -100,8 +101,7 @@ fn describe(agent: &Agent) -> String {
 }
 
 pub(crate) fn owner(command: Owner, global: &Global, screen: &mut Screen) -> Done {
-    let (service, is_locking) = (global.service()?, matches!(command, Owner::Lock));
-    service.require_owner()?;
+    let (service, is_locking) = (global.owner()?, matches!(command, Owner::Lock));
     service.set_owner_lock(is_locking.then(new_passphrase).transpose()?.as_deref())?;
     screen.show(&json!({ "locked": is_locking }), |_| {
         vec![
@@ -136,13 +136,25 @@ pub(super) fn new_passphrase() -> heeded::Result<String> {
 
 pub(crate) fn mcp(global: &Global) -> Done {
     let session = format!("mcp {} {}", std::process::id(), jiff::Timestamp::now());
+    let agent = global.agent()?.in_session(&session);
     if let Some(client) = global.client()? {
-        heeded_hosts::check_relay(&global.local_service()?, &|it| client.hook(it))?;
+        agent.capabilities()?;
         return client
             .relay(session.replace(' ', "_"), io::stdin().lock(), io::stdout())
             .map_err(Stop::Output);
     }
-    let service = global.service()?.with_session(&session);
-    service.whoami()?;
-    heeded_mcp::serve(&service, io::stdin().lock(), io::stdout()).map_err(Stop::Output)
+    // A search for nothing only checks the token. Damaged rules must not keep the server from
+    // starting, since it refuses each call and says why.
+    agent.ask(Request::Search { queries: Vec::new(), limit: 0 })?;
+    heeded_mcp::serve_agent(agent, io::stdin().lock(), io::stdout()).map_err(Stop::Output)
+}
+
+/// The token is not checked here: each request says for itself what a bad one means.
+pub(crate) fn api(global: &Global, screen: &mut Screen) -> Done {
+    screen.speak_json();
+    let mut agent = global.agent()?;
+    if global.url().is_none() {
+        agent = agent.with_upstreams(heeded_mcp::upstreams());
+    }
+    agent.serve_lines(io::stdin().lock(), io::stdout()).map_err(Stop::Output)
 }

@@ -60,7 +60,7 @@ struct Request {
 }
 
 pub(crate) fn list(global: &Global, screen: &mut Screen) -> Done {
-    let service = global.service()?;
+    let service = global.owner()?;
     let mut pending = Vec::new();
     for approval in service.approvals()? {
         let cannot_run = service.obstacle_to(&approval)?.map(|obstacle| obstacle.to_string());
@@ -79,7 +79,7 @@ pub(crate) fn list(global: &Global, screen: &mut Screen) -> Done {
 }
 
 pub(crate) fn approve(args: &Approve, global: &Global, screen: &mut Screen) -> Done {
-    let service = global.service()?;
+    let service = global.owner()?;
     let holds = service.holds()?;
     screen.show(&service.approve(&args.id, args.lasting)?, |approved| {
         let next = if holds.iter().any(|held| held.tool == approved.tool) {
@@ -95,11 +95,11 @@ pub(crate) fn approve(args: &Approve, global: &Global, screen: &mut Screen) -> D
 }
 
 pub(crate) fn reject(args: &Reject, global: &Global, screen: &mut Screen) -> Done {
-    screen.show(&global.service()?.reject(&args.id, args.reason.as_deref())?, approval)
+    screen.show(&global.owner()?.reject(&args.id, args.reason.as_deref())?, approval)
 }
 
 pub(crate) fn holds(command: Option<Holds>, global: &Global, screen: &mut Screen) -> Done {
-    let service = global.service()?;
+    let service = global.owner()?;
     if let Some(Holds::Settle { id, finding, note }) = command {
         let settled = match finding.as_str() {
             "readback" => service.settle_hold_by_readback(&id),

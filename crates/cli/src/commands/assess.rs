@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use heeded::{Assessed, Assessment, LessonId, Outcome};
+use heeded::agent::Request;
+use heeded::{Assessment, LessonId, Outcome};
 
-use crate::errand::Errand;
+use crate::caller::{Caller, ask};
 use crate::global::Global;
 use crate::screen::{Done, Screen};
 use crate::show::{self, row};
@@ -41,14 +42,20 @@ pub(crate) fn run(args: Args, global: &Global, screen: &mut Screen) -> Done {
     if let Some(artifact) = args.artifact {
         assessment = assessment.with_artifact_at(artifact);
     }
-    Errand::Assess { decision: args.decision, assessment, lessons: args.lessons }
-        .perform(global, screen)
+    record(&global.caller()?, args.decision, assessment, &args.lessons, screen)
 }
 
-pub(crate) fn show(assessed: &Assessed, lessons: &[LessonId], screen: &mut Screen) -> Done {
+pub(crate) fn record(
+    caller: &Caller,
+    decision: String,
+    assessment: Assessment,
+    lessons: &[LessonId],
+    screen: &mut Screen,
+) -> Done {
+    let assessed = ask!(caller, Request::Assess { decision, assessment } => Assessed)?;
     match &assessed.incomplete {
         Some(error) => screen.fail_with_packet(error.clone(), &assessed.packet),
-        None => screen.show(assessed, |assessed| {
+        None => screen.show(&assessed, |assessed| {
             let verb = if assessed.repeated { "Already recorded for" } else { "Recorded for" };
             vec![
                 format!("{verb} {}", show::id(&assessed.decision)),

@@ -40,7 +40,7 @@ pub(crate) struct Choice {
 }
 
 pub(crate) fn run(command: Command, global: &Global, screen: &mut Screen) -> Done {
-    let service = global.service()?;
+    let service = global.owner()?;
     let (title, report) = match command {
         Command::Show => ("Configuration", service.config()?),
         Command::Preview(choice) => {

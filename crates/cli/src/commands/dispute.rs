@@ -30,7 +30,7 @@ pub(crate) enum Command {
 }
 
 pub(crate) fn run(command: Option<Command>, global: &Global, screen: &mut Screen) -> Done {
-    let service = global.service()?;
+    let service = global.owner()?;
     let run = match command {
         Some(Command::Raise { run, reason, by }) => service.dispute(&run, &by, &reason)?,
         Some(Command::Resolve { run, finding, signed }) => {

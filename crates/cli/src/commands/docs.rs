@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use heeded::agent::Request;
 use heeded::documents::{
     self, Access, Documents, Facts, Location, Passage, Query, Retrieval, Source, SourceReport,
     SourceStatus, Synced,
@@ -11,7 +12,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::json;
 
-use crate::errand::Errand;
+use crate::caller::{Caller, ask};
 use crate::global::{Global, working_folder};
 use crate::progress::Bar;
 use crate::screen::{Done, Screen};
@@ -93,16 +94,16 @@ fn instant(text: &str) -> Result<Timestamp, &'static str> {
 }
 
 pub(crate) fn run(command: Command, global: &Global, screen: &mut Screen) -> Done {
-    let service = || global.service();
+    let service = || global.owner();
     match command {
         Command::Add(args) => add(*args, global, screen),
         Command::Search(args) => {
             let mut query = Query::new(&args.query);
             (query.limit, query.jurisdiction, query.as_of) =
                 (args.limit, args.jurisdiction, args.as_of);
-            Errand::SearchDocs { query, sources: args.sources }.perform(global, screen)
+            search(&global.caller()?, query, args.sources, screen)
         }
-        Command::Show { id } => Errand::ShowDocs(id).perform(global, screen),
+        Command::Show { id } => show_retrieval(&global.caller()?, id, screen),
         Command::List => {
             let sources = service()?.sources()?;
             screen.show(&json!({ "sources": sources }), |_| match &sources[..] {
@@ -129,6 +130,20 @@ pub(crate) fn run(command: Command, global: &Global, screen: &mut Screen) -> Don
     }
 }
 
+pub(crate) fn search(
+    caller: &Caller,
+    query: Query,
+    sources: Vec<Token>,
+    screen: &mut Screen,
+) -> Done {
+    let found = ask!(caller, Request::SearchDocuments { query, sources } => Retrieval)?;
+    screen.show(&*found, retrieval)
+}
+
+pub(crate) fn show_retrieval(caller: &Caller, id: String, screen: &mut Screen) -> Done {
+    screen.show(&*ask!(caller, Request::Retrieval { id } => Retrieval)?, story)
+}
+
 fn add(args: Add, global: &Global, screen: &mut Screen) -> Done {
     #[derive(Serialize)]
     struct Added {
@@ -137,7 +152,7 @@ fn add(args: Add, global: &Global, screen: &mut Screen) -> Done {
         synced: Synced,
     }
     let (service, facts) = (
-        global.service()?,
+        global.owner()?,
         Facts {
             jurisdiction: args.jurisdiction,
             valid_from: args.valid_from,
@@ -246,7 +261,7 @@ pub(crate) fn story(it: &Retrieval) -> Vec<String> {
     asked.into_iter().chain(retrieval(it)).collect()
 }
 
-pub(crate) fn retrieval(it: &Retrieval) -> Vec<String> {
+fn retrieval(it: &Retrieval) -> Vec<String> {
     let none = if it.sources.is_empty() {
         "There is no source to search.\n"
     } else if it.status == SourceStatus::Unavailable {

@@ -70,7 +70,7 @@ fn effect(text: &str) -> Result<f64, &'static str> {
 }
 
 pub(crate) fn run(command: Command, global: &Global, screen: &mut Screen) -> Done {
-    let service = || global.service();
+    let service = || global.owner();
     let evaluation = match command {
         Command::Init { candidate, effect, tasks, revision, reader, out } => {
             let tasks = tasks.map(|file| {
@@ -136,7 +136,7 @@ fn init(
         100.0 * planning.effect
     )];
     if let Some(candidate) = candidate {
-        let manifest = global.service()?.draft_manifest(candidate, planning)?;
+        let manifest = global.owner()?.draft_manifest(candidate, planning)?;
         File::create_new(out).and_then(|mut file| file.write_all(manifest.as_bytes())).map_err(
             |cause| {
                 Error::new(
@@ -161,7 +161,7 @@ fn list(global: &Global, screen: &mut Screen) -> Done {
     struct All {
         evaluations: Vec<Evaluation>,
     }
-    screen.show(&All { evaluations: global.service()?.evaluations()? }, |All { evaluations }| {
+    screen.show(&All { evaluations: global.owner()?.evaluations()? }, |All { evaluations }| {
         let mut rows = vec![["ID", "CANDIDATE", "VERDICT", "TRIALS"].map(String::from).to_vec()];
         rows.extend(evaluations.iter().map(|it| {
             let verdict = format!(

@@ -49,7 +49,7 @@ pub(crate) struct Choice {
 }
 
 pub(crate) fn run(command: Command, global: &Global, screen: &mut Screen) -> Done {
-    let (service, heeded) = (global.service()?, global.command_prefix());
+    let (service, heeded) = (global.owner()?, global.command_prefix());
     match command {
         Command::Preview(choice) => screen
             .show(&service.preview_export(&choice.to, &choice.runs)?, |it| {

@@ -1,7 +1,7 @@
 //! `heeded forget`
 
 use heeded::recovery::{CopyOutcome, CopyReport, Forgotten};
-use heeded::{Error, Heeded};
+use heeded::{Error, ErrorKind, Heeded};
 use jiff::{Span, Timestamp};
 use serde::Serialize;
 
@@ -46,7 +46,7 @@ const INCOMPLETE: Incomplete = Incomplete {
 };
 
 pub(crate) fn run(args: Args, global: &Global, screen: &mut Screen) -> Done {
-    let forgotten = forget(&args, &global.service()?)?;
+    let forgotten = forget(&args, &global.owner()?)?;
     report(args.id.or(args.run), forgotten, global, screen)
 }
 
@@ -72,7 +72,7 @@ fn forget(args: &Args, service: &Heeded) -> heeded::Result<Forgotten> {
             let found = ways
                 .iter()
                 .map(|way| way())
-                .find(|it| !it.as_ref().is_err_and(|it| it.code() == "not_found"));
+                .find(|tried| !matches!(tried, Err(error) if error.kind() == ErrorKind::NotFound));
             found.unwrap_or_else(|| Err(unknown(id)))
         }
         (_, Some(run), _) => service.forget_run(&run.parse()?),

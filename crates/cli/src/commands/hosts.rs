@@ -82,7 +82,7 @@ fn installer<'a>(owner: &'a Heeded, global: &Global) -> heeded::Result<Installer
 }
 
 pub(crate) fn install(args: Install, global: &Global, screen: &mut Screen) -> Done {
-    let (owner, Target { host, dry_run }) = (global.local_service()?, args.target);
+    let (owner, Target { host, dry_run }) = (global.this_machine()?, args.target);
     let takes_tool_options = Host::from_name(host.as_str()).is_some_and(Host::takes_tool_options);
     if !takes_tool_options && !(args.tools.is_empty() && args.bypass.is_empty()) {
         return Err(
@@ -98,7 +98,7 @@ pub(crate) fn install(args: Install, global: &Global, screen: &mut Screen) -> Do
                 "give claude-code, codex or hermes",
             )
         };
-        global.service()?;
+        global.owner()?;
         installer
             .register_for_team(Host::from_name(host.as_str()).ok_or_else(unknown)?, &args.tools)?;
         let next = format!(
@@ -108,9 +108,9 @@ pub(crate) fn install(args: Install, global: &Global, screen: &mut Screen) -> Do
             vec![format!("Registered the tools of {host}."), show::next_step(next)]
         });
     }
-    let is_remote = check_server(&owner, global)?;
+    let is_remote = check_server(global)?;
     if is_remote && (args.import || !args.tools.is_empty()) {
-        global.service()?;
+        global.owner()?;
     }
     let mut installed =
         installer.install(&host, &Options { dry_run, tools: args.tools, bypass: args.bypass })?;
@@ -162,15 +162,17 @@ pub(crate) fn install(args: Install, global: &Global, screen: &mut Screen) -> Do
 
 pub(crate) fn uninstall(args: &Target, global: &Global, screen: &mut Screen) -> Done {
     let removed =
-        installer(&global.local_service()?, global)?.uninstall(&args.host, args.dry_run)?;
+        installer(&global.this_machine()?, global)?.uninstall(&args.host, args.dry_run)?;
     screen.show(&removed, |it| plain(it, "Removed from", "Would remove from"))
 }
 
 /// Whether a server is named. If it is, it must answer and accept the token.
-fn check_server(agent: &Heeded, global: &Global) -> heeded::Result<bool> {
-    global.client()?.map_or(Ok(false), |client| {
-        heeded_hosts::check_relay(agent, &|it| client.hook(it)).map(|()| true)
-    })
+fn check_server(global: &Global) -> heeded::Result<bool> {
+    let is_named = global.url().is_some();
+    if is_named {
+        global.agent()?.capabilities()?;
+    }
+    Ok(is_named)
 }
 
 fn agrees(question: &str) -> bool {
@@ -232,8 +234,8 @@ pub(crate) fn doctor(global: &Global, screen: &mut Screen) -> Done {
         healthy: bool,
         findings: Vec<Finding>,
     }
-    let service = global.local_service()?;
-    if check_server(&service, global)? {
+    let service = global.this_machine()?;
+    if check_server(global)? {
         return screen.show(&Examined { healthy: true, findings: Vec::new() }, |_| {
             vec!["The server answers, and accepts this token.".into()]
         });

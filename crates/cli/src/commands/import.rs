@@ -28,10 +28,10 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args, global: &Global, screen: &mut Screen) -> Done {
     let report = if args.retire {
-        global.service()?.retire(&args.files)?
+        global.owner()?.retire(&args.files)?
     } else {
         let mut bar = Bar::new();
-        let (service, progress) = (global.service()?, move |it| bar.update(it));
+        let (service, progress) = (global.owner()?, move |it| bar.update(it));
         if args.ordered {
             service.import_ordered(&args.files, progress)
         } else {

@@ -1,8 +1,10 @@
 //! `heeded lessons`, `pin` and `unpin`
 
-use heeded::{Heeded, LessonId, Listed, Usage};
+use heeded::agent::Request;
+use heeded::{LessonId, Listed, Usage};
 use serde::Serialize;
 
+use crate::caller::{Caller, ask};
 use crate::global::Global;
 use crate::screen::{Done, Screen};
 use crate::show::{self, FAINT, NAME, Paint, STRONG, safe};
@@ -25,12 +27,12 @@ pub(super) struct Lessons<T> {
     pub(super) lessons: Vec<T>,
 }
 
-pub(crate) fn list(service: &Heeded, all: bool, heeded: &str, screen: &mut Screen) -> Done {
-    let lessons = if all { service.all_lessons() } else { service.lessons() }?;
+pub(crate) fn list(caller: &Caller, all: bool, screen: &mut Screen) -> Done {
+    let lessons = ask!(caller, Request::Lessons { all } => Lessons)?;
     screen.show(&Lessons { lessons }, |listed| match listed.lessons.as_slice() {
         [] => vec![
             "This project has no lessons.".into(),
-            show::next_step(format!("{heeded} import AGENTS.md")),
+            show::next_step(format!("{} import AGENTS.md", caller.heeded)),
         ],
         lessons => table(lessons),
     })
@@ -61,7 +63,7 @@ fn table(lessons: &[Listed]) -> Vec<String> {
 }
 
 pub(crate) fn pin(args: OneLesson, pinned: bool, global: &Global, screen: &mut Screen) -> Done {
-    screen.show(&global.service()?.pin(&args.id, pinned)?, |lesson| {
+    screen.show(&global.owner()?.pin(&args.id, pinned)?, |lesson| {
         let verb = if pinned { "Pinned" } else { "Unpinned" };
         vec![format!("{verb} {}  {}", show::id(&lesson.id), show::lesson_text(lesson, 4))]
     })

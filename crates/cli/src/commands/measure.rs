@@ -2,15 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
+use heeded::agent::Request;
 use heeded::learned::{
     CandidateView, Citing, Dependency, MeasureAction, MeasureKind, MeasureView, Measures, Sample,
     ShadowReport, State,
 };
-use heeded::{Error, Heeded, LessonId, Token};
+use heeded::{Error, LessonId, Token};
 use heeded_qualify::cli::{read_lines, read_text};
 use heeded_receipts::Json;
 
-use crate::errand::Errand;
+use crate::caller::{Caller, ask};
 use crate::global::Global;
 use crate::screen::{Done, Screen};
 use crate::show::{self, FAINT, NOTICE, Paint, STRONG, heading, row, safe};
@@ -83,16 +84,16 @@ pub(crate) fn run(
     global: &Global,
     screen: &mut Screen,
 ) -> Done {
-    let service = || global.service();
+    let service = || global.owner();
     let change = |target: Target, action| {
         service()?.change_measure(kind, &target.id, action, target.digest.as_deref())
     };
     let measures = match command {
         Command::List => service()?.measures(kind),
         Command::Propose { file, lessons, evidence, hypothesis } => {
-            let (body, citing) =
-                (body(kind, &file)?.to_string(), Citing { lessons, evidence, hypothesis });
-            return Errand::ProposeCandidate { kind, body, citing }.perform(global, screen);
+            let body = body(kind, &file)?.to_string();
+            let citing = Citing { lessons, evidence, hypothesis };
+            return propose(&global.caller()?, kind, body, citing, screen);
         }
         Command::Shadow { target, runs, calls } => {
             let samples = calls.as_deref().map(samples).transpose()?.unwrap_or_default();
@@ -112,19 +113,20 @@ pub(crate) fn run(
 }
 
 pub(crate) fn propose(
-    service: &Heeded,
-    (kind, body): (MeasureKind, &str),
-    citing: &Citing,
-    heeded: &str,
+    caller: &Caller,
+    kind: MeasureKind,
+    body: String,
+    citing: Citing,
     screen: &mut Screen,
 ) -> Done {
-    let id = service.propose_candidate(kind, &body.parse().map_err(Error::from)?, citing)?.draft.id;
-    match service.is_agent() {
-        true => screen.show(&serde_json::json!({ "id": id }), |_| {
+    let id = ask!(caller, Request::ProposeCandidate { kind, body, citing } => Proposed)?.id;
+    let Some(owner) = &caller.owner else {
+        return screen.show(&serde_json::json!({ "id": id }), |_| {
             vec![format!("Waits for review as {}", show::id(&id))]
-        }),
-        false => screen.show(&service.candidate(&id)?, |it| candidate(it, heeded)),
-    }
+        });
+    };
+    let proposed = owner.candidate(&id.parse().map_err(Error::from)?)?;
+    screen.show(&proposed, |view| candidate(view, &caller.heeded))
 }
 
 /// The one `[[rule]]` or `[profile]` of a file.

@@ -37,7 +37,6 @@ use heeded::learned::MeasureKind;
 use heeded_capture::cli::{Command as Capture, Host};
 
 use crate::args::{Cli, Command};
-use crate::errand::Errand;
 use crate::help;
 use crate::screen::{Done, Screen, Stop};
 
@@ -47,9 +46,9 @@ pub(crate) fn run(Cli { command, global }: Cli, screen: &mut Screen) -> Done {
         Command::Assess(args) => assess::run(args, &global, screen),
         Command::Remember(args) => remember::run(args, &global, screen),
         Command::Import(args) => import::run(args, &global, screen),
-        Command::Lessons(args) => Errand::Lessons { all: args.all }.perform(&global, screen),
+        Command::Lessons(args) => lessons::list(&global.caller()?, args.all, screen),
         Command::Search(args) => search::run(args, &global, screen),
-        Command::Why(args) => Errand::Why(args.id).perform(&global, screen),
+        Command::Why(args) => why::show(&global.caller()?, args.id, screen),
         Command::Ui(args) => ui::run(&args, &global, screen),
         Command::Pin(args) => lessons::pin(args, true, &global, screen),
         Command::Unpin(args) => lessons::pin(args, false, &global, screen),
@@ -59,7 +58,7 @@ pub(crate) fn run(Cli { command, global }: Cli, screen: &mut Screen) -> Done {
         Command::Capture(command) => {
             // An agent may save its own output. What others saved is not its to list or delete.
             if matches!(command, Capture::List | Capture::Prune(_)) {
-                global.local_service()?.require_owner()?;
+                global.refuse_agent()?;
             }
             let host = Host { home: global.home, json: global.json, mounted_at: Some("capture") };
             match command.run(&host) {
@@ -72,6 +71,7 @@ pub(crate) fn run(Cli { command, global }: Cli, screen: &mut Screen) -> Done {
         Command::Doctor => hosts::doctor(&global, screen),
         Command::Hook(args) => hosts::hook(&args, &global, screen),
         Command::Mcp => agent::mcp(&global),
+        Command::Api => agent::api(&global, screen),
         Command::Serve(args) => serve::run(args, &global, screen),
         Command::Store(command) => store::run(command, &global, screen),
         Command::Approvals => approvals::list(&global, screen),

@@ -28,7 +28,7 @@ pub(crate) enum Command {
 }
 
 pub(crate) fn run(command: Option<Command>, global: &Global, screen: &mut Screen) -> Done {
-    let (service, mut bar) = (global.service()?, Bar::new());
+    let (service, mut bar) = (global.owner()?, Bar::new());
     let progress = move |it| bar.update(it);
     let status = match command {
         Some(Command::Install { folder, from }) => service.install_model(

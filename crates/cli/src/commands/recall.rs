@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
-use heeded::{Heeded, Question, Recall, Status, Token};
+use heeded::agent::Request;
+use heeded::{ErrorKind, Heeded, Question, Recall, Status, Token};
 use jiff::Timestamp;
 use serde_json::json;
 
-use crate::errand::Errand;
+use crate::caller::{Caller, ask};
 use crate::global::Global;
 use crate::input;
 use crate::screen::{Done, Screen};
@@ -75,49 +76,27 @@ impl Asking {
 pub(crate) fn run(args: Args, global: &Global, screen: &mut Screen) -> Done {
     let question = args.asking.refine(read_question(&args.question)?);
     if args.from.is_empty() {
-        return Errand::Recall(question).perform(global, screen);
+        return from_store(&global.caller()?, question, screen);
     }
-    show(
-        Heeded::recall_from(&args.from, &global.project()?, question),
-        &args.from,
-        &global.command_prefix(),
-        screen,
-    )
+    let recall = Heeded::recall_from(&args.from, &global.project()?, question)?;
+    screen.show(&recall, |recall| plain(recall, &args.from, &global.command_prefix()))
 }
 
-pub(crate) fn kept(
-    service: &Heeded,
-    question: Question,
-    heeded: &str,
-    screen: &mut Screen,
-) -> Done {
-    match service.recall(question) {
-        Ok(recall)
-            if recall.packet.status == Status::Empty
-                && !service.is_agent()
-                && !service.has_had_lessons()? =>
-        {
-            screen.show(&recall, |it| {
-                let next = show::next_step(format!(
-                    "this project has no lessons yet: `{heeded} import AGENTS.md`"
-                ));
-                [plain(it, &[], heeded), vec![next]].concat()
-            })
-        }
-        recall => show(recall, &[], heeded, screen),
+pub(crate) fn from_store(caller: &Caller, question: Question, screen: &mut Screen) -> Done {
+    let recall = match ask!(caller, Request::Recall(question) => Recall) {
+        Err(error) if error.kind() == ErrorKind::RecallDisabled => return switched_off(screen),
+        recall => recall?,
+    };
+    let heeded = &caller.heeded;
+    let mut lines = plain(&recall, &[], heeded);
+    if recall.packet.status == Status::Empty
+        && let Some(owner) = &caller.owner
+        && !owner.has_had_lessons()?
+    {
+        let advice = format!("this project has no lessons yet: `{heeded} import AGENTS.md`");
+        lines.push(show::next_step(advice));
     }
-}
-
-fn show(
-    recall: heeded::Result<Recall>,
-    from: &[PathBuf],
-    heeded: &str,
-    screen: &mut Screen,
-) -> Done {
-    match recall {
-        Err(error) if error.code() == "recall_disabled" => switched_off(screen),
-        recall => screen.show(&recall?, |recall| plain(recall, from, heeded)),
-    }
+    screen.show(&recall, |_| lines)
 }
 
 pub(super) fn read_question(argument: &str) -> heeded::Result<Question> {

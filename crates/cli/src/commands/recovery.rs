@@ -31,7 +31,7 @@ pub(crate) enum Key {
 }
 
 pub(crate) fn backup(file: &Path, global: &Global, screen: &mut Screen) -> Done {
-    let backup = global.service()?.back_up(file)?;
+    let backup = global.owner()?.back_up(file)?;
     let needs = [
         format!("The key {}. `{} key export FILE` writes it: keep it apart from the backup.", backup.key_fingerprint, global.command_prefix()),
         "What is not in the store: configuration files, servers' and verifiers' programs, capture files and hosts' tokens.".into(),
@@ -51,7 +51,7 @@ pub(crate) fn backup(file: &Path, global: &Global, screen: &mut Screen) -> Done 
 }
 
 pub(crate) fn restore(args: &Restore, global: &Global, screen: &mut Screen) -> Done {
-    let service = global.service()?;
+    let service = global.owner()?;
     let key = args.key_file.as_deref().map(StoreKey::read).transpose().map_err(Error::from)?;
     let restored = service.restore(&args.file, key)?;
     let waiting = service.unreconciled()?;
@@ -69,7 +69,7 @@ lines.extend(restored.replaced.iter().map(|it| format!("The store that it replac
 }
 
 pub(crate) fn reconcile(global: &Global, screen: &mut Screen) -> Done {
-    let service = global.service()?;
+    let service = global.owner()?;
     let (reconciled, waiting) = (service.reconcile()?, service.unreconciled()?);
     screen.show(&reconciled, |it| {
         let mut lines = if it.reconciled {
@@ -128,7 +128,7 @@ fn others(waiting: &[String], this: &str, global: &Global) -> Vec<String> {
 }
 
 pub(crate) fn key(command: Key, global: &Global, screen: &mut Screen) -> Done {
-    let service = global.service()?;
+    let service = global.owner()?;
     match command {
         Key::Export { file: None } => {
             let key = service.key()?;
@@ -171,12 +171,12 @@ pub(crate) fn key(command: Key, global: &Global, screen: &mut Screen) -> Done {
 }
 
 pub(crate) fn anchor(global: &Global, screen: &mut Screen) -> Done {
-    let anchor = global.service()?.anchor()?;
+    let anchor = global.owner()?.anchor()?;
     screen.show(&anchor, |it| vec![json!(it).to_string()])
 }
 
 pub(crate) fn verify(anchor: Option<&Path>, global: &Global, screen: &mut Screen) -> Done {
-    let service = global.service()?;
+    let service = global.owner()?;
     let records = match anchor {
         Some(file) => service.verify_against(&read_anchor(file)?)?,
         None => service.verify()?,

@@ -1,10 +1,11 @@
 //! `heeded remember`
 
-use heeded::{Glob, Heeded, LessonId, NewLesson, Remembered};
+use heeded::agent::Request;
+use heeded::{Glob, LessonId, NewLesson, Remembered};
 use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp};
 
-use crate::errand::Errand;
+use crate::caller::{Caller, ask};
 use crate::global::Global;
 use crate::input;
 use crate::screen::{Done, Screen};
@@ -33,8 +34,8 @@ pub(crate) fn run(args: Args, global: &Global, screen: &mut Screen) -> Done {
     let text = input::text(&args.text, "lesson", "lesson_too_long")?;
     let is_plain =
         args.supersedes.is_none() && !args.pin && args.globs.is_empty() && args.expires.is_none();
-    if (global.token().is_some() || global.url().is_some()) && is_plain {
-        return Errand::Propose(text).perform(global, screen);
+    if global.is_agent() && is_plain {
+        return propose(&global.caller()?, text, screen);
     }
     let mut lesson = args.globs.into_iter().fold(NewLesson::new(&text), NewLesson::for_files);
     if args.pin {
@@ -46,16 +47,13 @@ pub(crate) fn run(args: Args, global: &Global, screen: &mut Screen) -> Done {
     if let Some(old) = args.supersedes {
         lesson = lesson.superseding(old);
     }
-    screen.show(&global.service()?.remember(lesson)?, plain)
+    screen.show(&global.owner()?.remember(lesson)?, plain)
 }
 
-pub(crate) fn propose(agent: &Heeded, text: &str, screen: &mut Screen) -> Done {
-    screen.show(&agent.propose(text)?, |it| {
-        vec![format!(
-            "{} {}",
-            if it.saved { "Saved" } else { "Waits for review as" },
-            show::id(&it.id)
-        )]
+pub(crate) fn propose(caller: &Caller, text: String, screen: &mut Screen) -> Done {
+    screen.show(&ask!(caller, Request::ProposeLesson { text } => Proposed)?, |proposed| {
+        let verb = if proposed.saved { "Saved" } else { "Waits for review as" };
+        vec![format!("{verb} {}", show::id(&proposed.id))]
     })
 }
 

@@ -31,7 +31,7 @@ pub(crate) fn run(args: &Args, global: &Global, screen: &mut Screen) -> Done {
         args.agent.as_ref().is_none_or(|agent| *agent == it.agent)
             && (args.class.is_none() || args.class == it.class)
     };
-    let metrics = global.service()?.report(&args.by, wanted)?;
+    let metrics = global.owner()?.report(&args.by, wanted)?;
     if args.csv {
         return screen.print(&metrics.to_csv());
     }

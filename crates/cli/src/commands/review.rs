@@ -39,7 +39,7 @@ struct Waiting {
 }
 
 pub(crate) fn run(command: Option<Command>, global: &Global, screen: &mut Screen) -> Done {
-    let service = global.service()?;
+    let service = global.owner()?;
     let (accepted, review) = match command {
         Some(Command::Accept(review)) => (true, review),
         Some(Command::Reject(review)) => (false, review),

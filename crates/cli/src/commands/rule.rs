@@ -45,11 +45,11 @@ pub(crate) fn run(command: Command, global: &Global, screen: &mut Screen) -> Don
         Command::Check(check) => screen.print(&check.run(global.json)?),
         Command::Enforce { file } => {
             let rules = load_rules(&file).map_err(heeded::Error::from)?;
-            let service = global.service()?;
+            let service = global.owner()?;
             list(&service, service.enforce(&rules)?, screen)
         }
         Command::Shared(measure::Command::List) => {
-            let service = global.service()?;
+            let service = global.owner()?;
             list(&service, service.measures(MeasureKind::Rule)?, screen)
         }
         Command::Shared(command) => measure::run(MeasureKind::Rule, command, global, screen),

@@ -2,16 +2,17 @@
 
 use std::path::PathBuf;
 
+use heeded::Error;
+use heeded::agent::Request;
 use heeded::evidence::recorded::read_text;
-use heeded::evidence::{Declaration, Name, Opinion, Report, RunList, Standing};
-use heeded::{Error, Heeded};
+use heeded::evidence::{Declaration, Name, Opinion, RunList, Standing};
 use heeded_evidence::cli::{Check, Source, guessed_reads};
-use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::chain;
+use crate::caller::{Caller, ask};
 use crate::global::Global;
-use crate::screen::{Done, Screen};
+use crate::screen::{Done, Screen, Stop};
 use crate::show;
 
 #[derive(clap::Subcommand)]
@@ -77,17 +78,6 @@ pub(crate) struct Signed {
     pub(super) reason: String,
 }
 
-/// What a host that is trusted with tasks may do too. Its files go as their text.
-#[derive(Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Errand {
-    Start(String),
-    Show(Name),
-    Report(Name, String),
-    End(Name),
-    Readback(Name),
-}
-
 fn standing(name: &str) -> Result<Standing, &'static str> {
     Standing::from_name(name).ok_or(
         "expected verified, attested, state_only, reported, failed, disputed, unknown or open",
@@ -95,61 +85,42 @@ fn standing(name: &str) -> Result<Standing, &'static str> {
 }
 
 pub(crate) fn run(command: Command, global: &Global, screen: &mut Screen) -> Done {
-    let service = || global.service();
-    let mut perform = |errand| crate::errand::Errand::Run(errand).perform(global, screen);
-    let run = match command {
+    let read = |file: PathBuf| read_text(&file).map_err(Error::from);
+    let request = match command {
         Command::Check(check) => return screen.print(&check.run(global.json)?),
-        Command::Import(source) => return import(&source, global, screen),
+        Command::Import(source) => return import(&global.caller()?, &source, screen),
         Command::List { standing, limit, skip } => {
-            return screen.show(&service()?.runs(standing, skip, limit)?, |it| {
-                list(it, "There are no such runs.")
-            });
+            let runs = global.owner()?.runs(standing, skip, limit)?;
+            return screen.show(&runs, |runs| list(runs, "There are no such runs."));
         }
-        Command::Start { file } => {
-            return perform(Errand::Start(read_text(&file).map_err(Error::from)?));
+        Command::Start { file } => return start(&global.caller()?, read(file)?, screen),
+        Command::Show { run } => Request::ShowRun(run),
+        Command::Report { run, file } => Request::ReportRun { run, report: read(file)? },
+        Command::End { run } => Request::EndRun(run),
+        Command::Readback { run } => Request::ReadBack(run),
+        Command::Diagnose { run } => {
+            return screen.show(&global.owner()?.diagnose(&run)?, chain::run);
         }
-        Command::Show { run } => return perform(Errand::Show(run)),
-        Command::Report { run, file } => {
-            return perform(Errand::Report(run, read_text(&file).map_err(Error::from)?));
-        }
-        Command::End { run } => return perform(Errand::End(run)),
-        Command::Readback { run } => return perform(Errand::Readback(run)),
-        Command::Diagnose { run } => service()?.diagnose(&run),
         Command::Attest { run, view, signed: Signed { by, reason } } => {
             let said = |yes, no| (view == yes || view == no).then(|| view == yes);
-            let (success, answer_correct) =
-                (said("success", "failure"), said("right-answer", "wrong-answer"));
-            service()?.attest(&run, &by, Opinion { success, answer_correct, reason })
+            let success = said("success", "failure");
+            let answer_correct = said("right-answer", "wrong-answer");
+            let opinion = Opinion { success, answer_correct, reason };
+            return screen.show(&global.owner()?.attest(&run, &by, opinion)?, chain::run);
         }
     };
-    screen.show(&run?, chain::run)
+    show_after(&global.caller()?, request, screen)
 }
 
-impl Errand {
-    pub(crate) fn run(self, service: &Heeded, heeded: &str, screen: &mut Screen) -> Done {
-        let run = match self {
-            Self::Start(text) => {
-                return start(
-                    service,
-                    &Declaration::parse(&text).map_err(Error::from)?,
-                    heeded,
-                    screen,
-                );
-            }
-            Self::Show(run) => service.run(&run),
-            Self::Report(run, text) => {
-                service.report_run(&run, Report::parse(&text).map_err(Error::from)?)
-            }
-            Self::End(run) => service.end_run(&run).and_then(|_| service.read_back(&run)),
-            Self::Readback(run) => service.read_back(&run),
-        };
-        screen.show(&run?, chain::run)
-    }
+/// Sends a request about a run, and shows the run as it then stands.
+pub(crate) fn show_after(caller: &Caller, request: Request, screen: &mut Screen) -> Done {
+    screen.show(&*ask!(caller, request => Run)?, chain::run)
 }
 
-fn start(service: &Heeded, declaration: &Declaration, heeded: &str, screen: &mut Screen) -> Done {
-    service.start_run(declaration)?;
-    let Declaration { run, agent, .. } = declaration;
+pub(crate) fn start(caller: &Caller, declaration: String, screen: &mut Screen) -> Done {
+    let Declaration { run, agent, .. } = &Declaration::parse(&declaration).map_err(Error::from)?;
+    caller.ask(Request::StartRun { declaration })?;
+    let heeded = &caller.heeded;
     screen.show(&json!({ "run": run }), |_| {
         vec![
             format!(
@@ -162,9 +133,11 @@ fn start(service: &Heeded, declaration: &Declaration, heeded: &str, screen: &mut
     })
 }
 
-fn import(source: &Source, global: &Global, screen: &mut Screen) -> Done {
+fn import(caller: &Caller, source: &Source, screen: &mut Screen) -> Done {
     let recording = source.load()?;
-    screen.show(&global.service()?.import_runs(&recording.runs)?, |it| {
+    let runs =
+        serde_json::to_string(&recording.runs).map_err(|cause| Stop::Output(cause.into()))?;
+    screen.show(&ask!(caller, Request::ImportRuns { runs } => Imported)?, |it| {
         let totals = format!(
             "{} added, {} revised, {} unchanged",
             show::count(it.added, "run"),
@@ -176,7 +149,7 @@ fn import(source: &Source, global: &Global, screen: &mut Screen) -> Done {
         [totals]
             .into_iter()
             .chain(guessed)
-            .chain([show::next_step(format!("{} report", global.command_prefix()))])
+            .chain([show::next_step(format!("{} report", caller.heeded))])
             .collect()
     })
 }

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use heeded_server::{Server, Settings};
 use serde_json::json;
 
-use crate::errand;
 use crate::global::Global;
+use crate::released;
 use crate::screen::{Done, Screen};
 use crate::show::{NOTICE, Paint, path, row};
 
@@ -40,10 +40,10 @@ pub(crate) fn run(args: Args, global: &Global, screen: &mut Screen) -> Done {
         max_body_bytes: max_body,
         rate,
     };
-    let (owner, home) = (global.service()?, global.home_folder()?);
+    let (owner, home) = (global.owner()?, global.home_folder()?);
     owner.create_store()?;
     let folder = home.clone();
-    let server = Server::bind(owner, &settings, errand::answer, move |port, link| {
+    let server = Server::new(owner, &settings, move |port, link| {
         // In a file, since a service's output goes to a log.
         if let Err(error) = heeded::recovery::write_private(
             &link_file(&folder, port),
@@ -51,7 +51,8 @@ pub(crate) fn run(args: Args, global: &Global, screen: &mut Screen) -> Done {
         ) {
             let _ = writeln!(io::stderr(), "heeded: {error}");
         }
-    })?;
+    })?
+    .with_released_commands(released::answer);
     let (url, address) = (server.url(), server.address()?);
     let file = link_file(&home, address.port());
     let started = json!({ "url": url, "mcp": format!("{url}/mcp"), "address": address, "dashboard_link_file": file.to_string_lossy() });

@@ -50,8 +50,7 @@ struct Listing {
 }
 
 pub(crate) fn run(command: Command, global: &Global, screen: &mut Screen) -> Done {
-    let service = global.service()?;
-    service.require_owner()?;
+    let service = global.owner()?;
     let before = service.tools()?;
     let listed = |server: Server| {
         let tools = server.launch.as_ref().map(heeded_mcp::list_tools);

@@ -25,7 +25,7 @@ pub(crate) fn run(
     screen: &mut Screen,
 ) -> Done {
     let copied =
-        global.service()?.copy_store(&to, if keep { Original::Kept } else { Original::Closed })?;
+        global.owner()?.copy_store(&to, if keep { Original::Kept } else { Original::Closed })?;
     screen.show(&copied, |it| {
         let original = match &it.backup {
             _ if keep => "This store stays in use. An approval or a revocation in one is not known in the other.".into(),

@@ -1,11 +1,12 @@
 //! `heeded turn`
 
 use clap::builder::NonEmptyStringValueParser;
-use heeded::{Error, Heeded, Packet, Question, Recall, Turn};
+use heeded::agent::Request;
+use heeded::{Error, ErrorKind, Packet, Question, Recall, Turn};
 use serde::Serialize;
 
 use super::recall::{self, Asking};
-use crate::errand::Errand;
+use crate::caller::{Caller, ask};
 use crate::global::Global;
 use crate::screen::{Done, Screen};
 use crate::show::{self, row};
@@ -42,26 +43,24 @@ struct Previewed<'a> {
 pub(crate) fn run(args: Args, global: &Global, screen: &mut Screen) -> Done {
     let question =
         args.question.as_deref().map_or(Ok(Question::unasked()), recall::read_question)?;
-    Errand::Turn { id: args.turn_id, execute: args.execute, question: args.asking.refine(question) }
-        .perform(global, screen)
+    take(&global.caller()?, args.turn_id, args.execute, args.asking.refine(question), screen)
 }
 
 pub(crate) fn take(
-    service: &Heeded,
-    (id, execute): (&str, bool),
+    caller: &Caller,
+    id: String,
+    execute: bool,
     question: Question,
-    heeded: &str,
     screen: &mut Screen,
 ) -> Done {
-    let turn =
-        if execute { service.turn(id, question) } else { service.preview_turn(id, question) }?;
+    let turn = ask!(caller, Request::Turn { id, preview: !execute, question } => Turn)?;
     let mut delivered = |recall: &Recall, replayed: bool| {
         screen.show(&Answer { status: recall.packet.status, replayed, rest: recall }, |_| {
             let note = replayed.then(|| "This turn has already recalled. It got:\n".to_owned());
-            note.into_iter().chain(recall::plain(recall, &[], heeded)).collect()
+            note.into_iter().chain(recall::plain(recall, &[], &caller.heeded)).collect()
         })
     };
-    match turn {
+    match *turn {
         Turn::Recalled(recall) => delivered(&recall, false),
         Turn::Replayed(recall) => delivered(&recall, true),
         Turn::Preview(packet) => {
@@ -74,6 +73,10 @@ pub(crate) fn take(
                 ]
             })
         }
+        // Like every other command, this one fails with the cause itself if a server does not let it in.
+        Turn::RuntimeUnavailable { cause, .. } if caller.is_remote && keeps_out(&cause) => {
+            Err(cause.into())
+        }
         Turn::RuntimeUnavailable { cause, packet } => {
             let message = format!("nothing was recalled: {cause}");
             screen
@@ -81,4 +84,9 @@ pub(crate) fn take(
         }
         _ => recall::switched_off(screen),
     }
+}
+
+fn keeps_out(cause: &Error) -> bool {
+    use ErrorKind::{ServerUnavailable, Store, Unauthenticated};
+    matches!(cause.kind(), ServerUnavailable | Store | Unauthenticated)
 }

@@ -17,7 +17,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: &Args, global: &Global, screen: &mut Screen) -> Done {
-    let dashboard = Dashboard::bind(global.service()?, args.port.unwrap_or(0))?;
+    let dashboard = Dashboard::bind(global.owner()?, args.port.unwrap_or(0))?;
     let link = dashboard.link();
     screen.show(&json!({ "url": link }), |_| {
         vec![

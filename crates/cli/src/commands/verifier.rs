@@ -42,7 +42,7 @@ pub(crate) enum Command {
 }
 
 pub(crate) fn run(command: Command, global: &Global, screen: &mut Screen) -> Done {
-    let service = global.service()?;
+    let service = global.owner()?;
     let verifiers = match command {
         Command::Add { name, tools, version, checker, pin, timeout, command } => {
             let role = if checker { Role::Checker } else { Role::Readback };

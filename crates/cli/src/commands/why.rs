@@ -1,7 +1,9 @@
 //! `heeded why`
 
+use heeded::agent::Request;
 use heeded::{Change, DecisionStory, Lesson, LessonStory, LessonUse, Story, Usage};
 
+use crate::caller::{Caller, ask};
 use crate::screen::{Done, Screen};
 use crate::show::{self, FAINT, Paint, STRONG, heading, indented, row};
 
@@ -17,8 +19,9 @@ pub(crate) struct Args {
     pub(super) id: String,
 }
 
-pub(crate) fn show(story: &Story, heeded: &str, screen: &mut Screen) -> Done {
-    screen.show(story, |story| match story {
+pub(crate) fn show(caller: &Caller, id: String, screen: &mut Screen) -> Done {
+    let heeded = &caller.heeded;
+    screen.show(&ask!(caller, Request::Why { id } => Story)?, |story| match story {
         Story::Decision(story) => decision(story),
         Story::Lesson(story) => lesson(story),
         Story::Call(story) => {

@@ -6,7 +6,7 @@ use heeded::learned::{
     CandidateView, Dependency, Evaluation, MeasureKind, MeasureView, Route, ShadowReport, State,
     Verdict,
 };
-use heeded::{Result, Sha256, Token};
+use heeded::{ErrorKind, Result, Sha256, Token};
 use maud::{Markup, html};
 
 use super::rules::needs_decision;
@@ -23,7 +23,7 @@ pub(crate) fn page(session: &Session, fields: &Fields) -> Result<Page> {
     let candidate = owner
         .candidate(&id)
         .map(Some)
-        .or_else(|it| if it.code() == "not_found" { Ok(None) } else { Err(it) })?;
+        .or_else(|error| if error.kind() == ErrorKind::NotFound { Ok(None) } else { Err(error) })?;
     let mut measure = None;
     for kind in [MeasureKind::Rule, MeasureKind::Profile] {
         measure = measure.or(owner

@@ -8,8 +8,8 @@ use std::fs::File;
 use std::path::Path;
 
 use heeded_receipts::{Json, text};
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use crate::{Declaration, EvidenceError, Kind, Name, Report, ReportedCall, Required};
@@ -44,12 +44,25 @@ pub struct Recording {
 }
 
 /// One run, and its host's account of it.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Recorded {
     /// What it required.
     pub declaration: Declaration,
     /// What happened.
     pub report: Report,
+}
+
+impl Recorded {
+    /// Reads a JSON array of runs, as they serialise.
+    pub fn parse_all(text: &str) -> Result<Vec<Self>, EvidenceError> {
+        let runs: Vec<Self> = serde_json::from_str(text).map_err(|cause| malformed_at(&cause))?;
+        for run in &runs {
+            run.declaration.validate()?;
+            run.report.validate()?;
+        }
+        Ok(runs)
+    }
 }
 
 /// All three formats. Other members are the recorder's own business.

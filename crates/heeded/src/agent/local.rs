@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use heeded_capture::Wanted;
+use heeded_evidence::recorded::Recorded;
 use heeded_evidence::{Declaration, Report};
 use heeded_guard::{Admitted, Boundary, Call, Refusal};
 use heeded_receipts::decision::Mode;
@@ -54,7 +55,8 @@ impl Local {
         let mut caller = match request {
             Request::Recall(_)
             | Request::Turn { preview: false, .. }
-            | Request::StartRun { .. } => self.service.access_to_write()?,
+            | Request::StartRun { .. }
+            | Request::ImportRuns { .. } => self.service.access_to_write()?,
             _ => self.service.access()?,
         };
         caller.joins.run = context.run.clone().or(caller.joins.run);
@@ -120,6 +122,9 @@ impl Local {
                 Reply::Run(caller.read_back(&run)?.into())
             }
             Request::ReadBack(run) => Reply::Run(caller.read_back(&run)?.into()),
+            Request::ImportRuns { runs } => {
+                Reply::Imported(caller.import_runs(&Recorded::parse_all(&runs)?)?)
+            }
 
             Request::ContextStarted { conversation } => {
                 Reply::advice(caller.advice_at_start(&conversation)?)

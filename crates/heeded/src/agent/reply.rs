@@ -5,7 +5,7 @@ use heeded_memory::documents::Retrieval;
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
-use crate::evidence::{OwnRun, Run};
+use crate::evidence::{Imported, OwnRun, Run};
 use crate::guard::{Capabilities, Dispatched, Permit};
 use crate::lessons::{Lesson, Listed, Proposed};
 use crate::recall::{Assessed, Recall, Turn};
@@ -65,6 +65,8 @@ pub enum Reply {
     OwnRun(OwnRun),
     /// A run, for a host that is trusted with tasks.
     Run(Box<Run>),
+    /// What an import of runs came to.
+    Imported(Imported),
     /// The conversation may go on.
     Advice(Advice),
 }

@@ -145,6 +145,11 @@ pub enum Request {
     EndRun(Name),
     /// For such a host: asks the verifiers about a run again. Gets `Run`.
     ReadBack(Name),
+    /// For such a host: keeps runs that were recorded elsewhere, all or none. Gets `Imported`.
+    ImportRuns {
+        /// An array of objects that each have a `declaration` and a `report`, as JSON text.
+        runs: String,
+    },
     /// A model's context is new. Gets `Advice`, with the pinned lessons.
     ContextStarted {
         /// Names one model's context.
@@ -215,6 +220,7 @@ impl Request {
             Self::ReportRun { .. } => "report_run",
             Self::EndRun(_) => "end_run",
             Self::ReadBack(_) => "read_back",
+            Self::ImportRuns { .. } => "import_runs",
             Self::ContextStarted { .. } => "context_started",
             Self::ContextCompacted { .. } => "context_compacted",
             Self::Prompt { .. } => "prompt",

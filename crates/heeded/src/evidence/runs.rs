@@ -2,14 +2,15 @@
 
 use heeded_evidence::recorded::Recorded;
 use heeded_receipts::ledger::{Head, Ledger};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{Declaration, Dimension, Event, Metrics, Name, Opinion, Report, Run, Score, Standing};
 use crate::Result;
 use crate::access::{Access, Heeded};
 
 /// What an import came to.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Imported {
     /// New runs.
