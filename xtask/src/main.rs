@@ -8,6 +8,7 @@ mod cluster;
 mod decision_cases;
 mod dist;
 mod files;
+mod folders;
 mod interop;
 mod layers;
 #[cfg(unix)]

@@ -13,7 +13,7 @@ use anyhow::Result;
 use clap::ValueEnum;
 
 use crate::cargo::{self, Build};
-use crate::{layers, schemas};
+use crate::{folders, layers, schemas};
 use user::User;
 
 #[derive(clap::Args)]
@@ -26,7 +26,7 @@ pub(crate) struct Args {
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Check {
-    /// The dependency rule, formatting, lints and documentation
+    /// The dependency rules, formatting, lints and documentation
     Lints,
     /// The published JSON Schemas match the types
     Schemas,
@@ -58,7 +58,9 @@ pub(crate) fn run(Args { only, build }: &Args) -> Result<()> {
             check.to_possible_value().and_then(|it| it.get_help().cloned()).unwrap_or_default()
         );
         match check {
-            Check::Lints => layers::check(&cargo::workspace()?).and_then(|()| lints::check()),
+            Check::Lints => layers::check(&cargo::workspace()?)
+                .and_then(|()| folders::check())
+                .and_then(|()| lints::check()),
             Check::Schemas => schemas::check(),
             Check::Packages => packages::check(),
             Check::Git => installs::from_git(*build),
