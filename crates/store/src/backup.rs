@@ -5,16 +5,16 @@ use std::path::{Path, PathBuf};
 use heeded_receipts::ledger::{Batch, LedgerError, retrying};
 use jiff::Timestamp;
 
-use crate::error::OrLedgerError;
+use crate::backend::Backend;
 use crate::files::{self, Draft};
-use crate::{
-    Copies, CopyKind, Home, RegisteredCopy, Store, StoreError, StoreKey, database, schema,
-};
+use crate::sqlite::{FileStore, schema};
+use crate::{Copies, CopyKind, Home, RegisteredCopy, Store, StoreError, StoreKey};
 
 const PAGE_BYTES: u64 = 4096;
 
 /// A backup that has passed every check.
 pub struct Snapshot {
+    pub(crate) file: FileStore,
     store: Store,
 }
 
@@ -37,7 +37,7 @@ impl Store {
         let _alone = self.lock_copies()?;
         let draft = Draft::of(file)?;
         self.register_backup(draft.target())?;
-        self.write_backup(draft)
+        write(&*self.backend, draft)
     }
 
     pub(crate) fn register_backup(&self, file: &Path) -> Result<(), LedgerError> {
@@ -48,38 +48,12 @@ impl Store {
         })
     }
 
-    pub(crate) fn write_backup(&self, draft: Draft) -> Result<Backup, StoreError> {
-        self.copy_to(draft.path(), self.key())?;
-        let records = Self::of_file(draft.path(), self.key())?.verify(None)?;
-        let (path, key_fingerprint) = (draft.target().to_owned(), self.key().fingerprint());
-        draft.publish().map(|()| Backup { path, records, key_fingerprint })
-    }
-
-    pub(crate) fn copy_to(&self, empty_file: &Path, key: &StoreKey) -> Result<(), StoreError> {
-        if let Some(database) = self.postgres() {
-            return database.write_to(empty_file, key);
-        }
-        let copied = database::with_attached(&mut *self.db()?, empty_file, key, |db| {
-            // A draft that is cut short is thrown away, so it needs no journal.
-            db.execute_batch("PRAGMA other.journal_mode = OFF; PRAGMA other.synchronous = OFF")?;
-            let tx = db.transaction()?;
-            let format: u32 =
-                tx.pragma_query_value(Some("main"), "user_version", |it| it.get(0))?;
-            tx.query_row("SELECT sqlcipher_export('other')", [], |_| Ok(()))?;
-            tx.pragma_update(Some("other"), "user_version", format)?;
-            tx.commit()
-        });
-        Ok(copied.or_ledger_error()?)
-    }
-
     /// Opens one of this store's backups, to erase from it.
     pub fn open_backup(&self, file: &Path) -> Result<Self, StoreError> {
         let retired = self.home().into_iter().flat_map(Home::retired_keys);
         let backup = unlocked(file, [self.key().clone()].into_iter().chain(retired))?;
-        backup
-            .is_same_as(self)
-            .then_some(backup)
-            .ok_or_else(|| StoreError::Foreign(file.to_owned()))
+        let is_own = backup.keys().are_of_same_store(self.backend.keys());
+        is_own.then(|| Self::on(backup)).ok_or_else(|| StoreError::Foreign(file.to_owned()))
     }
 
     /// Checks a backup of a store that has no home.
@@ -110,9 +84,9 @@ impl Home {
 
 impl Snapshot {
     fn checked(file: &Path, keys: impl Iterator<Item = StoreKey>) -> Result<Self, StoreError> {
-        let checked = unlocked(file, keys).and_then(|store| {
-            store.verify(None)?;
-            Ok(Self { store })
+        let checked = unlocked(file, keys).and_then(|file| {
+            file.verify(None)?;
+            Ok(Self { store: Store::on(file.clone()), file })
         });
         checked.map_err(|error| match error {
             StoreError::Ledger(LedgerError::Damaged(how)) => {
@@ -128,15 +102,22 @@ impl Snapshot {
     }
 
     /// Copies it to a draft under this key, in today's format.
-    pub(crate) fn stage(&self, draft: &Draft, key: &StoreKey) -> Result<Store, StoreError> {
-        self.store.copy_to(draft.path(), key)?;
-        let staged = Store::of_file(draft.path(), key)?;
-        schema::migrate(&mut *staged.db()?)?;
+    pub(crate) fn stage(&self, draft: &Draft, key: &StoreKey) -> Result<FileStore, StoreError> {
+        let staged = FileStore::copy_of(&self.file, draft.path(), key)?;
+        schema::migrate(&mut staged.db())?;
         Ok(staged)
     }
 }
 
-fn unlocked(file: &Path, keys: impl Iterator<Item = StoreKey>) -> Result<Store, StoreError> {
+/// Copies a store into a draft under the same key, checks the copy, and publishes it.
+pub(crate) fn write(store: &dyn Backend, draft: Draft) -> Result<Backup, StoreError> {
+    let key = &store.keys().store;
+    let records = FileStore::copy_of(store, draft.path(), key)?.verify(None)?;
+    let path = draft.target().to_owned();
+    draft.publish().map(|()| Backup { path, records, key_fingerprint: key.fingerprint() })
+}
+
+fn unlocked(file: &Path, keys: impl Iterator<Item = StoreKey>) -> Result<FileStore, StoreError> {
     let found = file.metadata().map_err(StoreError::file(file))?;
     let bad = |how: &str| Err(StoreError::BadSnapshot(file.to_owned(), how.into()));
     if !found.is_file() {
@@ -147,7 +128,7 @@ fn unlocked(file: &Path, keys: impl Iterator<Item = StoreKey>) -> Result<Store, 
         return bad("it is cut short, or is no backup at all");
     }
     for key in keys {
-        match Store::of_file(file, &key) {
+        match FileStore::open(file, &key) {
             Err(StoreError::WrongKey(_)) => {}
             opened => return opened,
         }

@@ -129,7 +129,7 @@ pub(crate) fn unless_absent(outcome: io::Result<()>) -> io::Result<()> {
     outcome.or_else(|it| if it.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(it) })
 }
 
-/// Never for a live database: see [`database`](crate::database).
+/// Never for a live database: see [`connection`](crate::sqlite::connection).
 pub(crate) fn start_of(file: &Path, bytes: u64) -> io::Result<Vec<u8>> {
     let mut start = Vec::new();
     File::open(file)?.take(bytes).read_to_end(&mut start).map(|_| start)

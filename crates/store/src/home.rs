@@ -9,7 +9,9 @@ use heeded_receipts::ledger::LedgerError;
 use secrecy::{ExposeSecret, SecretString};
 use tempfile::TempPath;
 
+use crate::backend::Location;
 use crate::pg::Address;
+use crate::sqlite::InFolder;
 use crate::{StoreError, StoreKey, files};
 
 /// Long enough for a command to end, and a server never does.
@@ -34,7 +36,7 @@ pub(crate) enum Sharing {
 pub struct Home {
     folder: PathBuf,
     given_key: Option<SecretString>,
-    pub(crate) address: Option<Box<Address>>,
+    address: Option<Box<Address>>,
     pub(crate) patience: Duration,
 }
 
@@ -86,24 +88,22 @@ impl Home {
         &self.folder
     }
 
+    /// The one place that chooses between the backends.
+    pub(crate) fn location(&self) -> &dyn Location {
+        self.address.as_deref().map_or(&InFolder, |address| address)
+    }
+
     pub(crate) fn ledger_file(&self) -> PathBuf {
         self.folder.join("ledger.db")
     }
 
-    /// Holds what this home keeps of one store. Each database has a folder of its own.
-    pub(crate) fn local_folder(&self) -> PathBuf {
-        self.address
-            .as_ref()
-            .map_or(self.folder.clone(), |it| self.folder.join(format!("postgres-{}", it.digest())))
-    }
-
-    /// Those of every database that it has used.
+    /// The local folders of every database that it has used.
     pub(crate) fn local_folders(&self) -> impl Iterator<Item = PathBuf> {
         self.files_named("postgres-")
     }
 
     pub(crate) fn cache_file(&self, name: &str) -> PathBuf {
-        self.local_folder().join(format!("{name}.db"))
+        self.location().local_folder(self).join(format!("{name}.db"))
     }
 
     pub(crate) fn moved_file(&self) -> PathBuf {
@@ -229,9 +229,6 @@ impl Home {
     }
 
     pub(crate) fn note_key(&self, key: &StoreKey) -> Result<(), StoreError> {
-        if self.is_shared() {
-            return Ok(());
-        }
         self.write(&self.fingerprint_file(), key.fingerprint().as_bytes())
     }
 

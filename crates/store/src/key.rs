@@ -7,10 +7,9 @@ use heeded_receipts::ledger::LedgerError;
 use secrecy::zeroize::Zeroizing;
 use secrecy::{ExposeSecret, SecretBox};
 
-use crate::error::OrLedgerError;
 use crate::files::{self, Draft};
 use crate::home::random;
-use crate::{Home, Store, StoreError};
+use crate::{Home, StoreError};
 
 const RETIRED_PREFIX: &str = "key.retired-";
 
@@ -84,7 +83,7 @@ impl Clone for StoreKey {
 }
 
 impl Home {
-    /// Encrypts the store anew, under this key or a random one. No other [`Store`] may be open on a file.
+    /// Encrypts the store anew, under this key or a random one. No other [`Store`](crate::Store) may be open on a file.
     ///
     /// The new key is on disk before the one rename or commit that changes the store, so whenever
     /// this is cut short, either the old key or the new one opens the whole store.
@@ -93,39 +92,22 @@ impl Home {
             None if self.has_given_key() => return Err(StoreError::NewKeyNeeded),
             given => given.map_or_else(StoreKey::random, Ok)?,
         };
-        if self.is_shared() && !self.has_given_key() && self.ledger_file().exists() {
-            return Err(StoreError::KeyShared(self.ledger_file()));
-        }
-        let (_alone, store) = self.open_alone()?;
-        let old = store.key().clone();
+        let retired = self.location().rotate_key(self, &new)?;
+        Ok(Rotated { fingerprint: new.fingerprint(), retired })
+    }
+
+    /// The step of a rotation before the store changes. Gives the file that keeps the old key.
+    pub(crate) fn keep_both_keys(
+        &self,
+        old: &StoreKey,
+        new: &StoreKey,
+    ) -> Result<Option<PathBuf>, StoreError> {
         let retired = self.folder().join(format!("{RETIRED_PREFIX}{}", old.fingerprint()));
-        let keep_both_keys = || {
-            if !self.has_given_key() {
-                self.write(&retired, old.hex().as_bytes())?;
-                self.write(&self.next_key_file(), new.hex().as_bytes())?;
-            }
-            self.delete_caches()
-        };
-        if let Some(database) = store.postgres() {
-            database.rewrite(self, [&old, &new], |_| keep_both_keys())?;
-        } else {
-            let draft = Draft::replacing(&self.ledger_file())?;
-            store.copy_to(draft.path(), &new)?;
-            let copy = Store::of_file(draft.path(), &new)?;
-            copy.verify(None)?;
-            copy.db()?.execute_batch("PRAGMA journal_mode = WAL").or_ledger_error()?;
-            // A log under the old key must not be left beside the new file.
-            store.empty_log()?;
-            drop((store, copy));
-            keep_both_keys()?;
-            files::remove(&self.fingerprint_file())?;
-            draft.replace()?;
+        if !self.has_given_key() {
+            self.write(&retired, old.hex().as_bytes())?;
+            self.write(&self.next_key_file(), new.hex().as_bytes())?;
         }
-        self.adopt_key(&new)?;
-        Ok(Rotated {
-            fingerprint: new.fingerprint(),
-            retired: (!self.has_given_key()).then_some(retired),
-        })
+        self.delete_caches().map(|()| (!self.has_given_key()).then_some(retired))
     }
 
     /// The last step of a rotation, which whoever next opens the store may have to take.
@@ -134,7 +116,7 @@ impl Home {
             self.write(&self.key_file(), key.hex().as_bytes())?;
             files::remove(&self.next_key_file())?;
         }
-        self.note_key(key)
+        Ok(())
     }
 
     /// The key of a rotation that was cut short.

@@ -3,30 +3,19 @@
 use heeded_receipts::ledger::{Batch, Head, Key, Kind, Ledger, LedgerError, Record, Scan};
 use secrecy::{ExposeSecret, SecretBox};
 
+use crate::Store;
 use crate::home::random;
-use crate::{Store, commit, read};
+use crate::plan::Plan;
 
 /// A ledger's keyed name, which does not give its project away.
 pub(crate) type Name = [u8; 16];
 
-/// Which revisions a backend is asked for. It gives them in commit order.
+/// Which revisions of a kind a backend is asked for. It gives them in commit order.
 #[derive(Clone, Copy)]
 pub(crate) enum Wanted {
-    Newest(Kind, Key),
-    History(Kind, Key),
+    Newest(Key),
+    History(Key),
     Page { scan: Scan, after: i64, limit: i64 },
-}
-
-impl Wanted {
-    pub(crate) fn kind(self) -> Kind {
-        match self {
-            Self::Newest(kind, _) | Self::History(kind, _) => kind,
-            Self::Page {
-                scan: Scan::Latest(kind) | Scan::Linked(kind, _) | Scan::Revisions(kind),
-                ..
-            } => kind,
-        }
-    }
 }
 
 /// One project's ledger in a [`Store`].
@@ -45,48 +34,30 @@ impl StoreLedger {
     pub(crate) fn store(&self) -> &Store {
         &self.store
     }
-
-    fn records(&self, wanted: Wanted) -> Result<Vec<Record>, LedgerError> {
-        match self.store.postgres() {
-            Some(database) => database.records(&self.name, wanted),
-            None => read::records(&*self.store.db()?, &self.name, wanted),
-        }
-    }
 }
 
 impl Ledger for StoreLedger {
     fn head(&self) -> Result<Head, LedgerError> {
-        match self.store.postgres() {
-            Some(database) => database.head(&self.name),
-            None => read::head(&*self.store.db()?, &self.name),
-        }
+        self.store.backend.head(&self.name)
     }
 
     fn get(&self, kind: Kind, key: Key) -> Result<Option<Record>, LedgerError> {
-        Ok(self.records(Wanted::Newest(kind, key))?.pop())
+        Ok(self.store.backend.records(&self.name, kind, Wanted::Newest(key))?.pop())
     }
 
     fn history(&self, kind: Kind, key: Key) -> Result<Vec<Record>, LedgerError> {
-        self.records(Wanted::History(kind, key))
+        self.store.backend.records(&self.name, kind, Wanted::History(key))
     }
 
     fn scan(&self, scan: Scan, after: u64, limit: usize) -> Result<Vec<Record>, LedgerError> {
         let (after, limit) =
             (after.try_into().unwrap_or(i64::MAX), limit.try_into().unwrap_or(i64::MAX));
-        self.records(Wanted::Page { scan, after, limit })
+        let (Scan::Latest(kind) | Scan::Linked(kind, _) | Scan::Revisions(kind)) = scan;
+        self.store.backend.records(&self.name, kind, Wanted::Page { scan, after, limit })
     }
 
     fn commit(&self, batch: &Batch) -> Result<(), LedgerError> {
-        if let Some(database) = self.store.postgres() {
-            return database.commit(&self.name, batch);
-        }
-        // A damaged file is set aside and not rewritten, so its epoch never changes.
-        if self.store.witness().is_some_and(|it| {
-            it.history_lost && (it.is_pending() || Some(it) != self.store.witness_at_opening())
-        }) {
-            return Err(LedgerError::Restored);
-        }
-        commit::apply(&mut *self.store.db()?, self.store.epoch(), &self.name, batch)
+        self.store.backend.commit(Plan::of(&self.name, batch)?)
     }
 
     fn key_for(&self, kind: Kind, name: &[u8]) -> Key {

@@ -19,20 +19,19 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod backend;
 mod backup;
 mod chain;
-mod commit;
 mod copies;
-mod database;
 mod error;
 mod files;
 mod home;
 mod key;
 mod ledger;
 mod pg;
-mod read;
+mod plan;
 mod restore;
-mod schema;
+mod sqlite;
 mod store;
 mod transfer;
 mod verify;

@@ -9,7 +9,7 @@ use heeded_receipts::ledger::{Batch, Key, Kind, Ledger, LedgerError, Version};
 use heeded_receipts::named_enum;
 use serde::{Deserialize, Serialize};
 
-use crate::pg::Database;
+use crate::home::random;
 use crate::{Home, Store, StoreError, StoreLedger};
 
 pub(crate) const MARK: Kind = Kind("restore");
@@ -51,12 +51,9 @@ named_enum! {
 }
 
 impl Home {
-    /// A witness that cannot be read counts as pending. A database has another kind.
+    /// A witness that cannot be read counts as pending.
     pub(crate) fn witness(&self) -> Option<Witness> {
         let unreadable = Witness { state: Stage::Pending, restore: 0, history_lost: false };
-        if self.is_shared() {
-            return None;
-        }
         match fs::read(self.witness_file()) {
             Err(error)
                 if matches!(
@@ -72,7 +69,7 @@ impl Home {
         }
     }
 
-    pub(crate) fn testify(&self, witness: Witness) -> Result<(), StoreError> {
+    pub(crate) fn write_witness(&self, witness: Witness) -> Result<(), StoreError> {
         self.write(&self.witness_file(), &serde_json::to_vec(&witness).unwrap_or_default())
     }
 
@@ -82,6 +79,15 @@ impl Home {
 }
 
 impl Witness {
+    /// The witness of a restore that begins now.
+    pub(crate) fn pending(history_lost: bool) -> Result<Self, LedgerError> {
+        Ok(Self { state: Stage::Pending, restore: u32::from_le_bytes(random()?), history_lost })
+    }
+
+    pub(crate) fn is_losing_history(self) -> bool {
+        self.is_pending() && self.history_lost
+    }
+
     pub(crate) fn is_pending(self) -> bool {
         self.state == Stage::Pending
     }
@@ -90,17 +96,14 @@ impl Witness {
 impl Store {
     /// Whether a restore has begun since this was opened, or is still under way. Open it again then.
     pub fn is_stale(&self) -> bool {
-        let now = self.witness();
-        self.postgres().is_some_and(Database::is_stale)
-            || now != self.witness_at_opening()
-            || now.is_some_and(Witness::is_pending)
+        self.backend.is_stale()
     }
 }
 
 impl StoreLedger {
     /// Where it stands with regard to a restore.
     pub fn recovery(&self) -> Result<Recovery, LedgerError> {
-        Ok(match self.store().witness() {
+        Ok(match self.store().backend.witness() {
             Some(witness) if witness.is_pending() => Recovery::Pending,
             _ if self.open_mark(RESTORED)?.is_none() => Recovery::Clear,
             _ if self.has_lost_history()? => Recovery::HistoryLost,
@@ -111,7 +114,7 @@ impl StoreLedger {
     /// Whether a restore, finished or not, could not read the store that it replaced, and that has
     /// not been reconciled.
     pub fn has_lost_history(&self) -> Result<bool, LedgerError> {
-        let is_losing = self.store().witness().is_some_and(|it| it.is_pending() && it.history_lost);
+        let is_losing = self.store().backend.witness().is_some_and(Witness::is_losing_history);
         Ok(is_losing || self.open_mark(HISTORY_LOST)?.is_some())
     }
 

@@ -6,30 +6,37 @@
 mod address;
 mod commit;
 mod link;
+mod location;
 mod pool;
 mod read;
 mod rows;
 mod schema;
 mod seal;
-mod upkeep;
 mod whole;
 mod witness;
 
+use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use heeded_receipts::ledger::{Key, LedgerError};
-use secrecy::SecretBox;
+use heeded_receipts::ledger::{Head, Key, Kind, LedgerError, Record};
 
-use crate::home::random;
-use crate::{Home, StoreError, StoreKey, files};
+use crate::backend::{Backend, Keys, Location};
+use crate::ledger::{Name, Wanted};
+use crate::plan::Plan;
+use crate::restore::Restore;
+use crate::{Anchor, Home, Restored, Store, StoreError, StoreKey, chain, files};
 pub(crate) use address::Address;
 use pool::Pool;
+use rows::{count, fixed};
 use schema::Root;
 use seal::Seal;
+use whole::Scratch;
 use witness::Witness;
 
 /// An open store in one database.
-pub(crate) struct Database {
+struct Database {
+    home: Home,
+    keys: Keys,
     pool: Pool,
     seal: Seal,
     epoch: Key,
@@ -38,19 +45,12 @@ pub(crate) struct Database {
     is_stale: AtomicBool,
 }
 
-/// A database, with what a [`Store`](crate::Store) over it needs.
-pub(crate) struct Opened {
-    pub(crate) database: Database,
-    pub(crate) key: StoreKey,
-    pub(crate) digest_key: SecretBox<[u8; 32]>,
-}
-
 impl Database {
     /// `None` if the database holds no store.
-    pub(crate) fn open(home: &Home, address: &Address) -> Result<Option<Opened>, StoreError> {
+    fn open(home: &Home, address: &Address) -> Result<Option<Self>, StoreError> {
         let pool = Pool::connect(address, home.patience)?;
+        let folder = address.local_folder(home);
         let Some(root) = pool.retrying(Root::read)? else {
-            let folder = home.local_folder();
             let how = format!(
                 "the database holds none, though this home has used one there; to start afresh, delete {}",
                 folder.display()
@@ -66,36 +66,21 @@ impl Database {
         }
         .ok_or(StoreError::WrongKey("the store in PostgreSQL".into()))?;
 
-        files::make_private_folder(&home.local_folder())?;
+        files::make_private_folder(&folder)?;
         let database = Self {
             pool,
             seal: Seal::new(&key),
             epoch: root.epoch,
             generation: root.generation,
-            witness: Witness::of(home, &digest_key, root.lineage),
+            witness: Witness::of(home, folder, &digest_key, root.lineage),
+            home: home.clone(),
+            keys: Keys { store: key, digest: digest_key },
             is_stale: false.into(),
         };
         match database.check_every_ledger() {
             Err(LedgerError::Restored) => Self::open(home, address),
-            checked => Ok(checked.map(|()| Some(Opened { database, key, digest_key }))?),
+            checked => Ok(checked.map(|()| Some(database))?),
         }
-    }
-
-    /// Makes an empty store, unless another process has just done so.
-    pub(crate) fn create(home: &Home, address: &Address, key: &StoreKey) -> Result<(), StoreError> {
-        Pool::connect(address, home.patience)?.exclusively(|link, root| match root {
-            Some(_) => Ok(()),
-            None => Ok(schema::start_afresh(link, None, &Seal::new(key), &random()?)?),
-        })
-    }
-
-    pub(crate) fn epoch(&self) -> Key {
-        self.epoch
-    }
-
-    /// Whether a statement has met another epoch.
-    pub(crate) fn is_stale(&self) -> bool {
-        self.is_stale.load(Ordering::Relaxed)
     }
 
     fn require_epoch(&self, epoch: Key) -> Result<(), LedgerError> {
@@ -105,5 +90,75 @@ impl Database {
     fn gone_stale(&self) -> LedgerError {
         self.is_stale.store(true, Ordering::Relaxed);
         LedgerError::Restored
+    }
+}
+
+impl Backend for Database {
+    fn keys(&self) -> &Keys {
+        &self.keys
+    }
+
+    fn home(&self) -> Option<&Home> {
+        Some(&self.home)
+    }
+
+    fn head(&self, ledger: &Name) -> Result<Head, LedgerError> {
+        let sql = "SELECT seq, chain FROM heeded_ledgers WHERE name = $1";
+        let (seq, chain) = match self.select(ledger, sql, &[])?.pop() {
+            Some(row) => (count(&row, "seq")?, fixed(&row, "chain")?),
+            None => (0, chain::start(ledger)),
+        };
+        Ok(Head { epoch: self.epoch, seq, chain })
+    }
+
+    fn records(&self, name: &Name, kind: Kind, wanted: Wanted) -> Result<Vec<Record>, LedgerError> {
+        self.read(name, kind, wanted)
+    }
+
+    fn commit(&self, plan: Plan<'_>) -> Result<(), LedgerError> {
+        self.apply(&plan)
+    }
+
+    fn anchor(&self) -> Result<Anchor, LedgerError> {
+        let (epoch, heads) = self.pool.retrying(whole::heads)?;
+        self.require_epoch(epoch).map(|()| Anchor { heads })
+    }
+
+    fn verify(&self, anchor: Option<&Anchor>) -> Result<u64, StoreError> {
+        self.at_one_instant(|link| {
+            let records = Scratch::of(link, &self.home, &self.keys.store)?.store.verify(anchor)?;
+            whole::check_links(link).map(|()| records)
+        })
+    }
+
+    /// It is stale once a statement has met another epoch.
+    fn is_stale(&self) -> bool {
+        self.is_stale.load(Ordering::Relaxed)
+    }
+
+    fn reopened(&self) -> Result<Store, StoreError> {
+        Store::open_or_create(&self.home)
+    }
+
+    /// The lock lasts as long as its connection.
+    fn lock_work(&self, work: Key) -> Result<Box<dyn Send>, StoreError> {
+        let mut link = self.pool.new_link()?;
+        let number = u128::from_le_bytes(work.0) as i64;
+        match link.query("SELECT WHERE pg_try_advisory_lock($1)", &[&number])?.is_empty() {
+            true => Err(LedgerError::Busy.into()),
+            false => Ok(Box::new(link)),
+        }
+    }
+
+    fn empty_log(&self) -> Result<(), LedgerError> {
+        Err(LedgerError::Unavailable("this is only for a store in a file".into()))
+    }
+
+    fn restore(&self, restore: &Restore<'_>) -> Result<Restored, StoreError> {
+        self.rewrite(&self.keys.store, |copy| copy.replace_ledgers(restore))
+    }
+
+    fn copy_to(&self, empty_file: &Path, key: &StoreKey) -> Result<(), StoreError> {
+        self.at_one_instant(|link| whole::export(link, &self.seal, empty_file, key))
     }
 }

@@ -1,15 +1,13 @@
 //! Reading. Each statement also gives the epoch and the ledger's length, so none can miss a restore.
 
-use heeded_receipts::ledger::{Head, Key, Kind, LedgerError, Record, Scan, Version};
-use jiff::Timestamp;
+use heeded_receipts::ledger::{Key, Kind, LedgerError, Record, Scan};
 use tokio_postgres::Row;
 use tokio_postgres::types::ToSql;
 
 use super::Database;
 use super::link::Parameters;
-use super::rows::{Revision, column, count, fixed};
+use super::rows::{SealedRevision, column, count, fixed};
 use super::schema::misshapen;
-use crate::chain;
 use crate::ledger::{Name, Wanted};
 
 const OF_KIND: &str = "SELECT * FROM heeded_records r WHERE r.ledger = $1 AND r.kind = $2";
@@ -17,29 +15,22 @@ const IS_LATEST: &str = "r.revision = (
     SELECT max(revision) FROM heeded_records WHERE key = r.key AND ledger = r.ledger AND kind = r.kind)";
 
 impl Database {
-    pub(crate) fn head(&self, name: &Name) -> Result<Head, LedgerError> {
-        let (seq, chain) = match self
-            .select(name, "SELECT seq, chain FROM heeded_ledgers WHERE name = $1", &[])?
-            .pop()
-        {
-            Some(row) => (count(&row, "seq")?, fixed(&row, "chain")?),
-            None => (0, chain::start(name)),
-        };
-        Ok(Head { epoch: self.epoch, seq, chain })
-    }
-
-    pub(crate) fn records(&self, name: &Name, wanted: Wanted) -> Result<Vec<Record>, LedgerError> {
-        let kind = wanted.kind();
+    pub(super) fn read(
+        &self,
+        name: &Name,
+        kind: Kind,
+        wanted: Wanted,
+    ) -> Result<Vec<Record>, LedgerError> {
         let select = |sql: String, more: Parameters<'_>| {
             self.select(name, &sql, &[&[&kind.0 as &(dyn ToSql + Sync)], more].concat())
         };
         let rows = match wanted {
-            Wanted::Newest(_, key) => select(
+            Wanted::Newest(key) => select(
                 format!("{OF_KIND} AND r.key = $3 ORDER BY r.revision DESC LIMIT 1"),
                 &[&&key.0[..]],
             ),
             // In the order of the key's index, so that the planner takes that one.
-            Wanted::History(_, key) => select(
+            Wanted::History(key) => select(
                 format!("{OF_KIND} AND r.key = $3 ORDER BY r.revision OFFSET 0"),
                 &[&&key.0[..]],
             ),
@@ -60,11 +51,11 @@ impl Database {
                 select(sql, &[&after, &limit, &&target.0[..]])
             }
         };
-        rows?.iter().map(|row| self.record(kind, Revision::of(row)?)).collect()
+        rows?.iter().map(|row| self.record(kind, SealedRevision::of(row)?)).collect()
     }
 
     /// The rows of a query that has a `seq` column, and whose first parameter is the ledger's name.
-    fn select(
+    pub(super) fn select(
         &self,
         name: &Name,
         sql: &str,
@@ -84,18 +75,12 @@ impl Database {
         Ok(rows)
     }
 
-    fn record(&self, kind: Kind, stored: Revision) -> Result<Record, LedgerError> {
-        let body = stored.content(&self.seal).map(|(_, body)| body);
-        if body.is_none() && stored.sealed.is_some() {
-            return Err(LedgerError::Damaged(format!("record {} fails its seal", stored.seq)));
+    fn record(&self, kind: Kind, row: SealedRevision) -> Result<Record, LedgerError> {
+        let body = row.content(&self.seal).map(|content| content.body.into_owned());
+        let SealedRevision { entry, sealed, .. } = row;
+        if body.is_none() && sealed.is_some() {
+            return Err(LedgerError::Damaged(format!("record {} fails its seal", entry.seq)));
         }
-        Ok(Record {
-            version: Version { kind, key: Key(stored.key), revision: stored.revision },
-            seq: stored.seq,
-            at: Timestamp::from_millisecond(stored.at_ms).map_err(|_| misshapen())?,
-            links: stored.links.as_chunks().0.iter().copied().map(Key).collect(),
-            body,
-            chain: stored.chain,
-        })
+        entry.to_record(kind, body).ok_or_else(misshapen)
     }
 }

@@ -1,13 +1,13 @@
 //! A revision as the database holds it.
 
-use heeded_receipts::ledger::LedgerError;
+use heeded_receipts::ledger::{Key, LedgerError};
 use tokio_postgres::Row;
 use tokio_postgres::types::FromSql;
 
 use super::link::{Fault, Link};
 use super::schema::misshapen;
 use super::seal::Seal;
-use crate::chain::{self, Entry};
+use crate::chain::{Content, Entry, Revision};
 use crate::ledger::Name;
 
 /// Keeps a statement far below the protocol's limit of 1 GB.
@@ -19,77 +19,61 @@ pub(super) const THEIR_LINKS: &str = "
     FROM r, generate_series(1, length(r.links), 16) start";
 
 /// A row of `heeded_records`.
-#[derive(Default)]
-pub(super) struct Revision {
+pub(super) struct SealedRevision {
     pub(super) ledger: Name,
-    pub(super) seq: u64,
-    pub(super) kind: String,
-    pub(super) key: [u8; 16],
-    pub(super) revision: u64,
-    pub(super) at_ms: i64,
-    pub(super) links: Vec<u8>,
-    pub(super) commitment: [u8; 32],
-    pub(super) chain: [u8; 32],
+    pub(super) entry: Entry,
     /// The salt and the body, unless they are erased.
     pub(super) sealed: Option<Vec<u8>>,
 }
 
-impl Revision {
+impl SealedRevision {
     pub(super) fn of(row: &Row) -> Result<Self, LedgerError> {
-        Ok(Self {
-            ledger: fixed(row, "ledger")?,
+        let entry = Entry {
             seq: count(row, "seq")?,
             kind: column(row, "kind")?,
-            key: fixed(row, "key")?,
+            key: Key(fixed(row, "key")?),
             revision: count(row, "revision")?,
             at_ms: column(row, "at_ms")?,
             links: column(row, "links")?,
             commitment: fixed(row, "commitment")?,
             chain: fixed(row, "chain")?,
-            sealed: column(row, "sealed")?,
-        })
+        };
+        Ok(Self { ledger: fixed(row, "ledger")?, entry, sealed: column(row, "sealed")? })
     }
 
-    pub(super) fn holding(
-        self,
+    pub(super) fn new(
+        ledger: Name,
+        revision: &Revision<'_>,
         seal: &Seal,
-        salt: &[u8; 16],
-        body: &[u8],
     ) -> Result<Self, LedgerError> {
-        let sealed = Some(seal.close(&self.place(), &[salt, body].concat())?);
-        Ok(Self { commitment: chain::commitment(salt, body), sealed, ..self })
+        let mut row = Self { ledger, entry: revision.entry.clone(), sealed: None };
+        if let Some(Content { salt, body }) = &revision.content {
+            row.sealed = Some(seal.close(&row.place(), &[&salt[..], body].concat())?);
+        }
+        Ok(row)
     }
 
-    /// Its salt and its body. `None` if they are erased, or are not this revision's.
-    pub(super) fn content(&self, seal: &Seal) -> Option<([u8; 16], Vec<u8>)> {
+    /// `None` if the content is erased, or is not this revision's.
+    pub(super) fn content(&self, seal: &Seal) -> Option<Content<'static>> {
         let opened = seal.open(&self.place(), self.sealed.as_ref()?)?;
-        opened.split_first_chunk().map(|(salt, body)| (*salt, body.to_vec()))
-    }
-
-    /// Makes it the revision after this one in its ledger.
-    pub(super) fn follow(&mut self, seq: u64, chain: &[u8; 32]) {
-        self.seq = seq + 1;
-        let Self { seq, key, revision, at_ms, commitment, .. } = *self;
-        self.chain =
-            Entry { seq, kind: &self.kind, key, revision, at_ms, links: &self.links, commitment }
-                .chained_to(chain);
+        let (salt, body) = opened.split_first_chunk()?;
+        Some(Content { salt: *salt, body: body.to_vec().into() })
     }
 
     /// About what it adds to a statement.
     pub(super) fn size(&self) -> usize {
-        200 + self.links.len() + self.sealed.as_ref().map_or(0, Vec::len)
+        200 + self.entry.links.len() + self.sealed.as_ref().map_or(0, Vec::len)
     }
 
     fn place(&self) -> Vec<u8> {
-        let numbers = [self.revision, self.at_ms.cast_unsigned(), self.kind.len() as u64]
-            .map(u64::to_le_bytes);
-        [&self.ledger, &self.key, numbers.as_flattened(), self.kind.as_bytes(), &self.links]
-            .concat()
+        let Entry { kind, key, revision, at_ms, links, .. } = &self.entry;
+        let numbers = [*revision, at_ms.cast_unsigned(), kind.len() as u64].map(u64::to_le_bytes);
+        [&self.ledger, &key.0, numbers.as_flattened(), kind.as_bytes(), links].concat()
     }
 }
 
 /// Adds revisions and their links.
-pub(super) fn insert(link: &mut Link, revisions: &[Revision]) -> Result<(), Fault> {
+pub(super) fn insert(link: &mut Link, revisions: &[SealedRevision]) -> Result<(), Fault> {
     let sql = format!(
         "WITH r AS (
             INSERT INTO heeded_records SELECT * FROM unnest($1::bytea[], $2::bigint[], $3::text[], $4::bytea[],
@@ -98,26 +82,26 @@ pub(super) fn insert(link: &mut Link, revisions: &[Revision]) -> Result<(), Faul
          INSERT INTO heeded_links {THEIR_LINKS}"
     );
     let mut bytes = 0;
-    let fits = |_: &Revision, next: &Revision| {
+    let fits = |_: &SealedRevision, next: &SealedRevision| {
         bytes = Some(bytes + next.size()).filter(|it| *it <= BYTES_A_STATEMENT).unwrap_or(0);
         bytes > 0
     };
     for chunk in revisions.chunk_by(fits) {
-        let bytes = |of: fn(&Revision) -> &[u8]| Vec::from_iter(chunk.iter().map(of));
-        let numbers = |of: fn(&Revision) -> i64| Vec::from_iter(chunk.iter().map(of));
+        let bytes = |of: fn(&SealedRevision) -> &[u8]| Vec::from_iter(chunk.iter().map(of));
+        let numbers = |of: fn(&SealedRevision) -> i64| Vec::from_iter(chunk.iter().map(of));
         link.query(
             &sql,
             &[
-                &bytes(|it| &it.ledger),
-                &numbers(|it| it.seq.cast_signed()),
-                &Vec::from_iter(chunk.iter().map(|it| &it.kind)),
-                &bytes(|it| &it.key),
-                &numbers(|it| it.revision.cast_signed()),
-                &numbers(|it| it.at_ms),
-                &bytes(|it| &it.links),
-                &bytes(|it| &it.commitment),
-                &bytes(|it| &it.chain),
-                &Vec::from_iter(chunk.iter().map(|it| &it.sealed)),
+                &bytes(|row| &row.ledger),
+                &numbers(|row| row.entry.seq.cast_signed()),
+                &Vec::from_iter(chunk.iter().map(|row| &row.entry.kind)),
+                &bytes(|row| &row.entry.key.0),
+                &numbers(|row| row.entry.revision.cast_signed()),
+                &numbers(|row| row.entry.at_ms),
+                &bytes(|row| &row.entry.links),
+                &bytes(|row| &row.entry.commitment),
+                &bytes(|row| &row.entry.chain),
+                &Vec::from_iter(chunk.iter().map(|row| &row.sealed)),
             ],
         )?;
     }

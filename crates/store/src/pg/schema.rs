@@ -10,7 +10,7 @@ use super::rows::{column, fixed};
 use super::seal::Seal;
 use crate::StoreError;
 use crate::home::random;
-use crate::schema::FORMAT;
+use crate::sqlite::schema::FORMAT;
 
 const DIGEST_KEY: &[u8] = b"digest key";
 

@@ -12,13 +12,15 @@ use super::Database;
 use super::commit::READ_BACK_PATIENCE;
 use super::link::{Fault, Link};
 use super::pool::{PAUSE, Pool};
-use super::rows::{self, BYTES_A_STATEMENT, Revision, THEIR_LINKS, column, count, fixed};
+use super::rows::{self, BYTES_A_STATEMENT, SealedRevision, THEIR_LINKS, column, count, fixed};
 use super::schema::{self, Root, misshapen};
 use super::seal::Seal;
-use crate::chain::Entry;
+use crate::backend::Backend;
+use crate::chain::Revision;
 use crate::error::OrLedgerError;
+use crate::sqlite::{self, FileStore, connection, read};
 use crate::verify::Head;
-use crate::{Home, Store, StoreError, StoreKey, commit, database};
+use crate::{Home, StoreError, StoreKey};
 
 /// For one statement over a whole store.
 const BULK_PATIENCE: Duration = Duration::from_secs(3600);
@@ -29,7 +31,7 @@ const LOCK_STORE: &str =
 
 /// A store in a file that goes when this does.
 pub(super) struct Scratch {
-    pub(super) store: Store,
+    pub(super) store: FileStore,
     _file: TempPath,
 }
 
@@ -70,14 +72,30 @@ impl Pool {
 }
 
 impl Database {
-    pub(crate) fn heads(&self) -> Result<Vec<Head>, LedgerError> {
-        let (epoch, heads) = self.pool.retrying(heads)?;
-        self.require_epoch(epoch).map(|()| heads)
+    /// Works on a copy of the store in a file, in one transaction while nobody commits.
+    pub(super) fn with_copy<T>(
+        &self,
+        work: impl FnOnce(&mut Link, &Root, &FileStore) -> Result<T, StoreError>,
+    ) -> Result<T, StoreError> {
+        self.pool.exclusively(|link, root| {
+            let root = root.unwrap_or_default();
+            self.require_epoch(root.epoch)?;
+            let copy = Scratch::of(link, &self.home, &self.keys.store)?;
+            work(link, &root, &copy.store)
+        })
     }
 
-    /// Writes the store, as it is at one instant, into an empty file under this key.
-    pub(crate) fn write_to(&self, file: &Path, key: &StoreKey) -> Result<(), StoreError> {
-        self.at_one_instant(|link| export(link, &self.seal, file, key))
+    /// Has `change` edit a copy of the store, which then takes its place under this key.
+    pub(super) fn rewrite<T>(
+        &self,
+        key: &StoreKey,
+        change: impl FnOnce(&FileStore) -> Result<T, StoreError>,
+    ) -> Result<T, StoreError> {
+        let outcome = self.with_copy(|link, root, copy| {
+            let outcome = change(copy)?;
+            load(link, Some(root), copy, &self.home, key).map(|_| outcome)
+        });
+        outcome.inspect(|_| drop(self.gone_stale()))
     }
 
     pub(super) fn at_one_instant<T>(
@@ -96,7 +114,7 @@ impl Scratch {
     pub(super) fn of(link: &mut Link, home: &Home, key: &StoreKey) -> Result<Self, StoreError> {
         let file = home.scratch_file()?;
         export(link, &Seal::new(key), &file, key)?;
-        Ok(Self { store: Store::of_file(&file, key)?, _file: file })
+        Ok(Self { store: FileStore::open(&file, key)?, _file: file })
     }
 }
 
@@ -133,12 +151,17 @@ pub(super) fn check_links(link: &mut Link) -> Result<(), StoreError> {
 }
 
 /// A body that fails its seal is left out, so that checking the file names its record.
-fn export(link: &mut Link, seal: &Seal, file: &Path, key: &StoreKey) -> Result<(), StoreError> {
+pub(super) fn export(
+    link: &mut Link,
+    seal: &Seal,
+    file: &Path,
+    key: &StoreKey,
+) -> Result<(), StoreError> {
     let digest_key = Root::read(link)?.and_then(|it| it.digest_key(seal)).ok_or_else(misshapen)?;
-    let ((epoch, heads), mut db) = (heads(link)?, database::open(file, key, PAUSE)?);
-    database::tune(&db)?;
+    let ((epoch, heads), mut db) = (heads(link)?, connection::open(file, key, PAUSE)?);
+    connection::tune(&db)?;
     db.execute_batch("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF").or_ledger_error()?;
-    crate::schema::create(&db, epoch.0, digest_key.expose_secret())?;
+    sqlite::schema::create(&db, epoch.0, digest_key.expose_secret())?;
     let (db, mut ids) = (db.transaction().or_ledger_error()?, HashMap::new());
     for (id, head) in (1..).zip(heads) {
         db.execute(
@@ -157,21 +180,10 @@ fn export(link: &mut Link, seal: &Seal, file: &Path, key: &StoreKey) -> Result<(
     });
     for page in pages {
         for row in page? {
-            let it = Revision::of(&row)?;
-            let Revision { seq, key, revision, at_ms, commitment, .. } = it;
-            let (entry, content) = (
-                Entry { seq, kind: &it.kind, key, revision, at_ms, links: &it.links, commitment },
-                it.content(seal),
-            );
-            let content = content.as_ref().map(|(salt, body)| (*salt, &body[..]));
-            commit::insert(
-                &db,
-                ids.get(&it.ledger).copied().unwrap_or(0),
-                &entry,
-                it.chain,
-                content,
-            )
-            .or_ledger_error()?;
+            let row = SealedRevision::of(&row)?;
+            let id = ids.get(&row.ledger).copied().unwrap_or(0);
+            let revision = Revision { content: row.content(seal), entry: row.entry };
+            sqlite::commit::insert(&db, id, &revision).or_ledger_error()?;
         }
     }
     link.run("CLOSE revisions")?;
@@ -183,45 +195,30 @@ fn export(link: &mut Link, seal: &Seal, file: &Path, key: &StoreKey) -> Result<(
 pub(super) fn load(
     link: &mut Link,
     earlier: Option<&Root>,
-    from: &Store,
+    from: &FileStore,
     home: &Home,
     key: &StoreKey,
 ) -> Result<u64, StoreError> {
     let (seal, anchor) = (Seal::new(key), from.anchor()?);
     from.verify(None)?;
-    schema::start_afresh(link, earlier, &seal, from.digest_key())?;
+    schema::start_afresh(link, earlier, &seal, from.keys().digest.expose_secret())?;
     for head in &anchor.heads {
         link.query(
             "INSERT INTO heeded_ledgers VALUES ($1, $2, $3)",
             &[&&head.ledger[..], &head.seq.cast_signed(), &&head.chain[..]],
         )?;
     }
-    let db = from.db()?;
+    let db = from.db();
     let sql =
-        "SELECT name, r.seq, kind, key, revision, at_ms, links, commitment, r.chain, salt, body
-        FROM records r JOIN ledgers l ON l.id = r.ledger";
-    let mut statement = db.prepare(sql).or_ledger_error()?;
+        format!("SELECT {}, name FROM records r JOIN ledgers l ON l.id = r.ledger", read::REVISION);
+    let mut statement = db.prepare(&sql).or_ledger_error()?;
+    let mut stored = statement.query([]).or_ledger_error()?;
     let (mut pending, mut bytes) = (Vec::new(), 0);
-    for row in statement.query_map([], |row| row.try_into()).or_ledger_error()? {
-        let (ledger, seq, kind, key, revision, at_ms, links, commitment, chain, salt, body) =
-            row.or_ledger_error()?;
-        let mut it = Revision {
-            ledger,
-            seq,
-            kind,
-            key,
-            revision,
-            at_ms,
-            links,
-            commitment,
-            chain,
-            sealed: None,
-        };
-        if let Some((salt, body)) = Option::<[u8; 16]>::zip::<Vec<u8>>(salt, body) {
-            it = it.holding(&seal, &salt, &body)?;
-        }
-        bytes += it.size();
-        pending.push(it);
+    while let Some(row) = stored.next().or_ledger_error()? {
+        let revision = read::revision(row).or_ledger_error()?;
+        let sealed = SealedRevision::new(row.get(10).or_ledger_error()?, &revision, &seal)?;
+        bytes += sealed.size();
+        pending.push(sealed);
         if bytes > BYTES_A_STATEMENT {
             rows::insert(link, &std::mem::take(&mut pending))?;
             bytes = 0;

@@ -14,9 +14,10 @@ use heeded_receipts::ledger::{Batch, LedgerError, Version};
 use jiff::Timestamp;
 use secrecy::{ExposeSecret, SecretBox};
 
-use super::commit::{self, Plan};
-use super::{Database, schema, whole};
+use super::{Database, commit, schema, whole};
+use crate::backend::Backend;
 use crate::ledger::Name;
+use crate::plan::Plan;
 use crate::witness::{HISTORY_LOST, MARK, OPEN, RESTORED};
 use crate::{Home, StoreError, files};
 
@@ -36,13 +37,18 @@ pub(super) struct Witness {
 
 impl Witness {
     /// At an address that is new to the home, it starts from what was seen of this store at any other.
-    pub(super) fn of(home: &Home, digest_key: &SecretBox<[u8; 32]>, lineage: [u8; 16]) -> Self {
+    pub(super) fn of(
+        home: &Home,
+        folder: PathBuf,
+        digest_key: &SecretBox<[u8; 32]>,
+        lineage: [u8; 16],
+    ) -> Self {
         let check_key = blake3::derive_key(
             "heeded postgres witness v1",
             &[&digest_key.expose_secret()[..], &lineage].concat(),
         );
         let at = |folder| Self { folder, check_key, known: Mutex::default() };
-        let this = at(home.local_folder());
+        let this = at(folder);
         if this.names().is_empty() {
             for other in home.local_folders().map(at) {
                 other.names().iter().for_each(|name| this.note(name, other.known(name)));
@@ -142,8 +148,9 @@ impl Database {
         let known = Vec::from_iter(
             self.witness.names().into_iter().map(|name| (name, self.witness.known(&name))),
         );
-        let lengths =
-            HashMap::<_, _>::from_iter(self.heads()?.into_iter().map(|it| (it.ledger, it.seq)));
+        let lengths = HashMap::<_, _>::from_iter(
+            self.anchor()?.heads.into_iter().map(|it| (it.ledger, it.seq)),
+        );
         known.iter().try_for_each(|(name, known)| {
             self.observe(name, *known, lengths.get(name).copied().unwrap_or(0))
         })
@@ -170,7 +177,8 @@ impl Database {
                     );
                 }
                 let end = commit::lock_head(link, &name)?;
-                Plan::of(&name, &batch, &self.seal)?.append(link, end)?;
+                let plan = Plan::of(&name, &batch)?;
+                commit::append(link, &plan, &mut self.sealed(&plan)?, end)?;
             }
             Ok(schema::begin_epoch(link, known.generation)?)
         })

@@ -32,6 +32,7 @@ on_every_backend![
     a_batch_may_be_large,
     verification_names_the_first_changed_record,
     a_restore_carries_rights_forward_and_stops_whoever_had_the_store_open,
+    a_damaged_store_is_set_aside_and_rebuilt_with_the_erasures_that_can_be_read,
     a_rotation_keeps_everything_and_shuts_out_the_old_key,
     a_copy_has_the_same_chains_and_closes_its_original,
     a_newer_format_is_refused_by_name,
@@ -210,6 +211,29 @@ fn a_restore_carries_rights_forward_and_stops_whoever_had_the_store_open(new: Ne
         notes(&store.open_backup(&restored.replaced.unwrap()).unwrap().ledger("p")),
         ["before", "after"]
     );
+}
+
+fn a_damaged_store_is_set_aside_and_rebuilt_with_the_erasures_that_can_be_read(new: New) {
+    let place = new().with_notes();
+    let (home, file) = (place.home(), place.folder.path().join("backup"));
+    place.open().back_up(&file).unwrap();
+    let mut erasure = Batch::new(Timestamp::UNIX_EPOCH);
+    erasure.erase(version(2, 1));
+    place.open().ledger("p").commit(&erasure).unwrap();
+    assert!(Store::open_intact(&home).unwrap().is_some());
+    place.tamper(
+        "UPDATE records SET at_ms = 5 WHERE kind = 'note' AND seq = 1",
+        "UPDATE heeded_records SET at_ms = 5 WHERE kind = 'note' AND seq = 1",
+    );
+    assert!(Store::open_intact(&home).unwrap().is_none());
+
+    let rebuilt = Store::rebuild(&home, &home.snapshot(&file, None).unwrap(), &[]).unwrap();
+    assert_eq!((rebuilt.carried, rebuilt.history_lost), (1, true));
+    assert!(rebuilt.replaced.unwrap().exists());
+    let store = place.open();
+    store.verify(None).unwrap();
+    assert_eq!(notes(&store.ledger("p")), ["text", "", "text", ""]);
+    assert_eq!(store.ledger("p").recovery(), Ok(Recovery::HistoryLost));
 }
 
 fn a_rotation_keeps_everything_and_shuts_out_the_old_key(new: New) {

@@ -1,6 +1,6 @@
 //! The tables of the ledger file, and their format version.
 
-use heeded_receipts::ledger::LedgerError;
+use heeded_receipts::ledger::{Key, LedgerError};
 use rusqlite::{Connection, TransactionBehavior};
 
 use crate::error::OrLedgerError;
@@ -76,6 +76,14 @@ pub(crate) fn migrate(db: &mut Connection) -> Result<(), LedgerError> {
 
 pub(crate) fn format_of(db: &Connection) -> rusqlite::Result<u32> {
     db.pragma_query_value(None, "user_version", |row| row.get(0))
+}
+
+pub(super) fn epoch_of(db: &Connection) -> Result<Key, LedgerError> {
+    db.query_row("SELECT epoch FROM store", [], |row| row.get(0)).map(Key).or_ledger_error()
+}
+
+pub(super) fn change_epoch(db: &Connection) -> rusqlite::Result<()> {
+    db.execute_batch("UPDATE main.store SET epoch = randomblob(16)")
 }
 
 fn apply(db: &mut Connection, migrations: &[&str]) -> rusqlite::Result<()> {

@@ -9,9 +9,10 @@ use std::time::Duration;
 
 use heeded_receipts::ledger::LedgerError;
 use rusqlite::config::DbConfig;
-use rusqlite::{Connection, OpenFlags};
+use rusqlite::{Connection, ErrorCode, OpenFlags};
 use secrecy::zeroize::Zeroizing;
 
+use super::schema;
 use crate::error::OrLedgerError;
 use crate::{Home, StoreError, StoreKey};
 
@@ -46,8 +47,29 @@ pub(crate) fn open(
     Ok(db)
 }
 
+/// Opens a file, tries the key on it, and checks that it holds a ledger that this release reads.
+pub(super) fn open_ledger(
+    file: &Path,
+    key: &StoreKey,
+    patience: Duration,
+) -> Result<Connection, StoreError> {
+    let db = open(file, key, patience)?;
+    match schema::format_of(&db) {
+        Err(error) if error.sqlite_error_code() == Some(ErrorCode::NotADatabase) => {
+            Err(StoreError::WrongKey(file.to_owned()))
+        }
+        format => match format.or_ledger_error()? {
+            0 => Err(LedgerError::Damaged("the file holds no ledger".into()).into()),
+            found if found > schema::FORMAT => {
+                Err(StoreError::TooNew { found, supported: schema::FORMAT })
+            }
+            _ => Ok(db),
+        },
+    }
+}
+
 /// Works with a second file attached as `other`.
-pub(crate) fn with_attached<T>(
+pub(super) fn with_attached<T>(
     db: &mut Connection,
     file: &Path,
     key: &StoreKey,
@@ -57,7 +79,7 @@ pub(crate) fn with_attached<T>(
     db.execute("ATTACH CAST(? AS TEXT) AS other KEY ?", (names.0, names.1.as_str()))?;
     let outcome = work(db);
     let detached = db.execute_batch("DETACH other");
-    outcome.and_then(|it| detached.map(|()| it))
+    outcome.and_then(|value| detached.map(|()| value))
 }
 
 /// Settings that every connection needs once its key has been accepted.
