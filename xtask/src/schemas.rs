@@ -18,6 +18,7 @@ fn all() -> Vec<(&'static str, Schema)> {
     vec![
         ("agent-message", heeded::agent::message_schema()),
         ("agent-answer", heeded::agent::answer_schema()),
+        ("rules", heeded_guard::rule_file_schema()),
         ("packet", written::<Packet>()),
         ("error", written::<Failure>()),
         ("capture-page", written::<heeded_capture::Page>()),

@@ -7,7 +7,7 @@ use heeded_receipts::ledger::{Batch, Kind, Ledger, LedgerError, Scan, Version, r
 use heeded_receipts::{Json, Sha256, named_enum};
 use serde::{Deserialize, Serialize};
 
-use crate::{GuardError, Rule, schema};
+use crate::{GuardError, HostTool, Rule, schema};
 
 pub(crate) const SERVER: Kind = Kind("guard.server");
 pub(crate) const TOOL: Kind = Kind("guard.tool");
@@ -209,15 +209,35 @@ impl Catalog<'_> {
     /// Refuses a rule about a tool that nobody registered, or a field that its closed schema lacks.
     /// Either would leave the call that was meant unguarded.
     pub fn check(self, rule: &Rule, batch: &mut Batch) -> Result<(), GuardError> {
-        let invalid = |cause| Err(GuardError::Rule(format!("{}: {cause}", rule.id())));
-        let (Some(tool), seen) = self.read_tool(rule.tool())? else {
-            return Err(GuardError::Unregistered(rule.id().to_string(), rule.tool().into()));
-        };
-        batch.require(seen);
-        match rule.places().find(|(_, steps)| schema::lacks(tool.schema(), steps)) {
-            Some((at, _)) => invalid(format!("the schema of {} has no {at}", tool.name)),
-            None => Ok(()),
+        self.check_expecting(rule, &[], batch)
+    }
+
+    /// [`check`](Self::check), which lets a rule be about a tool of a host that is not installed yet.
+    pub fn check_expecting(
+        self,
+        rule: &Rule,
+        expected: &[HostTool],
+        batch: &mut Batch,
+    ) -> Result<(), GuardError> {
+        for name in rule.tools() {
+            let (Some(tool), seen) = self.read_tool(name)? else {
+                // A host that is installed and lacks the tool does not guard it.
+                match expected.iter().find(|known| known.name == *name) {
+                    Some(known) if self.read_server(&known.server)?.0.is_none() => continue,
+                    _ => return Err(GuardError::Unregistered(rule.id().to_string(), name.clone())),
+                }
+            };
+            batch.require(seen);
+            if let Some((at, _)) =
+                rule.places().find(|(_, steps)| schema::lacks(tool.schema(), steps))
+            {
+                return Err(GuardError::Rule(format!(
+                    "{}: the schema of {name} has no {at}",
+                    rule.id()
+                )));
+            }
         }
+        Ok(())
     }
 
     /// Refuses a tool whose calls Heeded cannot stop.

@@ -12,7 +12,11 @@ impl Catalog<'_> {
         let all = self.tools()?;
         let tools = BTreeMap::from_iter(all.iter().map(|it| (it.name.as_str(), it)));
         let (mut cautions, mut ruled) = (Vec::new(), BTreeMap::<&str, BTreeSet<&str>>::new());
-        for (rule, tool) in rules.iter().filter_map(|it| Some((it, *tools.get(it.tool())?))) {
+        let each_tool =
+            rules.iter().flat_map(|rule| rule.tools().iter().map(move |name| (rule, name)));
+        for (rule, tool) in
+            each_tool.filter_map(|(rule, name)| Some((rule, *tools.get(name.as_str())?)))
+        {
             ruled.entry(&tool.server).or_default().insert(&tool.name);
             cautions.extend(rule.places().filter(|(_, steps)| is_unnamed(tool, steps)).map(|(at, _)| {
                 format!("Rule {} looks at {at}, which the schema of {} does not name. A missing value goes against the call.", rule.id(), tool.name)

@@ -51,6 +51,7 @@
 struct Readme;
 
 mod access;
+pub mod actions;
 pub mod agent;
 mod config;
 mod conversation;

@@ -1,11 +1,14 @@
 //! What can be asked of any host. Its adapter has the answers.
 
 use std::io::{self, BufRead, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use heeded::AgentHandle;
+use heeded::actions::Action;
+use heeded::guard::{Call, HostTool};
 
+use crate::input::Input;
 use crate::{HookAnswer, Host};
 
 impl Host {
@@ -31,6 +34,40 @@ impl Host {
         agent_in: impl Fn(&Path, Duration) -> AgentHandle,
     ) -> io::Result<HookAnswer> {
         self.adapter().answer(self, &mut input, &mut output, &agent_in)
+    }
+
+    /// Every host's own tools, as far as they are known before it is installed.
+    pub fn all_tools() -> Vec<HostTool> {
+        let of_host = |host: Self| {
+            let server = host.adapter().server().name;
+            host.tools()
+                .map(move |(name, _)| HostTool::new(&server, name, host.adapter().arguments(name)))
+        };
+        Self::ALL.into_iter().flat_map(of_host).collect()
+    }
+
+    /// What a call of any host's tool would do, with its paths as they are written. `None` for a tool
+    /// that no host has.
+    pub fn action_of(tool: &str, arguments: &str) -> Option<Action> {
+        // Codex's shell takes all that Claude Code's does, and a list of words too.
+        let host = Self::ALL.into_iter().rfind(|host| host.owner_of(tool) == Some(*host))?;
+        Some(Input::action(arguments, |input| host.adapter().action(tool, input)))
+    }
+
+    /// The same call, with what it would do and where. A tool may name a working folder of its own.
+    pub(crate) fn describe(self, call: Call, folder: &Path) -> Call {
+        let Some(owner) = self.owner_of(call.tool()) else { return call };
+        let mut folder = std::path::absolute(folder).unwrap_or_else(|_| folder.to_owned());
+        let action = Input::action(call.arguments(), |input| {
+            folder.extend(input.text("workdir"));
+            owner.adapter().action(call.tool(), input)
+        });
+        call.with_action(action).in_folder(&folder.components().as_path().to_string_lossy())
+    }
+
+    /// An agent in one host may not take the hooks out of another.
+    pub(crate) fn all_hook_files() -> Vec<PathBuf> {
+        Self::ALL.iter().flat_map(|host| host.adapter().hook_files()).collect()
     }
 
     /// Its own tools, each with whether it only reads.

@@ -16,6 +16,7 @@ mod adapters;
 mod doctor;
 mod hook;
 mod host;
+mod input;
 mod install;
 mod released;
 mod settings;

@@ -152,14 +152,23 @@ impl From<Step> for Request {
             Step::Compact { conversation } => Self::ContextCompacted { conversation },
             Step::Prompt { turn, prompt } => Self::Prompt { turn, prompt },
             Step::Before { conversation, call, files } => {
-                Self::BeforeCall { conversation, call, files }
+                Self::BeforeCall { conversation, call: with_action(call), files }
             }
             Step::After { call, ok } => {
                 Self::AfterCall { conversation: String::new(), call, ok, printed: None }
             }
             Step::Capabilities => Self::Capabilities,
-            Step::Admit(call) => Self::Admit(call),
+            Step::Admit(call) => Self::Admit(with_action(call)),
             Step::Settle { call, effect } => Self::Settle { call, effect },
         }
+    }
+}
+
+/// A hook of the first release says neither what a call would do nor where. So rules on commands and
+/// on relative paths hold for it, and those on an absolute path's checkout cannot.
+fn with_action(call: Call) -> Call {
+    match Host::action_of(call.tool(), call.arguments()) {
+        Some(action) => call.with_action(action),
+        None => call,
     }
 }

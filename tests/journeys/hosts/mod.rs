@@ -1,10 +1,12 @@
 //! Installers and hooks, in scratch homes, with events of the hosts' documented shapes.
 
+mod actions;
 mod approvals;
 mod hermes;
 mod hooks;
 mod install;
 mod outages;
+mod rule_files;
 
 use std::fs;
 

@@ -1,5 +1,6 @@
 //! The figures of docs/benchmarks.md.
 
+mod actions;
 mod capture;
 mod corpus;
 mod dashboard;
@@ -35,6 +36,9 @@ pub(crate) struct Args {
     /// A folder with the model's encoders, to measure with the model too
     #[arg(long, value_name = "DIR")]
     model: Option<PathBuf>,
+    /// Lines of {"command", "runs"}: real shell commands, and which of eleven commands each runs
+    #[arg(long, value_name = "FILE")]
+    commands: Option<PathBuf>,
     /// Recorded runs with four trials of each task, for the comparison that must show no effect
     #[arg(long, value_name = "FILE")]
     runs: Option<PathBuf>,
@@ -49,6 +53,7 @@ enum Suite {
     Decision,
     Capture,
     Guard,
+    Actions,
     Evidence,
     Dashboard,
     Team,
@@ -77,6 +82,13 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     }
     if wants(Suite::Guard) {
         guard::run()?;
+    }
+    match &args.commands {
+        Some(file) if wants(Suite::Actions) => actions::run(file)?,
+        None if wants(Suite::Actions) => {
+            println!("Action rules were not run: pass --commands FILE")
+        }
+        _ => {}
     }
     if wants(Suite::Dashboard) {
         dashboard::run(&heeded)?;

@@ -132,6 +132,7 @@ pub(super) fn approval(it: &Approval) -> Vec<String> {
         row("rules", Vec::from_iter(it.rules.iter().map(|rule| rule.as_str())).join(", ")),
         row("until", show::time(it.expires_at)),
     ];
+    lines.extend(it.folder.iter().map(|folder| row("in folder", safe(folder))));
     let decided = it.decided_by.as_ref().zip(it.decided_at);
     lines
         .extend(decided.map(|(by, at)| row("decided", format!("by the {by}, {}", show::time(at)))));

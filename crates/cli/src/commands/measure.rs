@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use heeded::agent::Request;
+use heeded::guard::AnyRule;
 use heeded::learned::{
     CandidateView, Citing, Dependency, MeasureAction, MeasureKind, MeasureView, Measures, Sample,
     ShadowReport, State,
@@ -186,6 +187,8 @@ pub(super) fn measure(view: &MeasureView) -> Vec<String> {
     if it.state == State::Quarantined {
         let effect = if it.body.get("tool").is_some() {
             "Its tool's writes are denied"
+        } else if view.sentence.is_some() {
+            "It goes on as it was"
         } else {
             "Recall ranks as built in"
         };
@@ -199,16 +202,15 @@ pub(super) fn measure(view: &MeasureView) -> Vec<String> {
 
 fn entry(state: State, route: &str, id: &Token, body: &Json) -> Vec<String> {
     let text = |key| body.get(key).and_then(Json::as_str).filter(|it| !it.is_empty()).map(safe);
-    let first = format!(
-        "{state:<11}  {}  {}  {}",
-        Paint(FAINT, format!("{route:<8}")),
-        show::id(id),
-        text("tool").unwrap_or_default()
-    );
-    [first.trim_end().to_owned()]
-        .into_iter()
-        .chain(text("because").map(|it| format!("             {it}")))
-        .collect()
+    let first = format!("{state:<11}  {}  {}", Paint(FAINT, format!("{route:<8}")), show::id(id));
+    // A profile is no rule, and has no sentence.
+    let sentence = AnyRule::from_stored(body).ok().map(|rule| safe(&rule.sentence()).into_owned());
+    let lesson = match (text("because"), text("lesson")) {
+        (Some(because), Some(place)) => Some(format!("{because} ({place})")),
+        (because, place) => because.or(place).map(String::from),
+    };
+    let details = sentence.into_iter().chain(lesson).map(|line| format!("             {line}"));
+    [first].into_iter().chain(details).collect()
 }
 
 pub(super) fn candidate(view: &CandidateView, heeded: &str) -> Vec<String> {

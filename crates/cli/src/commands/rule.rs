@@ -1,18 +1,30 @@
 //! `heeded rule`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use heeded::Heeded;
-use heeded::guard::load_rules;
-use heeded::learned::{MeasureKind, Measures};
+use heeded::actions::{BUILT_IN, BuiltIn, Checked, Workplace, check_examples};
+use heeded::guard::{AnyRule, RuleSet, load_any_rules};
+use heeded::learned::{MeasureKind, Measures, State};
+use heeded::{Error, Heeded, Project};
+use heeded_guard::cli::{Recorded, read_calls, replay};
+use heeded_hosts::Host;
 use serde::Serialize;
 
 use super::measure;
 use crate::global::Global;
-use crate::screen::{Done, Screen};
-use crate::show::{NOTICE, Paint, safe};
+use crate::screen::{Done, Screen, Stop};
+use crate::show::{self, BAD, FAINT, NOTICE, Paint, heading, safe};
 
-const EXAMPLE: &str = r#"A rule:
+const EXAMPLE: &str = r#"A rule on what a coding agent does:
+  [[rule]]
+  id = "use-pnpm"
+  runs = ["npm", "yarn"]
+  instead = "pnpm"
+  deny = true
+  because = "Use pnpm."
+  stops = ["cd web && npm i zod"]
+
+A rule on a tool's arguments:
   [[rule]]
   id = "production-needs-approval"
   tool = "shop__deploy"
@@ -24,6 +36,14 @@ const EXAMPLE: &str = r#"A rule:
 struct Listing {
     #[serde(flatten)]
     measures: Measures,
+    built_in: &'static [BuiltIn],
+    cautions: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Tested {
+    #[serde(flatten)]
+    checked: Checked,
     cautions: Vec<String>,
 }
 
@@ -35,18 +55,41 @@ pub(crate) enum Command {
         /// A TOML file of rules
         file: PathBuf,
     },
-    Check(heeded_guard::cli::Check),
+    /// Run a rule file's own tests, or say what it would do to recorded calls. It needs no store
+    Check {
+        /// The rule file
+        file: PathBuf,
+        /// Lines of {"tool", "arguments", "cwd"?}, or `-` for standard input
+        #[arg(long, value_name = "CALLS")]
+        calls: Option<PathBuf>,
+    },
     #[command(flatten)]
     Shared(measure::Command),
 }
 
 pub(crate) fn run(command: Command, global: &Global, screen: &mut Screen) -> Done {
     match command {
-        Command::Check(check) => screen.print(&check.run(global.json)?),
+        Command::Check { file, calls: None } => test(&load(&file)?, global.json, screen),
+        Command::Check { file, calls: Some(calls) } => {
+            let rules = load(&file)?;
+            check_examples(&rules).require_passed()?;
+            let action_of = |call: &Recorded| {
+                let folder = call.cwd.as_deref().unwrap_or(".".as_ref());
+                let mut action = Host::action_of(&call.tool, &call.arguments.to_string())?;
+                workplace_of(folder).place(&mut action, folder);
+                Some(action)
+            };
+            screen.print(&replay(
+                &RuleSet::of_any(rules),
+                &read_calls(&calls)?,
+                global.json,
+                action_of,
+            ))
+        }
         Command::Enforce { file } => {
-            let rules = load_rules(&file).map_err(heeded::Error::from)?;
+            let rules = load(&file)?;
             let service = global.owner()?;
-            list(&service, service.enforce(&rules)?, screen)
+            list(&service, service.enforce_any(&rules, &Host::all_tools())?, screen)
         }
         Command::Shared(measure::Command::List) => {
             let service = global.owner()?;
@@ -56,9 +99,83 @@ pub(crate) fn run(command: Command, global: &Global, screen: &mut Screen) -> Don
     }
 }
 
+fn load(file: &Path) -> heeded::Result<Vec<AnyRule>> {
+    Ok(load_any_rules(file)?)
+}
+
+/// A call that was recorded on another machine has its own working folder for a checkout.
+fn workplace_of(folder: &Path) -> Workplace {
+    match Project::around(folder) {
+        Ok(project) => Workplace::new(project),
+        Err(_) => Workplace::of_absent_checkout(folder),
+    }
+}
+
+fn test(rules: &[AnyRule], as_json: bool, screen: &mut Screen) -> Done {
+    let tested = Tested { checked: check_examples(rules), cautions: cautions_for(rules) };
+    let Checked { tests, failures, .. } = &tested.checked;
+    let lines = |_: &Tested| {
+        let described =
+            rules.iter().map(|rule| format!("{}  {}", show::id(rule.id()), safe(&rule.sentence())));
+        let failed = failures
+            .iter()
+            .map(|failure| format!("{}  {}", Paint(BAD, "failed"), safe(&failure.to_string())));
+        let total = match (tests, failures.len()) {
+            (0, _) => "The file is valid. Its rules have no tests: give an action rule `stops` and `passes`.".into(),
+            (_, 0) => format!("{} passed.", show::count(*tests, "test")),
+            (_, failed) => format!("{failed} of {} failed.", show::count(*tests, "test")),
+        };
+        let mut lines: Vec<_> = described.chain(notices(&tested.cautions)).collect();
+        lines.push(String::new());
+        lines.extend(failed.chain([total]));
+        lines
+    };
+    match tested.checked.require_passed() {
+        Ok(()) => screen.show(&tested, lines),
+        Err(error) if as_json => {
+            #[derive(Serialize)]
+            struct Failed<'a> {
+                #[serde(flatten)]
+                error: Error,
+                #[serde(flatten)]
+                tested: &'a Tested,
+            }
+            screen.json(&Failed { error, tested: &tested })?;
+            screen.flush().and(Err(Stop::Reported(1)))
+        }
+        Err(_) => {
+            screen.show(&tested, lines)?;
+            screen.flush().and(Err(Stop::Reported(1)))
+        }
+    }
+}
+
+/// What rules on a host's tool do otherwise than their author thinks.
+fn cautions_for(rules: &[AnyRule]) -> Vec<String> {
+    let tools = Host::all_tools();
+    let of_rule = |rule: &AnyRule| match rule {
+        AnyRule::Tool(rule) => rule.cautions_for(&tools),
+        _ => Vec::new(),
+    };
+    rules.iter().flat_map(of_rule).collect()
+}
+
+fn notices(cautions: &[String]) -> impl Iterator<Item = String> {
+    cautions.iter().map(|caution| format!("\n{}", Paint(NOTICE, safe(caution))))
+}
+
 fn list(service: &Heeded, measures: Measures, screen: &mut Screen) -> Done {
-    screen.show(&Listing { measures, cautions: service.rule_cautions()? }, |it| {
-        let cautions = it.cautions.iter().map(|it| format!("\n{}", Paint(NOTICE, safe(it))));
-        measure::list(&it.measures).into_iter().chain(cautions).collect()
+    let active = measures.rules.iter().filter(|view| view.measure.state == State::Active);
+    let active: Vec<_> =
+        active.filter_map(|view| AnyRule::from_stored(&view.measure.body).ok()).collect();
+    let cautions = [cautions_for(&active), service.rule_cautions()?].concat();
+    screen.show(&Listing { measures, built_in: BUILT_IN, cautions }, |listing| {
+        let mut lines = measure::list(&listing.measures);
+        lines.push(heading("Built in, for a host's own tools"));
+        lines.extend(
+            listing.built_in.iter().map(|rule| format!("  {}", Paint(FAINT, rule.sentence))),
+        );
+        lines.extend(notices(&listing.cautions));
+        lines
     })
 }

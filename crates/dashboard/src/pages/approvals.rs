@@ -50,6 +50,7 @@ fn request(session: &Session, it: &Approval) -> Result<Markup> {
             h2 { (it.agent) " wants to call " code { (text(&it.tool)) } }
             p.facts { (time(it.requested_at)) @for rule in &it.rules { span { "rule " (link("/rules/show", rule)) } } span.id { (it.id) } }
             (json::block(&it.arguments, &[]))
+            @if let Some(folder) = &it.folder { p.facts { span { "In the folder " code { (text(folder)) } } } }
             p.facts { span { "Digest " span.id { (it.digest()) } } }
             @if let Some(obstacle) = &obstacle { p.cause { (text(&format!("This call cannot run: {obstacle}."))) } }
             (form(session, "/approvals/decide", &[("id", &it.id), ("digest", &it.digest())], &html! {

@@ -103,7 +103,7 @@ impl Subject<'_> {
             section.card {
                 h2 { (badge(it.state)) " " (badge(it.route)) }
                 @for change in &view.invalidated { p.failure { "Invalidated: " (text(change)) "." } }
-                @if it.state == State::Quarantined { p.failure { "The store was restored. A rule denies its tool's writes until you decide." } }
+                @if it.state == State::Quarantined { p.failure { "The store was restored. Until you decide, a rule on a tool denies that tool's writes, and an action rule goes on as it was." } }
                 (json::block(&it.body, &[]))
                 div.row {
                     @if is_enforced { (self.form("suspend", view.body_sha256, &[], &html! { button { "Suspend" } })) }

@@ -1,6 +1,7 @@
 //! The rules and profiles, in force and on their way.
 
 use heeded::Result;
+use heeded::guard::AnyRule;
 use heeded::learned::{MeasureKind, MeasureView, Measures, State};
 use heeded_receipts::Json;
 use maud::{Markup, html};
@@ -54,13 +55,13 @@ fn section(
     let rows = Some(Vec::from_iter(candidates.chain(measures))).filter(|it| !it.is_empty())?;
     let said = |body: &Json, key| text(body.get(key).and_then(Json::as_str).unwrap_or_default());
     Some(html! {
-        (table(kind.as_str(), &["Id", "State", "Route", "Tool", "Because"], &html! {
+        (table(kind.as_str(), &["Id", "State", "Route", "Does", "Because"], &html! {
             @for (id, route, state, body, changes) in on_page(&rows, fields) {
                 tr {
                     td { (link("/rules/show", id)) }
                     td { (badge(state)) @if !changes.is_empty() { " " (badge("invalidated")) } }
                     td { (badge(route)) }
-                    td.id { (said(body, "tool")) }
+                    td.wide { (text(&AnyRule::from_stored(body).map(|rule| rule.sentence()).unwrap_or_default())) }
                     td.wide { (said(body, "because")) }
                 }
             }

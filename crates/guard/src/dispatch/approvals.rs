@@ -1,6 +1,7 @@
 //! One-use approvals. An approval is keyed by all that it binds, so a call that differs in
 //! anything simply does not find it.
 
+use heeded_receipts::action::Action;
 use heeded_receipts::ledger::{
     Batch, Key, Kind, Ledger, LedgerError, Scan, Version, read, read_all,
 };
@@ -44,6 +45,12 @@ pub struct Approval {
     pub tool: String,
     /// The exact arguments.
     pub arguments: Json,
+    /// The working folder, for a host's call.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub folder: Option<String>,
+    /// What a host's call would do, by which a later rule is found to deny it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) action: Option<Action>,
     /// The rules that ask for it.
     pub rules: Vec<Token>,
     /// When it was asked for.
@@ -63,7 +70,35 @@ pub struct Approval {
 impl Approval {
     /// Identifies the request: who asks for exactly which call.
     pub fn digest(&self) -> Sha256 {
-        Sha256::of(format!("{} {} {} {}", self.id, self.agent, self.tool, self.arguments.digest()))
+        let folder = self.folder.as_ref().map(|folder| format!(" {folder}")).unwrap_or_default();
+        Sha256::of(format!(
+            "{} {} {} {}{folder}",
+            self.id,
+            self.agent,
+            self.tool,
+            self.arguments.digest()
+        ))
+    }
+}
+
+/// A call, as far as its approval binds it.
+#[derive(Clone, Copy)]
+pub(super) struct Asked<'a> {
+    pub(super) tool: &'a Tool,
+    pub(super) arguments: &'a Json,
+    pub(super) folder: Option<&'a str>,
+    /// It follows from the rest, and so is not bound.
+    pub(super) action: Option<&'a Action>,
+}
+
+impl Asked<'_> {
+    fn binding(self) -> String {
+        let Some(folder) = self.folder else { return self.arguments.digest().to_string() };
+        let mut arguments = self.arguments.clone();
+        if let Json::Object(members) = &mut arguments {
+            members.shift_remove("description");
+        }
+        format!("{} in {folder}", arguments.digest())
     }
 }
 
@@ -126,22 +161,33 @@ impl Approvals<'_> {
     pub(super) fn of_call(
         self,
         caller: &Caller,
-        tool: &Tool,
-        arguments: Sha256,
+        asked: Asked<'_>,
         now: Timestamp,
     ) -> Result<(Option<Approval>, Version), LedgerError> {
-        let bound = format!(
-            "{} {} {} {} {arguments}",
-            caller.agent, caller.generation, tool.name, tool.schema_sha256
-        );
-        let (approval, seen) = read(self.0, APPROVAL, self.0.key_for(APPROVAL, bound.as_bytes()))?;
-        Ok((approval.filter(|it: &Approval| it.expires_at > now), seen))
+        let unexpired = |asked: Asked<'_>| {
+            let Caller { agent, generation, .. } = caller;
+            let Tool { name, schema_sha256, .. } = asked.tool;
+            let bound = format!("{agent} {generation} {name} {schema_sha256} {}", asked.binding());
+            let (approval, seen) =
+                read::<Approval>(self.0, APPROVAL, self.0.key_for(APPROVAL, bound.as_bytes()))?;
+            Ok::<_, LedgerError>((approval.filter(|approval| approval.expires_at > now), seen))
+        };
+        let found = unexpired(asked)?;
+        if found.0.is_some() || asked.folder.is_none() {
+            return Ok(found);
+        }
+        // The first release bound a host's call without its folder. What was asked then still stands.
+        let earlier = unexpired(Asked { folder: None, ..asked })?;
+        let stands =
+            earlier.0.as_ref().is_some_and(|approval| approval.state != ApprovalState::Used);
+        Ok(if stands { earlier } else { found })
     }
 
     pub(super) fn request(
         self,
         seen: Version,
-        (agent, tool, arguments): (&Token, &str, &Json),
+        agent: &Token,
+        asked: Asked<'_>,
         rules: Vec<Token>,
         batch: &mut Batch,
     ) -> Result<Approval, LedgerError> {
@@ -154,8 +200,10 @@ impl Approvals<'_> {
             id: format!("a-{}", self.0.random_key()?.abbreviated(12)),
             state: ApprovalState::Pending,
             agent: agent.clone(),
-            tool: tool.to_owned(),
-            arguments: arguments.clone(),
+            tool: asked.tool.name.clone(),
+            arguments: asked.arguments.clone(),
+            folder: asked.folder.map(String::from),
+            action: asked.action.cloned(),
             rules,
             requested_at: batch.at(),
             expires_at: after(batch.at(), PENDING_MS),

@@ -4,6 +4,7 @@ use heeded_receipts::Json;
 use heeded_receipts::ledger::{Batch, Ledger, LedgerError};
 use jiff::Timestamp;
 
+use super::approvals::Asked;
 use super::{
     Admission, Admitted, Approval, ApprovalState, Approvals, Call, CallRecord, CallState, Caller,
     Calls, Hold, Refusal,
@@ -53,7 +54,13 @@ impl Intent<'_> {
         }
         // A twin may record this operation while the rest is being read.
         batch.require(calls.absent(&id));
-        let (approval, approval_seen) = approvals.of_call(self.caller, &self.tool, digest, now)?;
+        let asked = Asked {
+            tool: &self.tool,
+            arguments: &self.arguments,
+            folder: self.call.folder.as_deref(),
+            action: self.call.action(),
+        };
+        let (approval, approval_seen) = approvals.of_call(self.caller, asked, now)?;
         // A hook has no receipt to give, so there a call without a key is always a new one.
         let may_be_a_retry = self.call.operation.is_none() && self.boundary.enforces();
         let used_by = approval
@@ -113,17 +120,21 @@ impl Intent<'_> {
             }
             pending => {
                 let rules = ruling.rules.iter().map(|reason| reason.rule.clone()).collect();
-                let asked = (&self.caller.agent, self.tool.name.as_str(), &self.arguments);
                 let id = pending
-                    .map_or_else(|| approvals.request(approval_seen, asked, rules, batch), Ok)?
+                    .map_or_else(
+                        || {
+                            approvals.request(
+                                approval_seen,
+                                &self.caller.agent,
+                                asked,
+                                rules,
+                                batch,
+                            )
+                        },
+                        Ok,
+                    )?
                     .id;
-                let lead = format!(
-                    "Not run: it waits for its owner's approval, as {id}. Once approved, repeat exactly this call. Asked for by"
-                );
-                return refused(Refusal {
-                    approval: Some(id),
-                    ..Refusal::by_rules("needs_approval", &lead, ruling)
-                });
+                return refused(Refusal::awaiting(id, ruling));
             }
         };
 

@@ -10,6 +10,7 @@ mod refusal;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
+use heeded_receipts::action::Action;
 use heeded_receipts::ledger::{Batch, Ledger, LedgerError};
 use heeded_receipts::{Json, Sha256, Token};
 use jiff::Timestamp;
@@ -41,6 +42,15 @@ pub struct Call {
     live_schema: Option<Sha256>,
     veto: Option<String>,
     approval: Option<String>,
+    /// What a call of a host's own tool would do, for the action rules.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    action: Option<Action>,
+    /// The working folder of such a call, which its approval binds.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    folder: Option<String>,
+    /// Whether its host can ask the user about it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    can_ask: bool,
     /// Several owners look at the arguments, which are parsed only once.
     #[serde(skip)]
     parsed: OnceLock<Result<Json, String>>,
@@ -56,6 +66,9 @@ impl Call {
             live_schema: None,
             veto: None,
             approval: None,
+            action: None,
+            folder: None,
+            can_ask: false,
             parsed: OnceLock::new(),
         }
     }
@@ -79,6 +92,54 @@ impl Call {
     /// The host's own guard refuses the call. No rule or approval overrides that.
     pub fn vetoed(self, reason: &str) -> Self {
         Self { veto: Some(reason.to_owned()), ..self }
+    }
+
+    /// Says what the call would do, so that action rules apply to it.
+    pub fn with_action(self, action: Action) -> Self {
+        Self { action: Some(action), ..self }
+    }
+
+    /// Says that it is a host's call in this working folder. Its approval then binds the folder, and
+    /// all of its arguments but `description`, which a model words anew each time.
+    pub fn in_folder(self, folder: &str) -> Self {
+        Self { folder: Some(folder.to_owned()), ..self }
+    }
+
+    /// Says that its host can ask the user about it. Otherwise an `ask` rule needs approval.
+    pub fn where_host_can_ask(self) -> Self {
+        Self { can_ask: true, ..self }
+    }
+
+    /// Whether its host can ask the user about it.
+    pub fn host_can_ask(&self) -> bool {
+        self.can_ask
+    }
+
+    /// Its working folder, if it is a host's call.
+    pub fn folder(&self) -> Option<&str> {
+        self.folder.as_deref()
+    }
+
+    /// What it would do, for whoever knows more about its files.
+    pub fn action_mut(&mut self) -> Option<&mut Action> {
+        self.action.as_mut()
+    }
+
+    /// What it would do, if that was said.
+    pub fn action(&self) -> Option<&Action> {
+        self.action.as_ref()
+    }
+
+    /// The names by which a rule may cover it: its tool's, and one each for any command, write or
+    /// read that it has.
+    pub fn aspects(&self) -> impl Iterator<Item = &str> {
+        let of_action = self.action.iter().flat_map(crate::action::aspects_of);
+        [self.tool.as_str()].into_iter().chain(of_action.map(|aspect| aspect as &str))
+    }
+
+    /// The arguments, as the text that was given.
+    pub fn arguments(&self) -> &str {
+        &self.arguments
     }
 
     /// The arguments, or why they cannot be read.
@@ -188,7 +249,10 @@ impl Dispatcher {
         }
         let arguments = call.parsed_arguments().map_err(invalid)?;
         self.validator(tool).and_then(|it| schema::validate(&it, &arguments)).map_err(invalid)?;
-        let ruling = rules.rule_on(&tool.name, &arguments);
+        let mut ruling = rules.rule_on(&tool.name, &arguments);
+        if let Some(action) = &call.action {
+            ruling.join(rules.judge(action), call.can_ask);
+        }
         Ok((arguments, ruling))
     }
 

@@ -3,6 +3,7 @@
 use heeded_receipts::ledger::LedgerError;
 use jiff::Timestamp;
 
+use super::approvals::Asked;
 use super::{Approval, Approvals, Caller};
 use crate::{Catalog, Reason, RuleSet, Verdict};
 
@@ -40,11 +41,20 @@ impl Approvals<'_> {
         let (Some(tool), _) = Catalog(self.0).read_tool(&approval.tool)? else {
             return Ok(Some(Obstacle::ToolRemoved));
         };
-        let (found, _) = self.of_call(caller, &tool, approval.arguments.digest(), now)?;
+        let asked = Asked {
+            tool: &tool,
+            arguments: &approval.arguments,
+            folder: approval.folder.as_deref(),
+            action: None,
+        };
+        let (found, _) = self.of_call(caller, asked, now)?;
         if found.is_none_or(|found| found.id != approval.id) {
             return Ok(Some(Obstacle::Outdated));
         }
-        let ruling = rules.rule_on(&tool.name, &approval.arguments);
+        let mut ruling = rules.rule_on(&tool.name, &approval.arguments);
+        if let Some(action) = &approval.action {
+            ruling.join(rules.judge(action), false);
+        }
         Ok((ruling.verdict == Verdict::Deny).then_some(Obstacle::Denied(ruling.rules)))
     }
 }

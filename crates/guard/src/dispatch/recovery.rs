@@ -96,7 +96,13 @@ impl Approvals<'_> {
     ) -> Result<usize, LedgerError> {
         let meant = approvals(self.0, |it| it.arguments != Json::Null && is_meant(it))?;
         for (approval, seen) in &meant {
-            let stub = Approval { arguments: Json::Null, reason: None, ..approval.lapsed() };
+            let stub = Approval {
+                arguments: Json::Null,
+                folder: None,
+                action: None,
+                reason: None,
+                ..approval.lapsed()
+            };
             self.put(batch.erase(*seen), &stub, batch)?;
         }
         Ok(meant.len())

@@ -3,7 +3,8 @@
 use heeded_receipts::ErrorKind;
 use serde::{Deserialize, Serialize};
 
-use crate::{Reason, Ruling};
+use crate::action::for_the_model;
+use crate::{Objection, Reason, Ruling};
 
 /// Under this name, serde does not try to borrow it from the input.
 type Code = &'static str;
@@ -79,12 +80,34 @@ impl Refusal {
         Self::about(call, "in_flight", "The same call is still running. Wait for its result.")
     }
 
-    pub(super) fn denied(ruling: Ruling) -> Self {
-        Self::by_rules("denied", "Denied:", ruling)
+    pub(crate) fn objecting(code: &'static str, message: String, objections: &[Objection]) -> Self {
+        Self { rules: Reason::of_each_rule(objections), ..Self::new(code, message) }
     }
 
-    pub(super) fn by_rules(code: &'static str, lead: &str, ruling: Ruling) -> Self {
-        let rules = Vec::from_iter(ruling.rules.iter().map(Reason::to_string)).join("; ");
-        Self { rules: ruling.rules, ..Self::new(code, format!("{lead} {rules}")) }
+    pub(super) fn denied(ruling: Ruling) -> Self {
+        Self::by_rules("denied", ruling, None)
+    }
+
+    pub(super) fn awaiting(approval: String, ruling: Ruling) -> Self {
+        Self::by_rules("needs_approval", ruling, Some(approval))
+    }
+
+    fn by_rules(code: &'static str, ruling: Ruling, approval: Option<String>) -> Self {
+        let Ruling { rules, objections, .. } = ruling;
+        let is_on_a_tool =
+            |reason: &&Reason| objections.iter().all(|other| other.rule != reason.rule);
+        let on_tools: Vec<_> = rules.iter().filter(is_on_a_tool).map(Reason::to_string).collect();
+        let on_tools = on_tools.join("; ");
+        let message = match (&approval, objections.is_empty()) {
+            (None, true) => format!("Denied: {on_tools}"),
+            (Some(id), true) => format!(
+                "Not run: it waits for its owner's approval, as {id}. Once approved, repeat exactly this call. Asked for by {on_tools}"
+            ),
+            (id, false) if on_tools.is_empty() => for_the_model(&objections, id.as_deref()),
+            (id, false) => {
+                format!("{} It also meets {on_tools}", for_the_model(&objections, id.as_deref()))
+            }
+        };
+        Self { rules, approval, ..Self::new(code, message) }
     }
 }

@@ -3,7 +3,10 @@
 
 use std::cmp::Ordering;
 
+use globset::{GlobSet, GlobSetBuilder};
 use heeded_receipts::{Json, JsonPointer, Number};
+
+use crate::action::compile_glob;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Step {
@@ -12,13 +15,13 @@ pub(crate) enum Step {
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Condition {
-    pub(super) at: String,
-    pub(super) steps: Vec<Step>,
+pub(crate) struct Condition {
+    pub(crate) at: String,
+    pub(crate) steps: Vec<Step>,
     tests: Vec<Test>,
     is_negated: bool,
     /// As the rule wrote it.
-    pub(super) text: String,
+    pub(crate) text: String,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -30,6 +33,57 @@ enum Test {
     StartsWith(String),
     Contains(Json),
     Under(String),
+    Glob(Globs),
+}
+
+/// Globs for a text, of which any may match.
+#[derive(Clone, Debug)]
+struct Globs {
+    written: Vec<String>,
+    set: GlobSet,
+}
+
+impl PartialEq for Globs {
+    fn eq(&self, other: &Self) -> bool {
+        self.written == other.written
+    }
+}
+
+impl Globs {
+    fn parse(operand: &Json) -> Result<Self, String> {
+        let mut written = Vec::new();
+        let mut set = GlobSetBuilder::new();
+        for glob in operand.as_array().unwrap_or(std::slice::from_ref(operand)) {
+            let glob = glob.as_str().ok_or("`glob` must be text, or a list of texts")?;
+            // As in .gitignore, a name alone matches in every folder.
+            let anywhere = if glob.contains('/') { "" } else { "**/" };
+            set.add(
+                compile_glob(&format!("{anywhere}{glob}"))
+                    .map_err(|cause| format!("the glob `{glob}` {cause}"))?,
+            );
+            written.push(glob.to_owned());
+        }
+        let set =
+            set.build().map_err(|error| format!("its globs cannot be used: {}", error.kind()))?;
+        if written.is_empty() {
+            Err("`glob` has an empty list".into())
+        } else {
+            Ok(Self { written, set })
+        }
+    }
+
+    /// `.` and `..` are resolved first, so that neither leads around a glob.
+    fn match_path(&self, path: &str) -> Option<bool> {
+        if !path.split('/').any(|name| name == "." || name == "..") {
+            return Some(self.set.is_match(path));
+        }
+        let (is_absolute, names) = normalised(path)?;
+        Some(self.set.is_match(format!(
+            "{}{}",
+            if is_absolute { "/" } else { "" },
+            names.join("/")
+        )))
+    }
 }
 
 /// What is at a pointer.
@@ -78,6 +132,35 @@ impl Condition {
         all.map(|all| all != self.is_negated)
     }
 
+    /// Why it cannot be decided for what was found. It quotes the rule, and nothing of the call.
+    pub(super) fn doubt(&self, found: Found<'_>) -> String {
+        let cause = match found {
+            Found::Absent | Found::Unreachable => format!("the call has no {}", self.at),
+            Found::Value(Json::String(_))
+                if self.tests.iter().any(|test| matches!(test, Test::Under(_))) =>
+            {
+                "the path cannot be compared with that folder".into()
+            }
+            Found::Value(_) => "the test does not fit a value of that type".into(),
+        };
+        format!("whether {}, because {cause}", self.text)
+    }
+
+    /// Whether it cannot be decided for this value, which stands for all of its type.
+    pub(crate) fn is_undecided_for(&self, sample: &Json) -> bool {
+        self.holds(Found::Value(sample)).is_none()
+    }
+
+    /// Whether it compares with a folder or a glob that does not start at the root.
+    pub(crate) fn expects_a_relative_path(&self) -> bool {
+        let is_relative = |glob: &String| glob.contains('/') && !glob.starts_with(['/', '*']);
+        self.tests.iter().any(|test| match test {
+            Test::Under(folder) => !folder.starts_with('/'),
+            Test::Glob(globs) => globs.written.iter().any(is_relative),
+            _ => false,
+        })
+    }
+
     /// Whether no value could meet both. It may miss a contradiction, and never invents one.
     pub(super) fn contradicts(&self, other: &Self) -> bool {
         let are_opposites = self.tests == other.tests && self.is_negated != other.is_negated;
@@ -115,10 +198,11 @@ impl Test {
             ("under", Json::String(folder)) if normalised(folder).is_some() => {
                 Self::Under(folder.clone())
             }
+            ("glob", globs) => Self::Glob(Globs::parse(globs)?),
             _ => {
                 return Err(format!(
                     "`{name} = {operand}` is not a test; they are present (true or false), equals, one_of \
-                     (a list), min and max (numbers), starts_with (text), contains, and under (a plain path)"
+                     (a list), min and max (numbers), starts_with (text), contains, under (a plain path) and glob"
                 ));
             }
         })
@@ -150,6 +234,7 @@ impl Test {
                 }
             }
             (Self::Under(folder), Found::Value(Json::String(path))) => is_under(path, folder),
+            (Self::Glob(globs), Found::Value(Json::String(path))) => globs.match_path(path),
             _ => None,
         }
     }

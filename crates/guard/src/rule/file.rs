@@ -8,14 +8,19 @@ use std::path::Path;
 use heeded_receipts::{Json, text};
 use toml::de::{DeTable, DeValue};
 
-use super::Rule;
+use super::{AnyRule, Rule};
 use crate::GuardError;
 
 const MAX_RULE_FILE_BYTES: u64 = 4 << 20;
 
-/// Reads a rule file of at most 4 MiB.
+/// Reads a file of at most 4 MiB, of rules on tools.
 pub fn load_rules(file: &Path) -> Result<Vec<Rule>, GuardError> {
     parse_rules(&read_text(file, MAX_RULE_FILE_BYTES)?)
+}
+
+/// Reads a file of at most 4 MiB, of rules of either kind.
+pub fn load_any_rules(file: &Path) -> Result<Vec<AnyRule>, GuardError> {
+    parse_any_rules(&read_text(file, MAX_RULE_FILE_BYTES)?)
 }
 
 /// A TOML document as JSON, with every number as it was written.
@@ -28,8 +33,20 @@ pub fn toml_as_json(text: &str) -> Result<Json, GuardError> {
     to_json(&DeValue::Table(table.into_inner())).map_err(GuardError::Rule)
 }
 
-/// Reads `[[rule]]` tables.
+/// Reads `[[rule]]` tables of rules on tools. An action rule is refused, since it needs a shell parser.
 pub fn parse_rules(text: &str) -> Result<Vec<Rule>, GuardError> {
+    let on_a_tool = |rule| match rule {
+        AnyRule::Tool(rule) => Ok(rule),
+        AnyRule::Action(rule) => Err(GuardError::Rule(format!(
+            "{}: it names no `tool`, so it is an action rule, which only `heeded rule check` and `heeded rule enforce` take",
+            rule.id()
+        ))),
+    };
+    parse_any_rules(text)?.into_iter().map(on_a_tool).collect()
+}
+
+/// Reads `[[rule]]` tables of either kind.
+pub fn parse_any_rules(text: &str) -> Result<Vec<AnyRule>, GuardError> {
     let file = toml_as_json(text)?;
     let tables = file
         .get("rule")
@@ -38,7 +55,7 @@ pub fn parse_rules(text: &str) -> Result<Vec<Rule>, GuardError> {
     let tables = tables.ok_or_else(|| {
         GuardError::Rule("the file must hold [[rule]] tables, and nothing else".into())
     })?;
-    let rules = tables.iter().map(Rule::from_json).collect::<Result<Vec<_>, _>>()?;
+    let rules = tables.iter().map(AnyRule::from_json).collect::<Result<Vec<_>, _>>()?;
     let mut ids = HashSet::new();
     match rules.iter().find(|rule| !ids.insert(rule.id())) {
         Some(repeat) => Err(GuardError::Rule(format!("{}: two rules have this id", repeat.id()))),

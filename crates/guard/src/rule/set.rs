@@ -3,11 +3,13 @@
 use std::collections::HashMap;
 use std::fmt;
 
+use heeded_receipts::action::Action;
 use heeded_receipts::{Json, Token, named_enum};
 use serde::{Deserialize, Serialize};
 
-use super::Rule;
 use super::condition::{Condition, Found, Step, resolve};
+use super::{AnyRule, Rule};
+use crate::action::{ActionRule, ActionVerdict, Judgement, Objection, judge};
 
 /// Enough to mend a call by, and few enough for a model to read.
 const MAX_REASONS: usize = 8;
@@ -34,6 +36,34 @@ pub struct Ruling {
     pub verdict: Verdict,
     /// The rules that deny the call or, if none does, those that ask for approval.
     pub rules: Vec<Reason>,
+    /// What the action rules among them have against the call.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub objections: Vec<Objection>,
+}
+
+impl Ruling {
+    fn new(verdict: Verdict, rules: Vec<Reason>) -> Self {
+        Self { verdict, rules, objections: Vec::new() }
+    }
+
+    /// Takes in what the action rules say, unless that is milder. Where nobody can be asked, an
+    /// `ask` needs approval. A reminder is no part of a ruling.
+    pub(crate) fn join(&mut self, judgement: Judgement, can_ask: bool) {
+        let verdict = match judgement.verdict {
+            ActionVerdict::Deny => Verdict::Deny,
+            ActionVerdict::NeedsApproval => Verdict::NeedsApproval,
+            ActionVerdict::Ask if !can_ask => Verdict::NeedsApproval,
+            _ => return,
+        };
+        if verdict < self.verdict {
+            return;
+        }
+        if verdict > self.verdict {
+            *self = Self::new(verdict, Vec::new());
+        }
+        self.rules.extend(Reason::of_each_rule(&judgement.objections));
+        self.objections = judgement.objections;
+    }
 }
 
 /// One rule's part in a ruling. It quotes the rule, and nothing of the call.
@@ -51,6 +81,28 @@ pub struct Reason {
     /// Rules that also apply, and require what that forbids.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub contradicts: Vec<Token>,
+    /// What could not be decided, and so went against the call.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub undecided: Option<String>,
+}
+
+impl Reason {
+    /// A reason for each of the first rules that have these objections.
+    pub fn of_each_rule(objections: &[Objection]) -> Vec<Self> {
+        let firsts =
+            objections.chunk_by(|one, next| one.rule == next.rule).filter_map(<[_]>::first);
+        let reason = |objection: &Objection| Self {
+            rule: objection.rule.clone(),
+            because: objection.because.clone(),
+            unmet: None,
+            contradicts: Vec::new(),
+            undecided: objection
+                .undecided
+                .as_ref()
+                .map(|cause| format!("whether it applies, because {cause}")),
+        };
+        firsts.take(MAX_REASONS).map(reason).collect()
+    }
 }
 
 impl fmt::Display for Reason {
@@ -60,13 +112,19 @@ impl fmt::Display for Reason {
         self.contradicts
             .iter()
             .try_for_each(|other| write!(f, ", which contradicts rule {other}"))?;
-        if self.because.is_empty() { Ok(()) } else { write!(f, " ({})", self.because) }
+        if !self.because.is_empty() {
+            write!(f, " ({})", self.because)?;
+        }
+        self.undecided.iter().try_for_each(|doubt| write!(f, ", and Heeded could not tell {doubt}"))
     }
 }
 
-/// Rules, arranged by tool.
+/// Rules, arranged by tool, and the action rules.
 #[derive(Debug, Default)]
-pub struct RuleSet(HashMap<String, ForTool>);
+pub struct RuleSet {
+    by_tool: HashMap<String, ForTool>,
+    on_actions: Vec<ActionRule>,
+}
 
 #[derive(Debug, Default)]
 struct ForTool {
@@ -79,42 +137,71 @@ struct ForTool {
 impl RuleSet {
     /// Arranges the rules.
     pub fn new(rules: impl IntoIterator<Item = Rule>) -> Self {
-        let (mut by_tool, mut numbers) = (HashMap::<String, ForTool>::new(), HashMap::new());
-        for rule in rules {
-            let tool = by_tool.entry(rule.tool.clone()).or_default();
-            let number = |(at, steps): (&str, &[Step])| {
-                *numbers.entry((rule.tool.clone(), at.to_owned())).or_insert_with(|| {
-                    tool.places.push(steps.to_vec());
-                    tool.places.len() - 1
-                })
-            };
-            let places = rule.places().map(number).collect();
-            tool.rules.push((rule, places));
-        }
-        Self(by_tool)
+        Self::of_any(rules.into_iter().map(AnyRule::Tool))
     }
 
-    /// The rules on one tool, without one of them and with some more.
+    /// Arranges rules of both kinds.
+    pub fn of_any(rules: impl IntoIterator<Item = AnyRule>) -> Self {
+        let mut set = Self::default();
+        let mut numbers = HashMap::new();
+        for rule in rules {
+            let rule = match rule {
+                AnyRule::Tool(rule) => rule,
+                AnyRule::Action(rule) => {
+                    set.on_actions.push(*rule);
+                    continue;
+                }
+            };
+            for name in &rule.tools {
+                let tool = set.by_tool.entry(name.clone()).or_default();
+                let number = |(at, steps): (&str, &[Step])| {
+                    *numbers.entry((name.clone(), at.to_owned())).or_insert_with(|| {
+                        tool.places.push(steps.to_vec());
+                        tool.places.len() - 1
+                    })
+                };
+                let places = rule.places().map(number).collect();
+                tool.rules.push((rule.clone(), places));
+            }
+        }
+        set
+    }
+
+    /// The rules on one tool, without one of them and with some more. The action rules stay.
     pub fn varied(&self, tool: &str, without: Option<&Token>, with: Vec<Rule>) -> Self {
-        let known = self.0.get(tool).into_iter().flat_map(|it| &it.rules).map(|(rule, _)| rule);
-        Self::new(known.filter(|rule| Some(&rule.id) != without).cloned().chain(with))
+        let known =
+            self.by_tool.get(tool).into_iter().flat_map(|its| &its.rules).map(|(rule, _)| rule);
+        let varied = Self::new(known.filter(|rule| Some(&rule.id) != without).cloned().chain(with));
+        Self { on_actions: self.on_actions.clone(), ..varied }
+    }
+
+    /// What the action rules say of an action. The firmest effect wins.
+    pub fn judge(&self, action: &Action) -> Judgement {
+        judge(&self.on_actions, action)
+    }
+
+    /// The names of all that a firm rule is about: tools, and the [aspects](crate::Call::aspects) of
+    /// actions.
+    pub fn firmly_covered(&self) -> impl Iterator<Item = &str> {
+        let aspects = self.on_actions.iter().flat_map(ActionRule::firm_aspects);
+        self.tools().map(String::as_str).chain(aspects.map(|aspect| aspect as &str))
     }
 
     /// The tools that some rule is about.
     pub fn tools(&self) -> impl Iterator<Item = &String> {
-        self.0.keys()
+        self.by_tool.keys()
     }
 
     /// Whether any rule is about this tool.
     pub fn covers(&self, tool: &str) -> bool {
-        self.0.contains_key(tool)
+        self.by_tool.contains_key(tool)
     }
 
     /// Deny wins over approval, and approval over allow. What cannot be decided goes against the
     /// call: such a `when` is met, and such a `require` fails.
     pub fn rule_on(&self, tool: &str, arguments: &Json) -> Ruling {
-        let Some(ForTool { rules, places }) = self.0.get(tool) else {
-            return Ruling { verdict: Verdict::Allow, rules: Vec::new() };
+        let Some(ForTool { rules, places }) = self.by_tool.get(tool) else {
+            return Ruling::new(Verdict::Allow, Vec::new());
         };
         let look_up = |steps: &Vec<Step>| {
             let mut found = Vec::<Found<'_>>::new();
@@ -150,6 +237,7 @@ impl RuleSet {
                         .is_some_and(|it| other.require.iter().any(|theirs| it.contradicts(theirs)))
             };
             Reason {
+                undecided: rule.doubt(arguments, unmet),
                 rule: rule.id.clone(),
                 because: rule.because.clone(),
                 unmet: unmet.map(|condition| condition.text.clone()),
@@ -162,16 +250,28 @@ impl RuleSet {
             }
         };
         if !denying.is_empty() {
-            return Ruling {
-                verdict: Verdict::Deny,
-                rules: denying.into_iter().map(explain).collect(),
-            };
+            return Ruling::new(Verdict::Deny, denying.into_iter().map(explain).collect());
         }
         let asking = applicable.iter().filter(|rule| rule.approval).take(MAX_REASONS);
         let rules = Vec::from_iter(asking.map(|&rule| explain((rule, None))));
-        Ruling {
-            verdict: if rules.is_empty() { Verdict::Allow } else { Verdict::NeedsApproval },
-            rules,
-        }
+        Ruling::new(if rules.is_empty() { Verdict::Allow } else { Verdict::NeedsApproval }, rules)
+    }
+}
+
+impl Rule {
+    /// What could not be decided, if the rule goes against a call only for that reason. A required
+    /// value that is missing is plain enough by itself.
+    fn doubt(&self, arguments: &Json, unmet: Option<&Condition>) -> Option<String> {
+        let doubt_about = |condition: &Condition, settled_by: bool| {
+            let mut found = Vec::new();
+            resolve(arguments, &condition.steps, &mut found);
+            if found.iter().any(|&value| condition.holds(value) == Some(settled_by)) {
+                return None;
+            }
+            let undecided = found.into_iter().find(|&value| condition.holds(value).is_none())?;
+            (settled_by || !matches!(undecided, Found::Absent)).then(|| condition.doubt(undecided))
+        };
+        let in_when = self.when.iter().find_map(|condition| doubt_about(condition, true));
+        in_when.or_else(|| doubt_about(unmet?, false))
     }
 }

@@ -18,8 +18,8 @@ pub(super) enum OnFailure {
     GoOnWithReceipt { surface: Option<Token>, mode: Mode },
     /// The call does not run.
     Refuse,
-    /// The call does not run if a rule may be about its tool.
-    RefuseIfRuled { tool: String },
+    /// The call does not run if a firm rule may be about its tool, or about what it does.
+    RefuseIfRuled { aspects: Vec<String> },
 }
 
 impl OnFailure {
@@ -35,7 +35,7 @@ impl OnFailure {
             },
             Request::Check(_) | Request::Call(_) | Request::Admit(_) => Self::Refuse,
             Request::BeforeCall { call, .. } => {
-                Self::RefuseIfRuled { tool: call.tool().to_owned() }
+                Self::RefuseIfRuled { aspects: call.aspects().map(String::from).collect() }
             }
             _ => Self::Report,
         }
@@ -50,11 +50,15 @@ impl OnFailure {
             }
             Self::Report | Self::GoOnWithReceipt { .. } => Err(error),
             Self::Refuse => Ok(Reply::Refused(unavailable(error))),
-            Self::RefuseIfRuled { tool } => match service.has_rules_on(Some(&tool)) {
-                Some(true) => Ok(Reply::Refused(unchecked(&error))),
-                Some(false) => go_on(error),
-                None => Err(error),
-            },
+            Self::RefuseIfRuled { aspects } => {
+                match aspects.iter().try_fold(false, |is_ruled, aspect| {
+                    Some(is_ruled || service.has_rules_on(Some(aspect))?)
+                }) {
+                    Some(true) => Ok(Reply::Refused(unchecked(&error))),
+                    Some(false) => go_on(error),
+                    None => Err(error),
+                }
+            }
         }
     }
 }
@@ -68,7 +72,7 @@ fn is_an_outage(error: &Error) -> bool {
 fn unchecked(error: &Error) -> Refusal {
     let code = error.code();
     let message = format!(
-        "Not run: rules cover this tool, and they cannot be checked ({code}): {error}. Tell the user."
+        "Not run: rules cover this call, and they cannot be checked ({code}): {error}. Tell the user."
     );
     Refusal::new(code, message)
 }

@@ -1,6 +1,7 @@
 //! An agent's handle, on which none of the owner's actions exists.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -86,6 +87,13 @@ impl<S: Service> AgentHandle<S> {
         self
     }
 
+    /// Names the settings files and plugin folders that hold Heeded's hooks, which no call may take
+    /// out. A relative path starts from a checkout's root.
+    pub fn with_hook_files(mut self, files: Vec<PathBuf>) -> Self {
+        self.context.hook_files = files;
+        self
+    }
+
     /// Sends a request. If a request for advice fails, the reply has no advice; if a call cannot be
     /// checked, the reply refuses it. Any other failure is an error.
     pub fn ask(&self, request: Request) -> Result<Reply> {
@@ -96,18 +104,18 @@ impl<S: Service> AgentHandle<S> {
         &self.context
     }
 
-    pub(super) fn ask_in(&self, context: &Context, request: Request) -> Result<Reply> {
+    pub(super) fn ask_in(&self, context: &Context, mut request: Request) -> Result<Reply> {
         let name = request.name();
         let on_failure = OnFailure::of(&request);
         let started = Instant::now();
-        let answered = catch_unwind(AssertUnwindSafe(|| self.service.answer(context, request)))
-            .unwrap_or_else(|_| {
-                Err(Error::new(
-                    "runtime_unavailable",
-                    "Heeded failed while it answered",
-                    "try again",
-                ))
-            });
+        let answer =
+            || match request.call_mut().and_then(|call| self.built_in_refusal(context, call)) {
+                Some(refusal) => Ok(Reply::Refused(refusal)),
+                None => self.service.answer(context, request),
+            };
+        let answered = catch_unwind(AssertUnwindSafe(answer)).unwrap_or_else(|_| {
+            Err(Error::new("runtime_unavailable", "Heeded failed while it answered", "try again"))
+        });
         let code = match &answered {
             Ok(Reply::Refused(refusal)) => refusal.code,
             Ok(_) => "ok",
@@ -115,6 +123,22 @@ impl<S: Service> AgentHandle<S> {
         };
         tracing::info!(request = name, code, elapsed = ?started.elapsed(), "answered");
         answered.or_else(|error| on_failure.reply(error, &self.service))
+    }
+
+    /// Finds the call's files on this machine, and then asks the rules that need no store.
+    fn built_in_refusal(&self, context: &Context, call: &mut Call) -> Option<Refusal> {
+        let folder = PathBuf::from(call.folder().unwrap_or("."));
+        let action = call.action_mut()?;
+        if let Some(workplace) = self.service.workplace() {
+            workplace.with_hook_files(&context.hook_files).place(action, &folder);
+        }
+        heeded_guard::built_in_refusal(action)
+    }
+
+    /// The global options with which the owner's commands reach this agent's store and project, for
+    /// a message to a person. `None` if the store is on a server.
+    pub fn owners_options(&self) -> Option<Vec<String>> {
+        self.service.owners_options()
     }
 
     /// Whether a call that cannot even be read must be refused, because some tool may have a rule.

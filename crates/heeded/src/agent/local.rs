@@ -1,16 +1,18 @@
 //! The service in this process. It authenticates once, and hands each request to its subject.
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use heeded_capture::Wanted;
 use heeded_evidence::recorded::Recorded;
 use heeded_evidence::{Declaration, Report};
-use heeded_guard::{Admitted, Boundary, Call, Refusal};
+use heeded_guard::{ActionVerdict, Admitted, Boundary, Call, Refusal};
 use heeded_receipts::decision::Mode;
 
 use super::{Context, Reply, Request, Service};
 use crate::access::{Access, Heeded};
+use crate::actions::Workplace;
 use crate::guard::{Captures, Dispatched, Permit};
 use crate::lessons::Proposed;
 use crate::{Error, ErrorKind, Result};
@@ -32,6 +34,21 @@ impl Service for Local {
             ),
             _ => error,
         })
+    }
+
+    fn owners_options(&self) -> Option<Vec<String>> {
+        let project = self.service.open(false).ok().filter(|_| !self.is_elsewhere())?;
+        let home = self.service.home_folder();
+        let mut options = Vec::new();
+        if !crate::default_home().is_ok_and(|default| default == home) {
+            options.extend(["--home".to_owned(), home.to_string_lossy().into_owned()]);
+        }
+        options.push(format!("--project={}", project.name));
+        Some(options)
+    }
+
+    fn workplace(&self) -> Option<Workplace> {
+        (!self.is_elsewhere()).then(|| self.service.coverage_notes().workplace())
     }
 
     /// A store notes its rules as they are made, so no note means no rule.
@@ -142,13 +159,7 @@ impl Local {
                 Reply::advice(None)
             }
             Request::BeforeCall { conversation, call, files } => {
-                match caller.objection_to(&call)? {
-                    Some(refusal) => Reply::Refused(refusal),
-                    // The call has been admitted, so a failure from here on must not refuse it.
-                    None => Reply::advice(
-                        caller.advice_on_files(&conversation, files).unwrap_or_default(),
-                    ),
-                }
+                before_call(caller, &conversation, &call, files)?
             }
             Request::AfterCall { conversation, call, ok, printed } => {
                 caller.report_call(&call, ok)?;
@@ -168,11 +179,19 @@ impl Local {
                 Boundary::Dispatcher => server.launch.is_none() && !self.is_elsewhere(),
                 Boundary::Hook => false,
             });
-        if !is_callers_to_run {
+        // Whoever runs a call itself has nobody to ask, and must not skip an `ask` by saying so.
+        if !is_callers_to_run || call.host_can_ask() {
             return Ok(Reply::Refused(Refusal::unknown_tool()));
+        }
+        let judged = caller.judge(call)?;
+        if let Some(reminder) = caller.reminder("", judged.as_ref()) {
+            return Ok(Reply::Refused(caller.citing_lessons(reminder, judged.as_ref())));
         }
         let admitted = match Dispatched::unless_admitted(caller.admit(call)?) {
             Ok(admitted) => admitted,
+            Err(Dispatched::Refused(refusal)) => {
+                return Ok(Reply::Refused(caller.citing_lessons(refusal, judged.as_ref())));
+            }
             Err(answer) => return Ok(answer.into()),
         };
         let permit = Permit::of(&admitted);
@@ -189,4 +208,25 @@ impl Local {
     fn running(&self) -> MutexGuard<'_, HashMap<String, Admitted>> {
         self.running.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+fn before_call(
+    caller: &Access<'_>,
+    conversation: &str,
+    call: &Call,
+    files: Vec<PathBuf>,
+) -> Result<Reply> {
+    let judged = caller.judge(call)?;
+    let refusal = match caller.reminder(conversation, judged.as_ref()) {
+        Some(reminder) => Some(reminder),
+        None => caller.objection_to(call, judged.as_ref())?,
+    };
+    Ok(match (refusal, &judged) {
+        (Some(refusal), _) => Reply::Refused(caller.citing_lessons(refusal, judged.as_ref())),
+        (None, Some(judged)) if judged.verdict == ActionVerdict::Ask && call.host_can_ask() => {
+            Reply::Ask(judged.question())
+        }
+        // The call has been admitted, so a failure from here on must not refuse it.
+        (None, _) => Reply::advice(caller.advice_on_files(conversation, files).unwrap_or_default()),
+    })
 }

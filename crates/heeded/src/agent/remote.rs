@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::wire::{Answer, Message, VERSION, not_understood};
 use super::{Context, Coverage, Reply, Request, Service};
+use crate::actions::Workplace;
 use crate::{Error, Heeded, Project, Result};
 
 /// A host that waits for a hook any longer lets its call through.
@@ -55,6 +56,10 @@ impl<T: Transport> Service for Remote<T> {
             self.coverage.keep(covered);
         }
         answer.into_reply()
+    }
+
+    fn workplace(&self) -> Option<Workplace> {
+        Some(self.coverage.workplace())
     }
 
     /// Of a server that has never answered, nothing is known.

@@ -59,6 +59,8 @@ pub enum Reply {
     },
     /// The call must not run.
     Refused(Refusal),
+    /// The host must ask its user whether the call may run, and show them this.
+    Ask(String),
     /// A page of a capture, as JSON text.
     Page(String),
     /// What is on record of the agent's own run.

@@ -167,7 +167,7 @@ pub enum Request {
         /// The prompt.
         prompt: String,
     },
-    /// The host is about to run a tool of its own. Gets `Advice` or `Refused`.
+    /// The host is about to run a tool of its own. Gets `Advice`, `Ask` or `Refused`.
     BeforeCall {
         /// Names one model's context.
         conversation: String,
@@ -226,6 +226,14 @@ impl Request {
             Self::Prompt { .. } => "prompt",
             Self::BeforeCall { .. } => "before_call",
             Self::AfterCall { .. } => "after_call",
+        }
+    }
+
+    /// The call that it asks about, if it has not run yet.
+    pub(super) fn call_mut(&mut self) -> Option<&mut Call> {
+        match self {
+            Self::Check(call) | Self::Admit(call) | Self::BeforeCall { call, .. } => Some(call),
+            _ => None,
         }
     }
 

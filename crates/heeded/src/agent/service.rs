@@ -1,10 +1,12 @@
 //! The interface behind every door.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use heeded_evidence::Name;
 
 use super::{Coverage, Reply, Request};
+use crate::actions::Workplace;
 use crate::guard::Upstreams;
 use crate::{Error, Result};
 
@@ -17,6 +19,16 @@ pub trait Service {
     /// Whether this tool, or any, must be taken to have a rule while nothing can be asked. `None`
     /// when only the caller's own machine can know.
     fn has_rules_on(&self, tool: Option<&str>) -> Option<bool>;
+
+    /// The options by which the owner's commands reach the same store, if that is on this machine.
+    fn owners_options(&self) -> Option<Vec<String>> {
+        None
+    }
+
+    /// The machine on which a call's files are, unless that is another one.
+    fn workplace(&self) -> Option<Workplace> {
+        None
+    }
 }
 
 /// What holds for all the requests of one conversation.
@@ -29,6 +41,8 @@ pub struct Context {
     pub run: Option<Name>,
     /// The way to upstream servers, without which their tools are refused.
     pub(super) upstreams: Option<Arc<dyn Upstreams>>,
+    /// The files and folders that hold Heeded's hooks.
+    pub(super) hook_files: Vec<PathBuf>,
 }
 
 /// Stands in for a service whose settings cannot be used. It still knows which tools had rules, so
@@ -53,6 +67,10 @@ impl Service for Unusable {
     fn has_rules_on(&self, tool: Option<&str>) -> Option<bool> {
         Some(self.coverage.as_ref().is_none_or(|notes| notes.covers(tool).unwrap_or(false)))
     }
+
+    fn workplace(&self) -> Option<Workplace> {
+        self.coverage.as_ref().map(Coverage::workplace)
+    }
 }
 
 impl<S: Service + ?Sized> Service for Arc<S> {
@@ -62,5 +80,13 @@ impl<S: Service + ?Sized> Service for Arc<S> {
 
     fn has_rules_on(&self, tool: Option<&str>) -> Option<bool> {
         (**self).has_rules_on(tool)
+    }
+
+    fn owners_options(&self) -> Option<Vec<String>> {
+        (**self).owners_options()
+    }
+
+    fn workplace(&self) -> Option<Workplace> {
+        (**self).workplace()
     }
 }

@@ -3,6 +3,7 @@
 mod captures;
 mod notes;
 mod quoting;
+mod reminders;
 
 use std::path::PathBuf;
 
@@ -29,6 +30,7 @@ impl Access<'_> {
 
     /// The lessons that bear on a prompt. Pinned ones are in the context already.
     pub(crate) fn advice_on_prompt(&self, turn: &str, prompt: &str) -> Result<Option<String>> {
+        self.forget_reminders()?;
         let prompt = shortened(prompt);
         if prompt.is_empty() {
             return Ok(None);

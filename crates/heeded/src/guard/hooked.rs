@@ -1,7 +1,9 @@
 //! The calls that a host runs itself, and that a hook only sees before and after.
 
 use heeded_evidence::{Called, Event, Kind};
-use heeded_guard::{Admission, Boundary, Call, Calls, Catalog, Refusal};
+use heeded_guard::{
+    ActionVerdict, Admission, Boundary, Call, Calls, Catalog, Judgement, Refusal, Verdict,
+};
 use heeded_receipts::ledger::Batch;
 use jiff::Timestamp;
 
@@ -32,10 +34,49 @@ impl Access<'_> {
         Ok(!credential.may_use(tool) && Catalog(&self.project.ledger).read_tool(tool)?.0.is_some())
     }
 
-    /// Why the host must not run a call, if it must not.
-    pub(crate) fn objection_to(&self, call: &Call) -> Result<Option<Refusal>> {
-        if !self.is_covered(call.tool())? {
+    /// What the action rules say of a call. An `ask` or a reminder gives way to a firmer rule on the
+    /// tool's arguments.
+    pub(crate) fn judge(&self, call: &Call) -> Result<Option<Judgement>> {
+        let Some(action) = call.action() else { return Ok(None) };
+        let rules = self.project.standing_rules()?;
+        let is_covered = |aspect: &str| rules.firmly_covered().any(|covered| covered == aspect);
+        if let Some(aspect) = call.aspects().find(|aspect| is_covered(aspect)) {
+            // After a restore, these may not be the rules that the owner last chose.
+            self.acting_agent()?;
+            if self.service.coverage_notes().covers(Some(aspect)) != Some(true) {
+                self.service.note_coverage(&self.project);
+            }
+        }
+        let judgement = rules.judge(action);
+        let is_outranked = match judgement.verdict {
+            ActionVerdict::Allow => return Ok(None),
+            ActionVerdict::Remind | ActionVerdict::Ask if rules.covers(call.tool()) => {
+                self.check(call)?.is_ok_and(|ruling| ruling.verdict != Verdict::Allow)
+            }
+            _ => false,
+        };
+        Ok((!is_outranked).then_some(judgement))
+    }
+
+    /// Why the host must not run a call, if it must not. A call that only action rules are about, and
+    /// that none of them stops, leaves no record.
+    pub(crate) fn objection_to(
+        &self,
+        call: &Call,
+        judged: Option<&Judgement>,
+    ) -> Result<Option<Refusal>> {
+        let firm = judged.filter(|judgement| match judgement.verdict {
+            ActionVerdict::Ask => !call.host_can_ask(),
+            verdict => verdict > ActionVerdict::Ask,
+        });
+        if firm.is_none() && !self.is_covered(call.tool())? {
             return Ok(None);
+        }
+        // A host that was installed before it had this tool has not registered it.
+        if let Some(judgement) = firm
+            && Catalog(&self.project.ledger).read_tool(call.tool())?.0.is_none()
+        {
+            return Ok(Some(judgement.denial()));
         }
         Ok(match self.admit(call) {
             Ok(Admission::Admitted(_)) => None,

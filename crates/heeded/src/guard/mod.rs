@@ -31,7 +31,7 @@ pub use running::{Captures, Dispatched, Permit, Reached, Upstreams};
 pub(crate) use running::{nested_call, run_handler, unavailable};
 
 pub use heeded_guard::{
-    Admission, Admitted, Approval, ApprovalState, Boundary, Call, CallRecord, CallState, Effect,
-    Launch, Obstacle, Reason, Refusal, Rule, RuleSet, Ruling, Server, Tool, Verdict, load_rules,
-    parse_rules, toml_as_json,
+    Admission, Admitted, AnyRule, Approval, ApprovalState, Argument, Boundary, Call, CallRecord,
+    CallState, Effect, HostTool, Launch, Obstacle, Reason, Refusal, Rule, RuleSet, Ruling, Server,
+    Tool, Verdict, load_any_rules, load_rules, parse_any_rules, parse_rules, toml_as_json,
 };

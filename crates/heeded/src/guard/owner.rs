@@ -9,9 +9,10 @@ use heeded_receipts::Json;
 use heeded_receipts::ledger::{Batch, Ledger};
 use jiff::Timestamp;
 
-use super::{Approval, ApprovalState, CallRecord, Obstacle, Rule, Server, Tool};
+use super::{AnyRule, Approval, ApprovalState, CallRecord, HostTool, Obstacle, Rule, Server, Tool};
 use crate::access::Joins;
 use crate::access::OWNER;
+use crate::actions::check_examples;
 use crate::policy::Measures;
 use crate::store::OpenProject;
 use crate::{Heeded, Result};
@@ -60,8 +61,11 @@ impl Heeded {
     pub fn misfit_rules(&self) -> Result<Vec<String>> {
         let project = self.owners_view()?;
         let misfit = |measure: &Measure| {
-            let checked = Rule::from_json(&measure.body).and_then(|rule| {
-                Catalog(&project.ledger).check(&rule, &mut Batch::new(Timestamp::now()))
+            let checked = AnyRule::from_json(&measure.body).and_then(|rule| match rule {
+                AnyRule::Tool(rule) => {
+                    Catalog(&project.ledger).check(&rule, &mut Batch::new(Timestamp::now()))
+                }
+                _ => Ok(()),
             });
             checked.err().map(|cause| cause.to_string())
         };
@@ -85,8 +89,25 @@ impl Heeded {
 
     /// Mandates rules, all or none, in place of any with the same ids.
     pub fn enforce(&self, rules: &[Rule]) -> Result<Measures> {
+        let rules: Vec<_> = rules.iter().cloned().map(AnyRule::Tool).collect();
+        self.enforce_any(&rules, &[])
+    }
+
+    /// The same for rules of either kind. One that fails its own tests is refused. A rule may be
+    /// about one of `host_tools` before its host is installed.
+    pub fn enforce_any(&self, rules: &[AnyRule], host_tools: &[HostTool]) -> Result<Measures> {
+        self.require_owner()?;
+        check_examples(rules).require_passed()?;
+        // Action rules, and rules on the hosts' tools, may be the first thing in a new store.
+        if rules.iter().all(|rule| rule.needs_only(host_tools)) {
+            self.create_store()?;
+        }
         self.change_policy(MeasureKind::Rule, |policy, project, batch| {
-            rules.iter().try_for_each(|rule| Catalog(&project.ledger).check(rule, batch))?;
+            for rule in rules {
+                if let AnyRule::Tool(rule) = rule {
+                    Catalog(&project.ledger).check_expecting(rule, host_tools, batch)?;
+                }
+            }
             let measures = rules.iter().map(|rule| (rule.id().clone(), rule.to_json())).collect();
             Ok(policy.mandate(measures, batch).map(drop)?)
         })

@@ -1,7 +1,7 @@
 //! The owner's steps, which rules and profiles share.
 
 use heeded_authority::{AuthorityError, Candidates};
-use heeded_guard::Catalog;
+use heeded_guard::{AnyRule, Catalog};
 
 use super::{CandidateView, MeasureKind, Measures, Review, judging, propose};
 use crate::{Heeded, Result, Token};
@@ -116,10 +116,16 @@ impl Heeded {
             }
             MeasureAction::Mandate => self.change_policy(kind, |policy, project, batch| {
                 let after = policy.mandate_existing(&project.ledger, id, shown, batch)?;
-                if let Some(mandated) = after.find(id) {
-                    propose::named(project, kind, &mandated.body, batch)?;
+                let Some(mandated) = after.find(id) else { return Ok(()) };
+                match kind {
+                    MeasureKind::Profile => {
+                        propose::named(project, kind, &mandated.body, batch).map(drop)
+                    }
+                    MeasureKind::Rule => match AnyRule::from_json(&mandated.body)? {
+                        AnyRule::Tool(rule) => Ok(Catalog(&project.ledger).check(&rule, batch)?),
+                        _ => Ok(()),
+                    },
                 }
-                Ok(())
             }),
             MeasureAction::Suspend => self.change_policy(kind, |policy, project, batch| {
                 Ok(policy.suspend(&project.ledger, id, shown, batch).map(drop)?)

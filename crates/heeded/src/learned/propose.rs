@@ -2,7 +2,7 @@
 
 use heeded_authority::Candidates;
 use heeded_evidence::EvidenceError;
-use heeded_guard::{Calls, Catalog, Rule};
+use heeded_guard::{AnyRule, Calls, Catalog, GuardError};
 use heeded_memory::{Library, Profile};
 use heeded_receipts::Json;
 use heeded_receipts::ledger::Batch;
@@ -110,7 +110,14 @@ pub(super) fn named(
     batch: &mut Batch,
 ) -> Result<(Token, String)> {
     if kind == MeasureKind::Rule {
-        let rule = Rule::from_json(body)?;
+        let rule = match AnyRule::from_json(body)? {
+            AnyRule::Tool(rule) if rule.tools().len() == 1 => rule,
+            other => {
+                let cause =
+                    "a learned rule is about one `tool`; any other is the owner's own policy";
+                return Err(GuardError::Rule(format!("{}: {cause}", other.id())).into());
+            }
+        };
         Catalog(&project.ledger).check(&rule, batch)?;
         return Ok((rule.id().clone(), rule.tool().to_owned()));
     }

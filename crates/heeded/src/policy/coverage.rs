@@ -8,26 +8,27 @@ use std::{fs, io};
 use heeded_authority::Directory;
 
 use crate::access::Heeded;
+use crate::actions::Workplace;
 use crate::store::OpenProject;
 use crate::{Project, Result, Sha256};
 
 /// A home's notes of which tools have rules, for one agent. They hold only digests of the names.
 #[derive(Clone, Debug)]
 pub struct Coverage {
-    folder: PathBuf,
+    home: PathBuf,
     /// The handle by which the agent's token names its project.
     handle: Option<String>,
-    /// The project's name, for a hook that has lost its token.
-    project: String,
+    /// Its name leads a hook that has lost its token to the notes.
+    project: Project,
 }
 
 impl Coverage {
     /// The notes in a home for the agent with this token, which works in this project.
     pub fn new(home: &Path, project: &Project, token: &str) -> Self {
         Self {
-            folder: home.join("covered"),
+            home: home.to_owned(),
             handle: Directory::handle_in(token.trim()).map(|handle| handle.to_string()),
-            project: Sha256::of(project.name()).to_string(),
+            project: project.clone(),
         }
     }
 
@@ -40,7 +41,7 @@ impl Coverage {
             (Err(cause), _) if cause.kind() == io::ErrorKind::NotFound => None,
             (Err(_), _) => Some(true),
         };
-        self.handle.iter().chain([&self.project]).find_map(answer_in)
+        self.handle.iter().chain([&Sha256::of(self.project.name()).to_string()]).find_map(answer_in)
     }
 
     /// Notes what a server has said.
@@ -56,14 +57,23 @@ impl Coverage {
         let lines: String = covered.iter().map(|tool| format!("{tool}\n")).collect();
         if fs::read_to_string(&file).ok().as_ref() != Some(&lines) {
             let draft = file.with_extension(std::process::id().to_string());
-            let _ = fs::create_dir_all(&self.folder)
+            let _ = fs::create_dir_all(self.folder())
                 .and_then(|()| fs::write(&draft, lines))
                 .and_then(|()| fs::rename(&draft, &file));
         }
     }
 
     fn file(&self, name: &str) -> PathBuf {
-        self.folder.join(format!("{name:.32}"))
+        self.folder().join(format!("{name:.32}"))
+    }
+
+    fn folder(&self) -> PathBuf {
+        self.home.join("covered")
+    }
+
+    /// The machine that these notes are on.
+    pub(crate) fn workplace(&self) -> Workplace {
+        Workplace::new(self.project.clone()).with_home(&self.home)
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, PoisonError};
 
 use heeded_authority::{Candidate, Candidates, MeasureKind, Policy, Sources, State};
-use heeded_guard::{Catalog, Doubt, OnTrial, Rule, RuleSet};
+use heeded_guard::{AnyRule, Catalog, Doubt, OnTrial, Rule, RuleSet};
 use heeded_memory::Profile;
 use heeded_qualify::{Arm, Evaluations};
 use heeded_receipts::ledger::Batch;
@@ -63,6 +63,11 @@ impl OpenProject {
         Ok(generation.rules.met_by(&tool, &reviewed, on_trial))
     }
 
+    /// The rules in force, as no trial and no doubt changes them. That holds for action rules.
+    pub(crate) fn standing_rules(&self) -> Result<Arc<RuleSet>> {
+        Ok(self.generation()?.rules.clone())
+    }
+
     /// How a recall in this run ranks. `None` in the arm that has no memory. A learned profile that
     /// is no longer valid gives way to the built-in one.
     pub(crate) fn profile_for(&self, run: Option<&Joined>) -> Result<Option<Profile>> {
@@ -90,9 +95,9 @@ impl OpenProject {
         Ok(Some(if is_valid { Profile::from_json(&active.body)? } else { Profile::default() }))
     }
 
-    /// The tools that have an active rule.
+    /// The tools, and the aspects of actions, that a firm rule in force is about.
     pub(crate) fn covered_tools(&self) -> Result<Vec<String>> {
-        Ok(self.generation()?.rules.tools().cloned().collect())
+        Ok(self.generation()?.rules.firmly_covered().map(String::from).collect())
     }
 
     /// The arm that a run is in and what it tries, while it is a running trial.
@@ -125,19 +130,25 @@ impl OpenProject {
             .iter()
             .filter(|measure| matches!(measure.state, State::Active | State::Quarantined))
         {
-            let rule = Rule::from_json(&measure.body)?;
-            let (tool, id) = (rule.tool().to_owned(), measure.id.clone());
-            match &measure.learned {
-                _ if measure.state == State::Quarantined => quarantined.push((tool, id)),
-                Some(qualified) => learned.push((tool, id, qualified.qualification.basis.clone())),
-                None => {}
+            let rule = AnyRule::from_stored(&measure.body)?;
+            // An action rule is never learned, and after a restore it goes on as it was.
+            let tools = if let AnyRule::Tool(rule) = &rule { rule.tools() } else { &[] };
+            for tool in tools.iter().cloned() {
+                let id = measure.id.clone();
+                match &measure.learned {
+                    _ if measure.state == State::Quarantined => quarantined.push((tool, id)),
+                    Some(qualified) => {
+                        learned.push((tool, id, qualified.qualification.basis.clone()))
+                    }
+                    None => {}
+                }
             }
             rules.push(rule);
         }
         Ok(kept
             .insert(Arc::new(Generation {
                 version: policy.version(),
-                rules: RuleSet::new(rules).into(),
+                rules: RuleSet::of_any(rules).into(),
                 learned,
                 quarantined,
             }))

@@ -1,6 +1,7 @@
 //! Rules and profiles as the owner is shown them, and the one way to change which are in force.
 
 use heeded_authority::{Candidate, Candidates, Measure, MeasureKind, Policy, Sources, State};
+use heeded_guard::AnyRule;
 use heeded_qualify::{ShadowReport, Shadows};
 use heeded_receipts::ledger::Batch;
 use jiff::Timestamp;
@@ -33,6 +34,9 @@ pub struct MeasureView {
     pub measure: Measure,
     /// The digest of its body, which binds a decision to it.
     pub body_sha256: Sha256,
+    /// What a rule does. A profile has none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sentence: Option<String>,
     /// What has changed under its qualification.
     pub invalidated: Vec<String>,
 }
@@ -78,9 +82,11 @@ impl OpenProject {
                 .map(|learned| &learned.qualification.basis[..]);
             let invalidated =
                 self.changes(basis.unwrap_or_default(), &mut Batch::new(Timestamp::now()))?;
+            let rule = (kind == MeasureKind::Rule).then(|| AnyRule::from_stored(&measure.body));
             Ok(MeasureView {
                 measure: measure.clone(),
                 body_sha256: measure.body.digest(),
+                sentence: rule.and_then(|rule| rule.ok()).map(|rule| rule.sentence()),
                 invalidated,
             })
         };

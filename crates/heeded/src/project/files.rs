@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use heeded_receipts::Sha256;
 use sha2::Digest as _;
@@ -20,4 +20,17 @@ pub(crate) fn digest_of_file(path: &Path) -> io::Result<Sha256> {
         file.consume(length);
     }
     Ok(<[u8; 32]>::from(hasher.finalize()).into())
+}
+
+/// A path with its links resolved, as far as it exists.
+pub(crate) fn real_path(path: &Path) -> PathBuf {
+    // No system opens a longer path, and trying each of its folders would take long.
+    if path.as_os_str().len() > 4096 {
+        return path.to_owned();
+    }
+    let resolved = |above: &Path| {
+        let rest = path.strip_prefix(above).ok()?;
+        Some(dunce::canonicalize(above).ok()?.components().chain(rest.components()).collect())
+    };
+    path.ancestors().find_map(resolved).unwrap_or_else(|| path.to_owned())
 }

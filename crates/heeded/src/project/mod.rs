@@ -1,12 +1,14 @@
 //! Which project a command is about.
 
+mod checkouts;
 mod files;
 
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
 use crate::{Error, Result};
-pub(crate) use files::digest_of_file;
+pub(crate) use checkouts::Checkouts;
+pub(crate) use files::{digest_of_file, real_path};
 
 /// A set of lessons and decisions that no other project can see.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -24,6 +26,12 @@ impl Project {
     /// A project that is the same wherever it is used.
     pub fn named(name: &str) -> Self {
         Self { name: name.to_owned(), root: None, is_named: true, is_elsewhere: false }
+    }
+
+    /// The project whose checkout is this folder, which need not exist.
+    pub(crate) fn at(root: &Path) -> Self {
+        let root = real_path(&std::path::absolute(root).unwrap_or_else(|_| root.to_owned()));
+        Self { is_named: false, root: Some(root.clone()), ..Self::named(&root.to_string_lossy()) }
     }
 
     pub(crate) fn elsewhere() -> Self {
@@ -99,7 +107,7 @@ fn main_checkout(checkout: &Path) -> Option<PathBuf> {
     if common.ends_with(".git") { common.parent().map(Path::to_owned) } else { Some(common) }
 }
 
-fn without_dots(path: &Path) -> PathBuf {
+pub(crate) fn without_dots(path: &Path) -> PathBuf {
     let mut plain = PathBuf::new();
     for component in path.components() {
         match component {

@@ -2,13 +2,18 @@
 
 use std::path::PathBuf;
 
+use heeded::actions::{self, Action};
+use heeded::guard::Argument::{self, AbsolutePath, Other, Text};
+
 use super::{Adapter, Host};
 use crate::hook::{Event, ToolUse};
+use crate::input::Input;
 use crate::settings::Entry;
 use crate::{Finding, Installer};
 
 const HOST: Host = Host::ClaudeCode;
 const LOCAL_SETTINGS: &str = ".claude/settings.local.json";
+const SETTINGS: &str = ".claude/settings.json";
 const EVENTS: [&str; 6] = [
     "SessionStart",
     "UserPromptSubmit",
@@ -26,11 +31,87 @@ impl Adapter for ClaudeCode {
     }
 
     fn writing_tools(&self) -> &'static str {
-        "Bash PowerShell Edit MultiEdit Write NotebookEdit"
+        "Bash Monitor PowerShell Edit MultiEdit Write NotebookEdit"
     }
 
     fn reading_tools(&self) -> &'static str {
         "Read Glob Grep WebFetch WebSearch"
+    }
+
+    fn newer_tools(&self) -> &'static [&'static str] {
+        &["Monitor"]
+    }
+
+    fn action(&self, tool: &str, input: &Input) -> Option<Action> {
+        let file = || input.text("file_path");
+        Some(match tool {
+            "Bash" => actions::shell(input.text("command")?),
+            // It may watch a socket, and run nothing.
+            "Monitor" => actions::shell(input.text_or_empty("command")),
+            "PowerShell" => actions::powershell(input.text("command")?),
+            "Edit" => actions::edit(
+                file()?,
+                &[(input.text_or_empty("old_string"), input.text_or_empty("new_string"))],
+            ),
+            "MultiEdit" => {
+                let edits = input.list("edits")?.iter();
+                let edits = edits.map(|edit| {
+                    edit.get("old_string")?.as_str().zip(edit.get("new_string")?.as_str())
+                });
+                actions::edit(file()?, &edits.collect::<Option<Vec<_>>>()?)
+            }
+            "Write" => actions::write(file()?, input.text_or_empty("content")),
+            "NotebookEdit" => actions::edit(
+                input.text("notebook_path")?,
+                &[("", input.text_or_empty("new_source"))],
+            ),
+            "Read" => actions::read(file()?),
+            "Grep" => input.text("path").map(actions::read).unwrap_or_default(),
+            _ => Action::default(),
+        })
+    }
+
+    fn arguments(&self, tool: &str) -> &'static [(&'static str, Argument)] {
+        match tool {
+            "Bash" | "PowerShell" => &[
+                ("command", Text),
+                ("description", Text),
+                ("timeout", Other),
+                ("run_in_background", Other),
+                ("dangerouslyDisableSandbox", Other),
+            ],
+            "Edit" => &[
+                ("file_path", AbsolutePath),
+                ("old_string", Text),
+                ("new_string", Text),
+                ("replace_all", Other),
+            ],
+            "MultiEdit" => &[("file_path", AbsolutePath), ("edits", Other)],
+            "Write" => &[("file_path", AbsolutePath), ("content", Text)],
+            "Read" => &[
+                ("file_path", AbsolutePath),
+                ("offset", Other),
+                ("limit", Other),
+                ("pages", Other),
+            ],
+            "NotebookEdit" => &[
+                ("notebook_path", AbsolutePath),
+                ("new_source", Text),
+                ("cell_id", Other),
+                ("cell_type", Text),
+                ("edit_mode", Text),
+            ],
+            _ => &[],
+        }
+    }
+
+    fn hook_files(&self) -> Vec<PathBuf> {
+        vec![LOCAL_SETTINGS.into(), SETTINGS.into()]
+    }
+
+    /// Other hosts load the same settings, and some of them would run a call that they were told to ask about.
+    fn can_ask(&self, event: &Event) -> bool {
+        !event.is_from_another_host()
     }
 
     fn settings(&self, installer: &Installer<'_>) -> Vec<(PathBuf, Vec<Entry>)> {
@@ -49,7 +130,7 @@ impl Adapter for ClaudeCode {
     fn examine_intact(&self, installer: &Installer<'_>, finding: Finding) -> Finding {
         let has_hooks_off =
             |file| installer.meaning_of(installer.folder.join(file))["disableAllHooks"] == true;
-        if [".claude/settings.json", LOCAL_SETTINGS].into_iter().any(has_hooks_off) {
+        if [SETTINGS, LOCAL_SETTINGS].into_iter().any(has_hooks_off) {
             let advice = "take `disableAllHooks` out of its settings";
             return finding.problem("Its hooks are switched off.", advice);
         }

@@ -2,16 +2,20 @@
 
 use std::path::PathBuf;
 
+use heeded::actions::{self, Action};
+use heeded::guard::Argument;
 use serde_json::json;
 
 use super::{Adapter, Host};
 use crate::hook::{Event, ToolUse};
+use crate::input::Input;
 use crate::settings::Entry;
 use crate::{Finding, Installer};
 
 const HOST: Host = Host::Codex;
 const EVENTS: [&str; 5] =
     ["SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PreCompact"];
+const HOOKS: &str = ".codex/hooks.json";
 const PATCH_TOOL: &str = "apply_patch";
 const PATCH_HEADERS: [&str; 4] =
     ["*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "];
@@ -23,13 +27,28 @@ impl Adapter for Codex {
         "Bash apply_patch"
     }
 
+    fn action(&self, tool: &str, input: &Input) -> Option<Action> {
+        Some(match tool {
+            PATCH_TOOL => actions::patch(input.text("command")?),
+            _ => actions::shell(&input.command_line()?),
+        })
+    }
+
+    fn arguments(&self, tool: &str) -> &'static [(&'static str, Argument)] {
+        if tool == PATCH_TOOL { &[("command", Argument::Text)] } else { &[] }
+    }
+
+    fn hook_files(&self) -> Vec<PathBuf> {
+        vec![HOOKS.into()]
+    }
+
     fn settings(&self, installer: &Installer<'_>) -> Vec<(PathBuf, Vec<Entry>)> {
         let mut mcp = installer.mcp_entry(HOST.as_str());
         // Codex gives a server only the variables that are named.
         mcp["env_vars"] = json!(["HEEDED_KEY", "HEEDED_RUN", "HEEDED_STORE"]);
         let mcp = Entry::Key(vec!["mcp_servers", "heeded"], mcp);
         vec![
-            (installer.folder.join(".codex/hooks.json"), installer.hook_entries(HOST, &EVENTS)),
+            (installer.folder.join(HOOKS), installer.hook_entries(HOST, &EVENTS)),
             (installer.folder.join(".codex/config.toml"), vec![mcp]),
         ]
     }

@@ -9,11 +9,13 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use heeded::Result;
+use heeded::actions::{self, Action};
 use heeded::guard::{Boundary, Server};
 use serde_json::json;
 
 use super::{Adapter, AgentIn, Host, Tools};
 use crate::doctor::Problem;
+use crate::input::Input;
 use crate::settings::Entry;
 use crate::{Change, Finding, HookAnswer, Installer, Options};
 use plugins::{GUARD, MEMORY};
@@ -60,6 +62,26 @@ impl Adapter for Hermes {
 
     fn server(&self) -> Server {
         Server { boundary: Boundary::Plugin, ..Server::hosted("hermes") }
+    }
+
+    fn action(&self, tool: &str, input: &Input) -> Option<Action> {
+        Some(match tool {
+            "terminal" => actions::shell(input.text("command")?),
+            "read_file" => actions::read(input.text("path")?),
+            "write_file" => actions::write(input.text("path")?, input.text_or_empty("content")),
+            "patch" if input.text("mode") == Some("patch") => actions::patch(input.text("patch")?),
+            "patch" => {
+                let replacement =
+                    (input.text_or_empty("old_string"), input.text_or_empty("new_string"));
+                actions::edit(input.text("path")?, &[replacement])
+            }
+            _ => Action::default(),
+        })
+    }
+
+    fn hook_files(&self) -> Vec<PathBuf> {
+        let home = std::path::absolute(Installer::default_hermes_home()).unwrap_or_default();
+        vec![home.join("config.yaml"), home.join("plugins").join(GUARD)]
     }
 
     fn takes_tool_options(&self) -> bool {

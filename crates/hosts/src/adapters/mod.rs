@@ -9,11 +9,13 @@ use std::io::{self, BufRead, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use heeded::guard::{Boundary, Server};
+use heeded::actions::Action;
+use heeded::guard::{Argument, Boundary, Server};
 use heeded::{AgentHandle, Result};
 
 use crate::doctor::{self, Problem};
 use crate::hook::{self, Event, Moment, ToolUse};
+use crate::input::Input;
 use crate::settings::Entry;
 use crate::{Change, Finding, HOOK_PATIENCE, HookAnswer, Installer, Options};
 
@@ -91,7 +93,24 @@ pub(crate) trait Adapter {
     /// Changes which tools are about to be registered. `registered` has those that already are.
     fn adjust_tools(&self, _: &Installer<'_>, _: &Options, _registered: &[String], _: &mut Tools) {}
 
+    /// What a call of one of its tools would do. `None` if the input is not what it documents.
+    fn action(&self, tool: &str, input: &Input) -> Option<Action>;
+
+    /// The arguments that a tool takes, if they are known.
+    fn arguments(&self, _tool: &str) -> &'static [(&'static str, Argument)] {
+        &[]
+    }
+
+    /// Tools that came after the first release, whose hooks do not see them until it is installed again.
+    fn newer_tools(&self) -> &'static [&'static str] {
+        &[]
+    }
+
     // Installing.
+
+    /// The files and folders whose loss would switch Heeded off in it. A relative path starts from a
+    /// checkout's root.
+    fn hook_files(&self) -> Vec<PathBuf>;
 
     /// Its settings files, each with the entries that Heeded keeps there.
     fn settings(&self, installer: &Installer<'_>) -> Vec<(PathBuf, Vec<Entry>)>;
@@ -164,8 +183,13 @@ pub(crate) trait Adapter {
         hook::answers::add_context(&event.name, text)
     }
 
-    /// The answer that stops a call.
-    fn deny(&self, reason: &str) -> String {
-        hook::answers::deny(reason)
+    /// The answer that stops a call. `for_the_user` is shown to the person, and not to the model.
+    fn deny(&self, reason: &str, for_the_user: Option<&str>) -> String {
+        hook::answers::deny(reason, for_the_user)
+    }
+
+    /// Whether this event is known to come from a host that asks its user when it is told to.
+    fn can_ask(&self, _: &Event) -> bool {
+        false
     }
 }

@@ -1,18 +1,29 @@
 //! A hook's answers, as Claude Code and Codex document them.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-const MAX_REASON_BYTES: usize = 1200;
+const MAX_REASON_BYTES: usize = 6000;
 
 pub(crate) fn add_context(event: &str, text: &str) -> String {
     json!({ "hookSpecificOutput": { "hookEventName": event, "additionalContext": text } })
         .to_string()
 }
 
-/// A hook never answers `allow`, which would skip the host's own prompt, or `ask`, which Codex takes
-/// for yes.
-pub(crate) fn deny(reason: &str) -> String {
+/// A hook never answers `allow`, which would skip the host's own prompt.
+pub(crate) fn deny(reason: &str, for_the_user: Option<&str>) -> String {
+    let mut answer = decide("deny", reason);
+    if let Some(message) = for_the_user {
+        answer["systemMessage"] = json!(message);
+    }
+    answer.to_string()
+}
+
+/// Only for a host that can ask. Codex takes this for yes.
+pub(crate) fn ask(question: &str) -> String {
+    decide("ask", question).to_string()
+}
+
+fn decide(decision: &str, reason: &str) -> Value {
     let reason = &reason[..reason.floor_char_boundary(MAX_REASON_BYTES)];
-    let decision = json!({ "hookEventName": "PreToolUse", "permissionDecision": "deny", "permissionDecisionReason": reason });
-    json!({ "hookSpecificOutput": decision }).to_string()
+    json!({ "hookSpecificOutput": { "hookEventName": "PreToolUse", "permissionDecision": decision, "permissionDecisionReason": reason } })
 }

@@ -1,12 +1,13 @@
 //! An event, as Claude Code and Codex document it.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use heeded::Sha256;
 use heeded::guard::Call;
 use heeded_receipts::Json;
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
 use super::Moment;
@@ -29,6 +30,10 @@ pub(crate) struct Event {
     /// As text, so that the guard sees every digit and every repeated key.
     tool_input: Option<Box<RawValue>>,
     tool_response: Option<Box<RawValue>>,
+    /// Cursor sends these two, and Copilot and VS Code the third. Claude Code sends none.
+    cursor_version: Option<IgnoredAny>,
+    conversation_id: Option<IgnoredAny>,
+    timestamp: Option<IgnoredAny>,
 }
 
 impl Event {
@@ -81,6 +86,19 @@ impl Event {
             self.session_id,
             self.turn_id.clone().or(self.prompt_id.clone()).unwrap_or_else(unnamed)
         )
+    }
+
+    /// Whether it has a key that Claude Code never sends. Codex's `turn_id` is one.
+    pub(crate) fn is_from_another_host(&self) -> bool {
+        self.turn_id.is_some()
+            || [self.cursor_version, self.conversation_id, self.timestamp]
+                .iter()
+                .any(Option::is_some)
+    }
+
+    /// The folder that the host works in.
+    pub(crate) fn folder(&self) -> &Path {
+        self.cwd.as_deref().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(".".as_ref())
     }
 
     pub(crate) fn call(&self) -> Call {

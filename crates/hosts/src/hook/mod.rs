@@ -7,8 +7,8 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use heeded::AgentHandle;
 use heeded::agent::{Printed, Reply, Request, Service};
+use heeded::{AgentHandle, ErrorKind};
 
 use crate::Host;
 pub(crate) use event::Event;
@@ -63,17 +63,28 @@ pub fn answer_event<S: Service>(
         Ok(event) => event,
         Err(cause) => {
             let must_deny = Event::may_be_a_call(&bytes) && agent_in(".".as_ref()).may_have_rules();
-            let output = must_deny.then(|| adapter.deny("Not run: Heeded cannot read this call."));
+            let output =
+                must_deny.then(|| adapter.deny("Not run: Heeded cannot read this call.", None));
             return HookAnswer { output, trouble: Some(cause) };
         }
     };
     let Some(moment) = adapter.moment(&event) else { return HookAnswer::default() };
     let Some(request) = request_for(host, moment, &event) else { return HookAnswer::default() };
-    let agent =
-        agent_in(event.cwd.as_deref().unwrap_or(".".as_ref())).in_session(&event.session_id);
+    let agent = agent_in(event.folder())
+        .in_session(&event.session_id)
+        .with_hook_files(Host::all_hook_files());
     match agent.ask(request) {
         Ok(Reply::Refused(refusal)) => {
-            HookAnswer { output: Some(adapter.deny(&refusal.message)), trouble: None }
+            let waiting =
+                refusal.approval.as_ref().filter(|_| refusal.kind() == ErrorKind::NeedsApproval);
+            let for_the_user = waiting.map(|id| how_to_approve(&agent, id));
+            HookAnswer {
+                output: Some(adapter.deny(&refusal.message, for_the_user.as_deref())),
+                trouble: None,
+            }
+        }
+        Ok(Reply::Ask(question)) => {
+            HookAnswer { output: Some(answers::ask(&question)), trouble: None }
         }
         Ok(Reply::Advice(advice)) => HookAnswer {
             output: advice.context.map(|text| adapter.add_context(&event, &text)),
@@ -81,10 +92,29 @@ pub fn answer_event<S: Service>(
         },
         unusable => {
             let error = unusable.map_or_else(|error| error, Reply::unexpected);
-            let output =
-                (moment == Moment::BeforeCall).then(|| adapter.deny(&format!("Not run: {error}.")));
+            let output = (moment == Moment::BeforeCall)
+                .then(|| adapter.deny(&format!("Not run: {error}."), None));
             HookAnswer { output, trouble: Some(error.to_string()) }
         }
+    }
+}
+
+/// For the person, who may be in any folder when they type it.
+fn how_to_approve(agent: &AgentHandle<impl Service>, id: &str) -> String {
+    match agent.owners_options() {
+        Some(options) => {
+            let words = ["heeded"]
+                .into_iter()
+                .chain(options.iter().map(String::as_str))
+                .chain(["approve", id]);
+            format!(
+                "A call waits for your approval. To let it run once, run this in your own terminal: {}",
+                shlex::try_join(words).unwrap_or_default()
+            )
+        }
+        None => format!(
+            "A call waits for approval. The project's owner lets it run once with: heeded approve {id}"
+        ),
     }
 }
 
@@ -96,7 +126,9 @@ fn request_for(host: Host, moment: Moment, event: &Event) -> Option<Request> {
         Moment::Compaction => Request::ContextCompacted { conversation },
         Moment::Prompt => Request::Prompt { turn: event.turn(), prompt: event.prompt.clone() },
         Moment::BeforeCall => {
-            Request::BeforeCall { conversation, files: tool_use()?.files, call: event.call() }
+            let call = host.describe(event.call(), event.folder());
+            let call = if host.adapter().can_ask(event) { call.where_host_can_ask() } else { call };
+            Request::BeforeCall { conversation, files: tool_use()?.files, call }
         }
         Moment::AfterCall => {
             let command = tool_use()?.command;

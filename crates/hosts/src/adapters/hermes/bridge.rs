@@ -10,6 +10,8 @@ use heeded_receipts::Json;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use crate::Host;
+
 const MAX_LINE_BYTES: u64 = 256 << 20;
 
 #[derive(Deserialize)]
@@ -69,9 +71,10 @@ pub fn answer_plugin(
             Err(error) => refused(&Refusal::new(error.code(), error.message())),
         },
         Ok(Asked::Call { tool, arguments, ids, approval }) => {
-            let call = approval
-                .iter()
-                .fold(Call::new(&tool, &arguments), |call, id| call.with_approval(id));
+            // The plugin starts this process in Hermes's own working folder.
+            let call = Host::Hermes.describe(Call::new(&tool, &arguments), ".".as_ref());
+            let call = approval.iter().fold(call, |call, id| call.with_approval(id));
+            let agent = agent.with_hook_files(Host::all_hook_files());
             guard(agent, call, &ids, |arguments| {
                 let ran = send(&mut output, &json!({ "run": arguments }))
                     .and_then(|()| read_line(&mut input));

@@ -5,15 +5,18 @@ use std::collections::BTreeSet;
 
 use heeded::Error;
 use heeded::agent::Coverage;
-use heeded::guard::Rule;
+use heeded::guard::{AnyRule, Call, RuleSet};
 use heeded::learned::{MeasureKind, State};
 
 use super::plugins::bypassed;
-use crate::{Installer, Options};
+use crate::{Host, Installer, Options};
 
 /// Hermes runs these without a registered handler, so the guard plugin never sees them.
 const UNSEEN: [&str; 6] =
     ["clarify", "delegate_task", "memory", "read_terminal", "session_search", "todo"];
+
+/// Arguments with which each tool does all that it can, to find the action rules that are about it.
+const SAMPLE: &str = r#"{"command":"cat a > b","path":"a"}"#;
 
 /// Whether the guard plugin can own this tool. The proxy guards its own tools, under other names.
 pub(super) fn can_guard(tool: &str) -> bool {
@@ -47,16 +50,20 @@ pub(super) fn unguarded_with_rules(installer: &Installer<'_>) -> heeded::Result<
 fn with_rules(installer: &Installer<'_>, tools: BTreeSet<String>) -> heeded::Result<Vec<String>> {
     let ruled = ruled_tools(installer)?;
     // A server's rules are known here only by what it last said of them.
-    let has_rule = |tool: &String| match &installer.remote {
+    let is_covered = |name: &str| match &installer.remote {
         Some(remote) => {
             let notes = Coverage::new(
                 installer.owner.home_folder(),
                 installer.owner.project(),
                 &remote.token,
             );
-            notes.covers(Some(tool)) == Some(true)
+            notes.covers(Some(name)) == Some(true)
         }
-        None => ruled.contains(tool),
+        None => ruled.contains(name),
+    };
+    let has_rule = |tool: &String| {
+        let call = Host::Hermes.describe(Call::new(tool, SAMPLE), ".".as_ref());
+        call.aspects().any(is_covered)
     };
     Ok(tools.into_iter().filter(has_rule).collect())
 }
@@ -69,8 +76,9 @@ fn ruled_tools(installer: &Installer<'_>) -> heeded::Result<BTreeSet<String>> {
     let in_force = views
         .iter()
         .filter(|view| matches!(view.measure.state, State::Active | State::Quarantined));
-    let rules = in_force.filter_map(|view| Rule::from_json(&view.measure.body).ok());
-    Ok(rules.map(|rule| rule.tool().to_owned()).collect())
+    let rules =
+        RuleSet::of_any(in_force.filter_map(|view| AnyRule::from_stored(&view.measure.body).ok()));
+    Ok(rules.firmly_covered().map(String::from).collect())
 }
 
 pub(super) fn require_guardable(tools: &[String]) -> heeded::Result<()> {

@@ -1,0 +1,335 @@
+//! What the action rules, taken together, say of an action.
+
+use std::cell::OnceCell;
+use std::collections::HashSet;
+
+use heeded_receipts::Token;
+use heeded_receipts::action::{Action, Change, Command, File, Write};
+use serde::{Deserialize, Serialize};
+
+use super::command::Fit;
+use super::line::LooseWords;
+use super::paths::{PathPatterns, is_outside};
+use super::text::TextPattern;
+use super::wording::quoted;
+use super::{ActionRule, ActionVerdict};
+
+/// One call is not searched for more of a rule's subjects than this.
+const MOST_SUBJECTS: usize = 256;
+
+/// The firmest effect of the rules that apply, and the objections of the rules that have it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Judgement {
+    /// The verdict.
+    pub verdict: ActionVerdict,
+    /// One for each rule and each of its subjects.
+    pub objections: Vec<Objection>,
+}
+
+/// What one rule has against one part of an action.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Objection {
+    /// The rule.
+    pub rule: Token,
+    /// What the call would do, as words that follow "would": "run `git push`".
+    pub doing: String,
+    /// The program and subcommands that matched, or the file.
+    pub subject: String,
+    /// The rule's lesson, in the owner's words.
+    pub because: String,
+    /// Where that is written.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lesson: Option<String>,
+    /// The commands to use in its place.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub instead: Vec<String>,
+    /// Why it is not certain that the call does this.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub undecided: Option<String>,
+}
+
+/// One part of an action that one of a rule's keys matches.
+struct Match {
+    doing: String,
+    subject: String,
+    undecided: Option<String>,
+}
+
+/// Finds what one of a rule's keys matches.
+type Find = fn(&ActionRule, &Case<'_>) -> Vec<Match>;
+
+/// An action, and the words of its line once a rule has needed them.
+struct Case<'a> {
+    action: &'a Action,
+    loose: OnceCell<LooseWords<'a>>,
+}
+
+pub(crate) fn judge<'a>(
+    rules: impl IntoIterator<Item = &'a ActionRule>,
+    action: &Action,
+) -> Judgement {
+    let case = Case { action, loose: OnceCell::new() };
+    let mut judgement = Judgement { verdict: ActionVerdict::Allow, objections: Vec::new() };
+    for rule in rules {
+        let matches =
+            if rule.effect >= judgement.verdict { rule.matches(&case) } else { Vec::new() };
+        if !matches.is_empty() && rule.effect > judgement.verdict {
+            judgement = Judgement { verdict: rule.effect, objections: Vec::new() };
+        }
+        judgement.objections.extend(matches.into_iter().map(|found| rule.objection(found)));
+    }
+    judgement
+}
+
+/// The names under which a hook's notes say that commands, writes or reads have a firm rule. No
+/// tool has a space in its name.
+const ASPECTS: [&str; 3] = ["any command", "any write", "any read"];
+
+/// Those that an action has, or may have.
+pub(crate) fn aspects_of(action: &Action) -> impl Iterator<Item = &'static str> {
+    let has = [!action.commands.is_empty(), !action.writes.is_empty(), !action.reads.is_empty()];
+    let is_unknown = action.unknown.is_some();
+    ASPECTS.into_iter().zip(has).filter(move |(_, has)| *has || is_unknown).map(|(name, _)| name)
+}
+
+impl ActionRule {
+    /// Whether it applies to an action.
+    pub fn applies_to(&self, action: &Action) -> bool {
+        judge([self], action).verdict != ActionVerdict::Allow
+    }
+
+    /// What it can stop for good. A reminder is advice, and stops nothing in an outage.
+    pub(crate) fn firm_aspects(&self) -> impl Iterator<Item = &'static str> {
+        let is_firm = self.effect > ActionVerdict::Remind;
+        let is_about = [self.is_about_commands(), self.is_about_writes(), self.reads.is_some()];
+        ASPECTS
+            .into_iter()
+            .zip(is_about)
+            .filter(move |(_, is_about)| is_firm && *is_about)
+            .map(|(name, _)| name)
+    }
+
+    /// What the most telling of its keys matches, provided that each of the others matches too.
+    fn matches(&self, case: &Case<'_>) -> Vec<Match> {
+        let keys: [(bool, Find); 4] = [
+            (!self.runs.is_empty(), Self::commands_in),
+            (self.reads.is_some(), Self::reads_in),
+            (self.is_about_writes(), Self::writes_in),
+            (self.is_about_messages(), Self::messages_in),
+        ];
+        let mut matches = Vec::<Match>::new();
+        for (_, find) in keys.into_iter().filter(|(has_key, _)| *has_key) {
+            let is_certain =
+                matches.is_empty() || matches.iter().any(|found| found.undecided.is_none());
+            let doubt =
+                matches.into_iter().find_map(|found| found.undecided).filter(|_| !is_certain);
+            matches = find(self, case);
+            if matches.is_empty() {
+                break;
+            }
+            for found in &mut matches {
+                found.undecided = found.undecided.take().or_else(|| doubt.clone());
+            }
+        }
+        let mut seen = HashSet::new();
+        matches.retain(|found| seen.insert(found.subject.clone()));
+        matches
+    }
+
+    fn commands_in(&self, case: &Case<'_>) -> Vec<Match> {
+        let mut matches = Vec::new();
+        let mut doubt = case.action.unknown.clone();
+        for command in &case.action.commands {
+            for pattern in &self.runs {
+                match pattern.fit(command) {
+                    Fit::Yes if matches.len() < MOST_SUBJECTS && !self.exempts(command) => {
+                        matches.push(Match::certain(
+                            format!("run {}", quoted(&command.text)),
+                            pattern.subject(command),
+                        ));
+                        break;
+                    }
+                    Fit::UnknownSubcommand if doubt.is_none() => {
+                        doubt = Some(format!(
+                            "only the shell knows the subcommand of {}",
+                            quoted(&command.text)
+                        ));
+                    }
+                    _ => {}
+                }
+            }
+        }
+        if matches.is_empty() && doubt.is_some() {
+            let in_line = self
+                .runs
+                .iter()
+                .find(|pattern| self.may_be_in(case, |words| words.has_those_of(pattern)));
+            matches.extend(in_line.map(|pattern| Match {
+                doing: format!("run {}", quoted(&pattern.text)),
+                subject: pattern.names().collect::<Vec<_>>().join(" "),
+                undecided: doubt,
+            }));
+        }
+        matches
+    }
+
+    fn reads_in(&self, case: &Case<'_>) -> Vec<Match> {
+        let Some(reads) = &self.reads else { return Vec::new() };
+        // A read does not say which command makes it, so `unless` exempts its whole line.
+        if case.action.commands.iter().any(|command| self.runs.is_empty() && self.exempts(command))
+        {
+            return Vec::new();
+        }
+        let files = case.action.reads.iter().filter(|file| reads.cover(file));
+        let matches: Vec<_> =
+            files.take(MOST_SUBJECTS).map(|file| Match::of_file("read", file)).collect();
+        if matches.is_empty() {
+            Vec::from_iter(self.loose_file(case, reads, "read"))
+        } else {
+            matches
+        }
+    }
+
+    fn writes_in(&self, case: &Case<'_>) -> Vec<Match> {
+        let writes = case.action.writes.iter().filter(|write| self.is_about(write, case.action));
+        let found = writes.filter_map(|write| {
+            if self.adds.is_empty() {
+                return Some(Match::of_file(verb_for(write), &write.file));
+            }
+            let line = write.added.iter().find(|line| any_is_in(&self.adds, line))?;
+            Some(Match::of_file(&format!("add {} to", quoted(line.trim())), &write.file))
+        });
+        let matches: Vec<_> = found.take(MOST_SUBJECTS).collect();
+        if !matches.is_empty() || case.action.unknown.is_none() {
+            return matches;
+        }
+        let line = case.action.line.as_deref().unwrap_or_default();
+        let added = self.adds.iter().find(|pattern| pattern.is_in(line));
+        Vec::from_iter(match (&self.writes, added) {
+            (_, None) if !self.adds.is_empty() => None,
+            (Some(writes), _) => self.loose_file(case, writes, "write"),
+            (None, added) => {
+                added.filter(|_| self.may_be_in(case, |_| true)).map(|pattern| Match {
+                    doing: format!("add a line that matches {}", quoted(&pattern.text)),
+                    subject: pattern.text.clone(),
+                    undecided: case.action.unknown.clone(),
+                })
+            }
+        })
+    }
+
+    fn is_about(&self, write: &Write, action: &Action) -> bool {
+        let file = &write.file;
+        let takes_a_folder = file.is_tree && write.change == Change::Delete;
+        let is_covered = match &self.writes {
+            Some(globs) => globs.cover(file) || (takes_a_folder && globs.lie_within(file)),
+            None => !is_outside(file),
+        };
+        let exists = write.exists.unwrap_or(write.change != Change::Replace);
+        let writer = write.command.and_then(|at| action.commands.get(at));
+        is_covered
+            && (exists || !self.existing)
+            && !writer.is_some_and(|command| self.exempts(command))
+    }
+
+    fn messages_in(&self, case: &Case<'_>) -> Vec<Match> {
+        let commits = case.action.commands.iter().filter(|command| !self.exempts(command));
+        let fault = commits.filter_map(|command| command.message.as_ref()).find_map(|message| {
+            if let Some(pattern) =
+                self.message_forbids.iter().find(|pattern| pattern.is_in(&message.text))
+            {
+                return Some(format!("matches {}", quoted(&pattern.text)));
+            }
+            // The part of a message that is not known may well have what is required.
+            let required = self.message_requires.iter().map(|pattern| quoted(&pattern.text));
+            let lacks = !self.message_requires.is_empty()
+                && !message.is_partial
+                && !any_is_in(&self.message_requires, &message.text);
+            lacks.then(|| format!("does not match {}", required.collect::<Vec<_>>().join(" or ")))
+        });
+        let commit = |fault, undecided| Match {
+            doing: format!("commit with a message that {fault}"),
+            subject: "git commit".into(),
+            undecided,
+        };
+        if fault.is_some() || case.action.unknown.is_none() {
+            return Vec::from_iter(fault.map(|fault| commit(fault, None)));
+        }
+        let line = case.action.line.as_deref().unwrap_or_default();
+        let forbidden = self.message_forbids.iter().find(|pattern| pattern.is_in(line));
+        let may_commit =
+            |_: &_| self.may_be_in(case, |words| words.has_name("git") && words.has_name("commit"));
+        Vec::from_iter(forbidden.filter(may_commit).map(|pattern| {
+            commit(format!("matches {}", quoted(&pattern.text)), case.action.unknown.clone())
+        }))
+    }
+
+    /// A word of a line that cannot be read, which the globs would cover as a path.
+    fn loose_file(&self, case: &Case<'_>, globs: &PathPatterns, verb: &str) -> Option<Match> {
+        let doubt = case.action.unknown.clone().filter(|_| self.may_be_in(case, |_| true))?;
+        let mut files =
+            case.loose_words().iter().map(|word| File::new(word.trim_start_matches("./")));
+        let file = files.find(|file| globs.cover(file))?;
+        Some(Match { undecided: Some(doubt), ..Match::of_file(verb, &file) })
+    }
+
+    /// Whether a line has some words, and lacks those of every exemption.
+    fn may_be_in(&self, case: &Case<'_>, has_words: impl Fn(&LooseWords<'_>) -> bool) -> bool {
+        let words = case.loose_words();
+        has_words(words) && !self.unless.iter().any(|pattern| words.has_those_of(pattern))
+    }
+
+    fn exempts(&self, command: &Command) -> bool {
+        self.unless.iter().any(|pattern| pattern.fit(command) == Fit::Yes)
+    }
+
+    fn objection(&self, found: Match) -> Objection {
+        Objection {
+            rule: self.id.clone(),
+            doing: found.doing,
+            subject: found.subject,
+            because: self.because.clone(),
+            lesson: self.lesson.clone(),
+            instead: self.instead.clone(),
+            undecided: found.undecided,
+        }
+    }
+}
+
+impl<'a> Case<'a> {
+    fn loose_words(&self) -> &LooseWords<'a> {
+        self.loose.get_or_init(|| LooseWords::of(self.action.line.as_deref().unwrap_or_default()))
+    }
+}
+
+impl Match {
+    fn certain(doing: String, subject: String) -> Self {
+        Self { doing, subject, undecided: None }
+    }
+
+    fn of_file(verb: &str, file: &File) -> Self {
+        let path = quoted(if file.path.is_empty() { "." } else { &file.path });
+        Self {
+            doing: format!("{verb} {path}"),
+            subject: file.path.clone(),
+            undecided: file
+                .is_partial
+                .then(|| format!("only the shell knows which folder {path} is in")),
+        }
+    }
+}
+
+fn verb_for(write: &Write) -> &'static str {
+    match write.change {
+        Change::Delete => "delete or move",
+        Change::Edit => "edit",
+        _ => "write",
+    }
+}
+
+fn any_is_in(patterns: &[TextPattern], text: &str) -> bool {
+    patterns.iter().any(|pattern| pattern.is_in(text))
+}

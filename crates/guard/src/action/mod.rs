@@ -1,0 +1,191 @@
+//! Action rules: rules on what a call would do, whichever of a host's tools makes it.
+
+mod built_in;
+mod command;
+mod example;
+mod judge;
+mod line;
+mod paths;
+mod text;
+mod wording;
+
+use heeded_receipts::{Json, Token, named_enum};
+
+use crate::GuardError;
+use crate::rule::{flag, id_of, texts};
+pub use built_in::{BUILT_IN, BuiltIn, built_in_refusal};
+use command::CommandPattern;
+pub use example::{Deed, Example};
+pub use judge::{Judgement, Objection};
+pub(crate) use judge::{aspects_of, judge};
+use paths::PathPatterns;
+pub(crate) use paths::compile_glob;
+use text::TextPattern;
+pub(crate) use wording::for_the_model;
+
+pub(crate) const KEYS: [&str; 17] = [
+    "id", "runs", "unless", "instead", "writes", "existing", "reads", "adds", "message", "remind",
+    "ask", "approval", "deny", "because", "lesson", "stops", "passes",
+];
+
+named_enum! {
+    /// What the action rules say of a call, from the mildest to the firmest.
+    #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
+    #[non_exhaustive]
+    pub enum ActionVerdict {
+        /// No rule applies.
+        Allow = "allow",
+        /// The first attempt is stopped and shown the lesson, and the next goes through.
+        Remind = "remind",
+        /// The host asks its user.
+        Ask = "ask",
+        /// It may run once the owner approves it.
+        NeedsApproval = "needs_approval",
+        /// It may not run.
+        Deny = "deny",
+    }
+}
+
+/// Each effect's key, the firmest first.
+const EFFECTS: [(&str, ActionVerdict); 4] = [
+    ("deny", ActionVerdict::Deny),
+    ("approval", ActionVerdict::NeedsApproval),
+    ("ask", ActionVerdict::Ask),
+    ("remind", ActionVerdict::Remind),
+];
+
+/// A rule on commands, files, added text or a commit's message. All the keys that it has must match.
+#[derive(Clone, Debug)]
+pub struct ActionRule {
+    id: Token,
+    runs: Vec<CommandPattern>,
+    unless: Vec<CommandPattern>,
+    instead: Vec<String>,
+    writes: Option<PathPatterns>,
+    /// Whether `writes` means only files that exist already.
+    existing: bool,
+    reads: Option<PathPatterns>,
+    adds: Vec<TextPattern>,
+    /// A commit's message must have one of these.
+    message_requires: Vec<TextPattern>,
+    message_forbids: Vec<TextPattern>,
+    effect: ActionVerdict,
+    because: String,
+    lesson: Option<String>,
+    written: Json,
+}
+
+impl ActionRule {
+    /// Reads a rule from the JSON form of its table, and checks all of it.
+    pub fn from_json(written: &Json) -> Result<Self, GuardError> {
+        let rule = Self::from_stored(written)?;
+        rule.compile().map_err(|cause| GuardError::Rule(format!("{}: {cause}", rule.id)))?;
+        Ok(rule)
+    }
+
+    /// Reads a rule that was checked when it was stored. Every hook does this, so its globs and
+    /// regular expressions are compiled only when a call needs them.
+    pub(crate) fn from_stored(written: &Json) -> Result<Self, GuardError> {
+        let id = id_of(written)?;
+        Self::named(id.clone(), written).map_err(|cause| GuardError::Rule(format!("{id}: {cause}")))
+    }
+
+    fn named(id: Token, written: &Json) -> Result<Self, String> {
+        only_keys(written, &KEYS)?;
+        let commands = |key| {
+            let patterns = texts(written, key)?.into_iter().map(CommandPattern::parse);
+            patterns.collect::<Result<Vec<_>, _>>().map_err(|cause| format!("`{key}`: {cause}"))
+        };
+        let paths = |key| texts(written, key).map(|globs| PathPatterns::new(&globs));
+        let text = |key| match written.get(key) {
+            None => Ok(None),
+            Some(Json::String(text)) => Ok(Some(text.clone())),
+            Some(_) => Err(format!("`{key}` must be text")),
+        };
+        let message = written.get("message").unwrap_or(&Json::Null);
+        if !message.is_null() {
+            let is_a_table = message.as_object().is_some_and(|members| !members.is_empty());
+            if !is_a_table || only_keys(message, &["require", "forbid"]).is_err() {
+                return Err(
+                    "write `message` as { require = '^fix: ' } or { forbid = 'WIP' }".into()
+                );
+            }
+        }
+        let rule = Self {
+            id,
+            runs: commands("runs")?,
+            unless: commands("unless")?,
+            instead: texts(written, "instead")?.into_iter().map(String::from).collect(),
+            writes: paths("writes")?,
+            existing: flag(written, "existing")?,
+            reads: paths("reads")?,
+            adds: TextPattern::all(&texts(written, "adds")?),
+            message_requires: TextPattern::all(&texts(message, "require")?),
+            message_forbids: TextPattern::all(&texts(message, "forbid")?),
+            effect: effect_of(written)?,
+            because: text("because")?.unwrap_or_default(),
+            lesson: text("lesson")?,
+            written: written.clone(),
+        };
+        if !(rule.is_about_commands() || rule.is_about_writes() || rule.reads.is_some()) {
+            return Err(
+                "it needs `runs`, `writes`, `reads`, `adds` or `message`, or else a `tool`".into(),
+            );
+        }
+        if rule.existing && !rule.is_about_writes() {
+            return Err("`existing` narrows `writes` or `adds`, and it has neither".into());
+        }
+        Ok(rule)
+    }
+
+    fn compile(&self) -> Result<(), String> {
+        self.writes.iter().chain(&self.reads).try_for_each(PathPatterns::check)?;
+        let patterns = [&self.adds, &self.message_requires, &self.message_forbids];
+        patterns.into_iter().flatten().try_for_each(TextPattern::check)?;
+        Example::all_in(&self.written).map(drop)
+    }
+
+    /// Its id.
+    pub fn id(&self) -> &Token {
+        &self.id
+    }
+
+    /// Its own tests: what it `stops`, and what it `passes`.
+    pub fn examples(&self) -> Vec<Example> {
+        Example::all_in(&self.written).unwrap_or_default()
+    }
+
+    pub(crate) fn to_json(&self) -> Json {
+        self.written.clone()
+    }
+
+    fn is_about_messages(&self) -> bool {
+        !self.message_requires.is_empty() || !self.message_forbids.is_empty()
+    }
+
+    fn is_about_commands(&self) -> bool {
+        !self.runs.is_empty() || self.is_about_messages()
+    }
+
+    fn is_about_writes(&self) -> bool {
+        self.writes.is_some() || !self.adds.is_empty()
+    }
+}
+
+fn effect_of(written: &Json) -> Result<ActionVerdict, String> {
+    let mut firmest = None;
+    for (key, effect) in EFFECTS {
+        firmest = firmest.or(flag(written, key)?.then_some(effect));
+    }
+    firmest.ok_or_else(|| {
+        "it needs an effect: set `remind`, `ask`, `approval` or `deny` to true".into()
+    })
+}
+
+fn only_keys(table: &Json, known: &[&str]) -> Result<(), String> {
+    let mut keys = table.as_object().into_iter().flat_map(|members| members.keys());
+    match keys.find(|key| !known.contains(&key.as_str())) {
+        Some(unknown) => Err(format!("`{unknown}` is not one of {}", known.join(", "))),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,88 @@
+//! Reminders, each of which is given once until the user's next prompt, and the lessons that a
+//! refusal cites.
+
+use std::collections::BTreeSet;
+
+use heeded_guard::{ActionVerdict, Judgement, Objection, Refusal};
+use heeded_receipts::ledger::{Kind, Ledger};
+use heeded_receipts::visible;
+use jiff::Timestamp;
+
+use crate::access::Access;
+use crate::lessons::Lesson;
+use crate::{Result, Standing};
+
+const REMINDER: Kind = Kind("host.reminder");
+/// A refusal quotes a stored lesson only this far.
+const LESSON_CHARS: usize = 600;
+
+/// The reminders of one session, subagents included. Each is a keyed digest of its context, its rule
+/// and its subject.
+type Given = BTreeSet<String>;
+
+impl Access<'_> {
+    /// The reminder that stops this attempt, unless this context has had all that apply. A reminder
+    /// is advice: if it cannot be noted, it would come for ever, and so it does not come.
+    pub(crate) fn reminder(
+        &self,
+        conversation: &str,
+        judged: Option<&Judgement>,
+    ) -> Option<Refusal> {
+        let judgement = judged.filter(|judgement| judgement.verdict == ActionVerdict::Remind)?;
+        let key = |objection: &Objection| {
+            let name =
+                serde_json::json!([conversation, objection.rule, objection.subject]).to_string();
+            self.project.ledger.key_for(REMINDER, name.as_bytes()).to_string()
+        };
+        let new = self.change_notes(&self.reminders_name(), |given: &mut Given| {
+            let objections = judgement.objections.iter();
+            objections.filter(|objection| given.insert(key(objection))).cloned().collect::<Vec<_>>()
+        });
+        new.ok().filter(|new| !new.is_empty()).map(|new| Judgement::reminder(&new))
+    }
+
+    /// After a prompt, the agent may be at other work, so each reminder may come again.
+    pub(super) fn forget_reminders(&self) -> Result<()> {
+        self.change_notes(&self.reminders_name(), Given::clear)
+    }
+
+    /// Adds the words of each stored lesson that a rule cites by id, and has no words of its own for.
+    pub(crate) fn citing_lessons(
+        &self,
+        mut refusal: Refusal,
+        judged: Option<&Judgement>,
+    ) -> Refusal {
+        let objections = judged.iter().flat_map(|judgement| &judgement.objections);
+        let is_named = |objection: &Objection| {
+            refusal.rules.iter().any(|reason| reason.rule == objection.rule)
+        };
+        let without_words =
+            objections.filter(|objection| objection.because.is_empty() && is_named(objection));
+        let cited: BTreeSet<_> =
+            without_words.filter_map(|objection| objection.lesson.clone()).collect();
+        for lesson in cited.iter().filter_map(|id| self.readable_lesson(id)).take(2) {
+            let place =
+                lesson.place.as_ref().map(|place| format!(" ({}:{})", place.file, place.line));
+            let text = format!(
+                "The lesson {}{} says: \"{:.LESSON_CHARS$}\"",
+                lesson.id,
+                place.unwrap_or_default(),
+                lesson.text
+            );
+            refusal.message = format!("{} {}", refusal.message, visible(&text));
+        }
+        refusal
+    }
+
+    fn readable_lesson(&self, id: &str) -> Option<Lesson> {
+        self.require_lessons_readable().ok()?;
+        let stored = self.project.shelf().get(&id.parse().ok()?).ok()??;
+        Some(Lesson::of(&stored, Timestamp::now()))
+            .filter(|lesson| lesson.standing == Standing::Active)
+    }
+
+    /// No conversation's name has a line break in front.
+    fn reminders_name(&self) -> String {
+        format!("\nreminders {}", self.joins.session.as_deref().unwrap_or_default())
+    }
+}
