@@ -23,6 +23,8 @@ pub(crate) struct Reader {
     pub(crate) holes: Holes,
     pub(crate) scope: Scope,
     pub(crate) depth: usize,
+    /// The command that runs whatever is read at this point.
+    pub(crate) wrapper: Option<usize>,
     /// How many times the loops around this point are unrolled.
     pub(crate) passes: usize,
 }
@@ -39,6 +41,7 @@ impl Reader {
             holes: Holes::default(),
             scope: Scope::new(),
             depth: 0,
+            wrapper: None,
             passes: 1,
         };
         let outcome =
@@ -63,8 +66,9 @@ impl Reader {
             new_indices[found] = index;
             action.commands.push(command);
         }
-        for write in &mut action.writes {
-            write.command = write.command.and_then(|found| new_indices.get(found).copied());
+        let wrappers = action.commands.iter_mut().map(|command| &mut command.wrapper);
+        for index in wrappers.chain(action.writes.iter_mut().map(|write| &mut write.command)) {
+            *index = index.and_then(|found| new_indices.get(found).copied());
         }
         action
     }

@@ -7,10 +7,11 @@
 mod actions;
 mod fields;
 mod html;
+mod origins;
 mod pages;
 mod routes;
 mod server;
 mod session;
 
-pub use heeded_http::{Origins, status_of};
+pub use origins::{Origins, status_of};
 pub use server::{Dashboard, Pages};

@@ -97,10 +97,10 @@ impl Pages {
     /// `on_link` is given the first link now, and the next whenever one is used up.
     pub fn new(
         owner: Heeded,
-        origins: Origins,
+        origins: crate::Origins,
         on_link: impl Fn(&str) + Send + Sync + 'static,
     ) -> Result<Self> {
-        let mut site = Site { origins, session: Session::new(owner)?, on_link: None };
+        let mut site = Site { origins: origins.0, session: Session::new(owner)?, on_link: None };
         on_link(&site.link());
         site.on_link = Some(Box::new(on_link));
         Ok(Self(site.into()))

@@ -167,13 +167,52 @@ fn different_keys_must_all_match() {
 }
 
 #[test]
+fn everyday_spellings_of_a_command_are_the_same_command() {
+    check("runs = 'npm test'", &["npm run test", "npm t"], &["npm run test:e2e", "npm run lint"]);
+    check("runs = 'npm ci'", &["npm ci"], &["npm run ci"]);
+    check("runs = 'pnpm build'", &["pnpm run build", "pnpm -F web build"], &["pnpm add build"]);
+    check("runs = 'pnpm run build'", &["pnpm build", "pnpm run build"], &["pnpm lint"]);
+    check("runs = 'mvn deploy'", &["mvn clean deploy"], &["mvn clean install"]);
+    check("runs = 'make deploy'", &["make ENV=prod build deploy"], &["make -C deploy test"]);
+    check("runs = 'git add .'", &["git add ./", "git add a.ts ."], &["git add ./a.ts"]);
+    check("runs = 'git checkout .'", &["git checkout HEAD -- ."], &["git checkout main"]);
+    check("runs = 'rm -rf /'", &["rm -rf a /"], &["rm -rf a/", "rm -rf /tmp"]);
+}
+
+#[test]
+fn unless_exempts_what_a_wrapper_runs() {
+    check(
+        "runs = ['pytest', 'python']\nunless = 'uv run'",
+        &["pytest", "uv run ruff && pytest", "uv run echo $(python a.py)", "timeout 9 pytest"],
+        &["uv run pytest", "uv run --frozen python -m pytest", "echo $(ls) && uv run pytest"],
+    );
+}
+
+#[test]
+fn setting_up_the_shell_leaves_the_rest_of_the_line_certain() {
+    check(
+        "runs = 'yarn'",
+        &["eval \"$(fnm env)\" && yarn", "eval \"$(./setup)\" && grep yarn docs"],
+        &["eval \"$(ssh-agent -s)\" && git commit -m 'drop yarn'"],
+    );
+}
+
+#[test]
+fn a_line_that_is_only_indented_anew_is_added_only_to_a_rule_on_spaces() {
+    let indented = edit("a.js", &[("  debugger", "if (a) {\n\tdebugger\n}")]);
+    assert!(!stops("adds = 'debugger'", &indented));
+    assert!(stops(r"adds = '^\t'", &indented));
+    assert!(stops("adds = 'debugger'", &edit("a.js", &[("debugger", " debugger\n debugger")])));
+}
+
+#[test]
 fn a_line_that_cannot_be_known_meets_a_rule_only_if_it_has_its_words() {
     let long = format!("{} git push", "x".repeat(2 << 20));
     let deep = format!("{}git push{}", "(".repeat(5000), " )".repeat(5000));
     for line in [
         "$GIT push",
         "CMD=git; $CMD push",
-        "eval 'git push'",
+        "eval \"$GIT push\"",
         "git push 'never closed",
         &long,
         &deep,
@@ -223,6 +262,11 @@ fn a_mistake_in_a_rule_is_named() {
         "runs = 'git push'",
         "runs = 'a && b'\ndeny = true",
         "runs = 'CI=1 make'\ndeny = true",
+        "runs = 'npm, yarn'\ndeny = true",
+        "runs = 'Bash(git push:*)'\ndeny = true",
+        "adds = \"\\bdebugger\"\ndeny = true",
+        "adds = \"\\d+\"\ndeny = true",
+        "writes = 'src\\gen'\ndeny = true",
         "runs = []\ndeny = true",
         "run = 'make'\ndeny = true",
         "adds = '(a'\ndeny = true",

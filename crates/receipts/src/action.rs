@@ -37,6 +37,8 @@ pub struct Command {
     pub text: String,
     /// The message of the commit that it makes, if it gives one.
     pub message: Option<Message>,
+    /// Which of the action's commands runs it, as `uv run` does.
+    pub wrapper: Option<usize>,
 }
 
 /// A word of a command, with its quotes taken off.
@@ -68,7 +70,8 @@ named_enum! {
         Flag = "flag",
         /// The value of the option before it.
         Value = "value",
-        /// It follows an option of which nobody here knows whether it takes a value.
+        /// A rule may name it or pass over it. It follows an option that may take a value, or is one
+        /// of a list, as the goals of `make` are.
         OperandOrValue = "operand_or_value",
     }
 }
@@ -131,7 +134,8 @@ pub struct Write {
     pub change: Change,
     /// The lines that it gains, as far as they are known.
     pub added: Vec<String>,
-    /// The lines that it loses. `None` if they are not known.
+    /// The lines that it loses. `None` if they are not known. Once a file that is not Heeded's own has
+    /// been placed, only those that come back with other spaces around them.
     pub removed: Option<Vec<String>>,
     /// Whether it exists already, if anyone has looked.
     pub exists: Option<bool>,

@@ -63,7 +63,8 @@ impl Server {
         let listener = TcpListener::bind(settings.address).map_err(unbound)?;
         let address = listener.local_addr().map_err(unbound)?;
         let origins = Origins::new(address, settings.public_url.as_deref())?;
-        let pages = Pages::new(owner, origins.clone(), move |link| on_link(address.port(), link))?;
+        let pages =
+            Pages::new(owner, origins.clone().into(), move |link| on_link(address.port(), link))?;
         let site = Site {
             gateway,
             origins,

@@ -84,7 +84,7 @@ fn one_rule_holds_for_every_tool_and_stops_no_innocent_call() {
     host.sandbox.write(".env", "");
     assert_eq!([host.on_line("cat .e*"), host.on_line("cat *")], ["deny", "run"]);
     let twice = r#"{"hook_event_name":"PreToolUse","tool_name":"Bash","tool_input":{"command":"npm i","command":"ls"}}"#;
-    assert!(host.raw(twice).contains("could not tell"));
+    assert!(host.raw(twice).contains(r#""permissionDecision":"deny""#));
 }
 
 #[test]
@@ -214,6 +214,51 @@ fn an_approval_binds_the_folder_and_all_but_the_description_and_the_person_is_to
 }
 
 #[test]
+fn a_patch_that_codex_takes_out_of_a_command_needs_no_second_approval() {
+    let host = Installed::new("codex");
+    host.enforce("[[rule]]\nid = 'ci'\nwrites = 'ci.yml'\napproval = true");
+    let patch = "*** Begin Patch\n*** Add File: ci.yml\n+on: push\n*** End Patch";
+    let command = |id| {
+        let input = json!({"command": format!("apply_patch <<'EOF'\n{patch}\nEOF")});
+        host.decision("Bash", input, json!({"tool_use_id": id}))
+    };
+    let part_of = |id| {
+        host.decision("apply_patch", json!({"command": patch}), json!({"parent_tool_use_id": id}))
+    };
+    assert_eq!(command("1"), "deny");
+    let waiting = text_of(&host.sandbox.json(&["approvals"])["pending"][0]["id"]);
+    host.sandbox.json(&["approve", &waiting]);
+    assert_eq!([command("2"), part_of("2"), part_of("1")], ["run", "run", "deny"]);
+
+    host.enforce("[[rule]]\nid = 'other'\ntool = 'apply_patch'\napproval = true");
+    assert_eq!(part_of("2"), "deny");
+}
+
+#[test]
+fn files_are_found_behind_a_pattern_and_indenting_adds_nothing() {
+    let host = Installed::with_the_manuals_rules("claude-code");
+    host.enforce("[[rule]]\nid = 'sql'\nwrites = 'sql/**'\nexisting = true\ndeny = true");
+    host.sandbox.write("old.js", "debugger;\n");
+    host.sandbox.write(".env", "");
+    let grep = |glob| host.decision("Grep", json!({"pattern": "KEY", "glob": glob}), Value::Null);
+    assert_eq!([grep(".env*"), grep("*.js")], ["deny", "run"]);
+    assert_eq!(host.on_line("find sql -name '*.sql' -delete"), "deny");
+    assert_eq!(host.on_write("old.js", "if (a) {\n  debugger;\n}\n"), "run");
+}
+
+#[test]
+fn a_rule_that_stops_its_own_advice_gets_a_warning() {
+    let host = Installed::new("codex");
+    let cautions = |more: &str| {
+        let rule = "[[rule]]\nid = 'uv'\nruns = 'pytest'\ninstead = 'uv run pytest'\ndeny = true";
+        host.sandbox.write("uv.toml", format!("{rule}\n{more}"));
+        host.sandbox.json(&["rule", "check", "uv.toml"]).to_string()
+    };
+    assert!(cautions("").contains("also stops `uv run pytest`"));
+    assert!(!cautions("unless = 'uv run'").contains("also stops"));
+}
+
+#[test]
 fn the_built_in_rules_need_no_store_and_leave_other_settings_alone() {
     let host = Installed::new("claude-code");
     let settings = ".claude/settings.local.json";
@@ -242,9 +287,10 @@ fn the_built_in_rules_need_no_store_and_leave_other_settings_alone() {
         host.on_line("heeded recall deploy; cat .claude/settings.local.json"),
         host.on_write(".claude/commands/a.md", "a"),
         host.on_write(settings, &installed.replacen('{', "{\n\"model\": \"a\",", 1)),
+        host.on_write(settings, &installed.replace('\n', "")),
         edit("\"hooks\"", "\"permissions\": {}, \"hooks\""),
     ];
-    assert_eq!(innocent, ["run"; 4]);
+    assert_eq!(innocent, ["run"; 5]);
 }
 
 #[test]

@@ -1,8 +1,8 @@
 //! The commands that change the shell itself, or whose output can be foreseen.
 
 use super::invocation::Invocation;
-use super::printing;
 use super::unwrap::joined;
+use super::{known, printing};
 use crate::bash::assigned_name;
 use crate::holes::OPAQUE;
 use crate::limits::{Reading, Unknown};
@@ -42,8 +42,11 @@ impl Reader {
                 call.operands.iter().for_each(|name| self.scope.forget(name));
             }
             "eval" => {
-                self.cannot_know(Unknown::Eval);
-                return self.nested(|reader| reader.bash(&joined(call.arguments), call.input));
+                let script = joined(call.arguments);
+                if !script.is_empty() {
+                    self.cannot_know(Unknown::Eval);
+                }
+                return self.nested(|reader| reader.bash(&script, call.input));
             }
             "trap" if call.operands.len() > 1 && first != Some("-") => {
                 let script = first.unwrap_or_default();
@@ -55,6 +58,7 @@ impl Reader {
             }
             ":" | "true" | "false" | "set" | "exit" | "return" | "test" | "[" | "[[" | "mkdir"
             | "sleep" => {}
+            _ if prints_settings(call) => {}
             _ => return Ok(OPAQUE.into()),
         }
         Ok(String::new())
@@ -68,6 +72,12 @@ impl Reader {
             None => self.scope.forget(name),
         }
     }
+}
+
+/// Such output has no command that a rule could be about, so it counts as empty.
+fn prints_settings(call: &Invocation) -> bool {
+    let program = call.name.split(' ').next().unwrap_or_default();
+    known::prints_settings(program, call.arguments.first().map_or("", |first| &first.text))
 }
 
 /// Where `mktemp` makes its file, if that is known. The system's own folder is taken to be `/tmp`.

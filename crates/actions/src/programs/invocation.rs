@@ -5,7 +5,7 @@ use heeded_receipts::action::{Role, Word};
 use super::known::{self, Program};
 use super::options::{KnownOption, Takes};
 use super::wrappers::{self, Runs, Wrapper};
-use super::{Argument, files, find};
+use super::{Argument, files, find, scripts};
 use crate::bash::assigned_name;
 use crate::holes::has_hole;
 
@@ -79,6 +79,7 @@ impl<'a> Invocation<'a> {
             call.words = find::words(arguments);
         } else {
             call.sort_arguments();
+            scripts::make_run_optional(program, &mut call.words);
         }
         call
     }
@@ -108,6 +109,10 @@ impl<'a> Invocation<'a> {
             } else {
                 let mut word = Word::new(text, own_role);
                 word.also = known::implied_by_operand(&self.name, text);
+                if known::takes_a_list(&self.name) && !has_hole(text) {
+                    word.role = Role::OperandOrValue;
+                    add_spellings(&mut word, plain_path(text));
+                }
                 self.words.push(word);
                 self.operands.push(text);
             }
@@ -266,6 +271,13 @@ fn is_option(text: &str, syntax: &Syntax) -> bool {
         && name.starts_with('-')
         && !name.starts_with("---")
         && (is_plain || (may_have_value_attached && starts_with_letter))
+}
+
+/// `dist` for `./dist/`, unless that would read as an option.
+fn plain_path(path: &str) -> Option<&str> {
+    let path = path.strip_suffix('/').unwrap_or(path);
+    let path = path.strip_prefix("./").unwrap_or(path);
+    (!path.is_empty() && !path.starts_with('-')).then_some(path)
 }
 
 fn add_spellings<'a>(word: &mut Word, spellings: impl IntoIterator<Item = &'a str>) {

@@ -154,6 +154,30 @@ pub(super) fn has_long_options(program: &str) -> bool {
     )
 }
 
+/// Whether its operands are a list of goals or paths, of which a rule may name any.
+#[rustfmt::skip]
+pub(super) fn takes_a_list(command: &str) -> bool {
+    matches!(
+        command,
+        "make" | "mvn" | "mvnw" | "gradle" | "gradlew" | "rake" | "rm" | "git add" | "git checkout"
+        | "git restore"
+    )
+}
+
+/// Whether a command only prints settings for the shell, as in `eval "$(ssh-agent -s)"`.
+pub(super) fn prints_settings(program: &str, first_argument: &str) -> bool {
+    matches!(
+        (program, first_argument),
+        ("ssh-agent", "" | "-s")
+            | ("brew", "shellenv")
+            | ("direnv", "export" | "hook")
+            | ("mise", "activate" | "env")
+            | ("fnm" | "opam", "env")
+            | ("pyenv" | "rbenv" | "nodenv", "init")
+            | ("conda", "shell.bash" | "shell.zsh")
+    )
+}
+
 /// The name under which the tables know a program: `python` for `python3.12`.
 pub(super) fn usual_name(name: &str) -> &str {
     match name.trim_end_matches(|last: char| last.is_ascii_digit() || last == '.') {

@@ -12,6 +12,7 @@ mod invocation;
 mod known;
 mod options;
 mod printing;
+mod scripts;
 mod sed;
 mod unwrap;
 mod wrappers;
@@ -64,7 +65,10 @@ impl Reader {
 
     fn carry_out(&mut self, call: &Invocation, command: usize) -> Reading<String> {
         if let Some(wrapper) = wrappers::find(&call.name) {
-            self.unwrap(&wrapper, call)
+            let outer = self.wrapper.replace(command);
+            let output = self.unwrap(&wrapper, call);
+            self.wrapper = outer;
+            output
         } else if let Some(program) = files::find(&call.name).filter(|_| !call.asks_for_help()) {
             self.use_files(program.usage, call, command)
         } else if call.name == "find" {
@@ -96,6 +100,7 @@ impl Reader {
         }
         let mut command = Command::default();
         command.program = program;
+        command.wrapper = self.wrapper;
         command.words = words;
         command.text = self.holes.as_written(&text);
         command

@@ -79,6 +79,7 @@ fn what_cannot_be_known_is_said_and_the_rest_still_counts() {
         "CMD=git; $CMD push; ls",
         "sudo $(which git) push",
         "eval \"$(fnm env)\" && pnpm build",
+        "eval \"$(./setup)\" && ls",
         "eval git push",
         "curl x | sh; ls",
         "bash -c \"$SCRIPT\"",

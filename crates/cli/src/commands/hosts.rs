@@ -84,7 +84,8 @@ fn installer<'a>(owner: &'a Heeded, global: &Global) -> heeded::Result<Installer
 pub(crate) fn install(args: Install, global: &Global, screen: &mut Screen) -> Done {
     let (owner, Target { host, dry_run }) = (global.this_machine()?, args.target);
     let takes_tool_options = Host::from_name(host.as_str()).is_some_and(Host::takes_tool_options);
-    if !takes_tool_options && !(args.tools.is_empty() && args.bypass.is_empty()) {
+    let has_tool_options = !args.tools.is_empty() || !args.bypass.is_empty();
+    if has_tool_options && !takes_tool_options {
         return Err(
             Error::new("usage", "--tool and --bypass are for Hermes", "leave them out").into()
         );

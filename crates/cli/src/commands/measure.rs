@@ -202,7 +202,9 @@ pub(super) fn measure(view: &MeasureView) -> Vec<String> {
 
 fn entry(state: State, route: &str, id: &Token, body: &Json) -> Vec<String> {
     let text = |key| body.get(key).and_then(Json::as_str).filter(|it| !it.is_empty()).map(safe);
-    let first = format!("{state:<11}  {}  {}", Paint(FAINT, format!("{route:<8}")), show::id(id));
+    let route = Paint(FAINT, format!("{route:<8}"));
+    let tool = text("tool").map(|tool| format!("  {tool}")).unwrap_or_default();
+    let first = format!("{state:<11}  {route}  {}{tool}", show::id(id));
     // A profile is no rule, and has no sentence.
     let sentence = AnyRule::from_stored(body).ok().map(|rule| safe(&rule.sentence()).into_owned());
     let lesson = match (text("because"), text("lesson")) {

@@ -150,12 +150,22 @@ fn test(rules: &[AnyRule], as_json: bool, screen: &mut Screen) -> Done {
     }
 }
 
-/// What rules on a host's tool do otherwise than their author thinks.
+/// What rules do otherwise than their author thinks.
 fn cautions_for(rules: &[AnyRule]) -> Vec<String> {
     let tools = Host::all_tools();
-    let of_rule = |rule: &AnyRule| match rule {
+    let of_rule = |rule: &AnyRule| {
+        match rule {
         AnyRule::Tool(rule) => rule.cautions_for(&tools),
+        AnyRule::Action(rule) => rule
+            .instead()
+            .iter()
+            .filter(|command| rule.applies_to(&heeded::actions::shell(command)))
+            .map(|command| {
+                format!("The rule {} also stops `{command}`, which it points to. Add that to its `unless`.", rule.id())
+            })
+            .collect(),
         _ => Vec::new(),
+    }
     };
     rules.iter().flat_map(of_rule).collect()
 }

@@ -1,7 +1,7 @@
 //! The rules that always hold, and need no store. They keep an agent from lifting its own rules by
 //! accident.
 
-use heeded_receipts::action::{Action, Command, OwnFiles, Role, Write};
+use heeded_receipts::action::{Action, Change, Command, OwnFiles, Role, Write};
 use serde::Serialize;
 
 use super::wording::quoted;
@@ -70,6 +70,10 @@ pub fn built_in_refusal(action: &Action) -> Option<Refusal> {
             OwnFiles::Home => {
                 Some(format!("change {}, which holds Heeded's own data", quoted(&write.file.path)))
             }
+            _ if write.removed.is_none() && write.change != Change::Delete => Some(format!(
+                "rewrite {}, and Heeded cannot see whether its hooks would stay",
+                quoted(&write.file.path)
+            )),
             _ if may_take_out_hooks(write) => {
                 Some(format!("take Heeded's hooks out of {}", quoted(&write.file.path)))
             }
@@ -112,8 +116,9 @@ fn may_decide_for_the_owner(action: &Action) -> bool {
 
 /// Other changes to the same settings, such as a new permission, are the agent's to make.
 fn may_take_out_hooks(write: &Write) -> bool {
-    let is_ours = |line: &&String| line.contains("--token-file") || line.contains("heeded-guard");
-    let count = |lines: &[String]| lines.iter().filter(is_ours).count();
+    let ours =
+        |line: &String| line.matches("--token-file").count() + line.matches("heeded-guard").count();
+    let count = |lines: &[String]| lines.iter().map(ours).sum::<usize>();
     let switches_off = |line: &String| line.contains("disableAllHooks") && line.contains("true");
     write.added.iter().any(switches_off)
         || write.removed.as_ref().is_none_or(|removed| count(removed) > count(&write.added))

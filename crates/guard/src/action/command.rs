@@ -43,6 +43,11 @@ impl CommandPattern {
         if program.starts_with('-') || program.contains('=') {
             return Err(format!("`{text}` must start with a program, or with `*` for any"));
         }
+        if program.ends_with(',') || program.contains(['|', '(']) {
+            return Err(format!(
+                "`{text}` is not a command; write a list such as [\"npm\", \"git push\"]"
+            ));
+        }
         let program = program.rsplit(['/', '\\']).next().unwrap_or(program);
         Ok(Self {
             text: text.trim().to_owned(),

@@ -1,7 +1,8 @@
 //! What the action rules, taken together, say of an action.
 
 use std::cell::OnceCell;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
+use std::iter::successors;
 
 use heeded_receipts::Token;
 use heeded_receipts::action::{Action, Change, Command, File, Write};
@@ -16,6 +17,8 @@ use super::{ActionRule, ActionVerdict};
 
 /// One call is not searched for more of a rule's subjects than this.
 const MOST_SUBJECTS: usize = 256;
+/// An action may come from a client, and so its wrappers may form a circle.
+const MOST_WRAPPERS: usize = 32;
 
 /// The firmest effect of the rules that apply, and the objections of the rules that have it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -145,7 +148,9 @@ impl ActionRule {
         for command in &case.action.commands {
             for pattern in &self.runs {
                 match pattern.fit(command) {
-                    Fit::Yes if matches.len() < MOST_SUBJECTS && !self.exempts(command) => {
+                    Fit::Yes
+                        if matches.len() < MOST_SUBJECTS && !self.exempts(command, case.action) =>
+                    {
                         matches.push(Match::certain(
                             format!("run {}", quoted(&command.text)),
                             pattern.subject(command),
@@ -179,8 +184,8 @@ impl ActionRule {
     fn reads_in(&self, case: &Case<'_>) -> Vec<Match> {
         let Some(reads) = &self.reads else { return Vec::new() };
         // A read does not say which command makes it, so `unless` exempts its whole line.
-        if case.action.commands.iter().any(|command| self.runs.is_empty() && self.exempts(command))
-        {
+        let is_exempt = |command| self.exempts(command, case.action);
+        if self.runs.is_empty() && case.action.commands.iter().any(is_exempt) {
             return Vec::new();
         }
         let files = case.action.reads.iter().filter(|file| reads.cover(file));
@@ -199,7 +204,7 @@ impl ActionRule {
             if self.adds.is_empty() {
                 return Some(Match::of_file(verb_for(write), &write.file));
             }
-            let line = write.added.iter().find(|line| any_is_in(&self.adds, line))?;
+            let line = self.added_line(write)?;
             Some(Match::of_file(&format!("add {} to", quoted(line.trim())), &write.file))
         });
         let matches: Vec<_> = found.take(MOST_SUBJECTS).collect();
@@ -221,6 +226,22 @@ impl ActionRule {
         })
     }
 
+    /// The first added line that matches, apart from those that matched before and are only indented anew.
+    fn added_line<'a>(&self, write: &'a Write) -> Option<&'a String> {
+        let matches = |line: &&String| any_is_in(&self.adds, line);
+        let mut lost = HashMap::<&str, usize>::new();
+        for line in write.removed.iter().flatten().filter(matches) {
+            *lost.entry(line.trim()).or_default() += 1;
+        }
+        write.added.iter().filter(matches).find(|line| match lost.get_mut(line.trim()) {
+            Some(count) if *count > 0 => {
+                *count -= 1;
+                false
+            }
+            _ => true,
+        })
+    }
+
     fn is_about(&self, write: &Write, action: &Action) -> bool {
         let file = &write.file;
         let takes_a_folder = file.is_tree && write.change == Change::Delete;
@@ -232,11 +253,12 @@ impl ActionRule {
         let writer = write.command.and_then(|at| action.commands.get(at));
         is_covered
             && (exists || !self.existing)
-            && !writer.is_some_and(|command| self.exempts(command))
+            && !writer.is_some_and(|command| self.exempts(command, action))
     }
 
     fn messages_in(&self, case: &Case<'_>) -> Vec<Match> {
-        let commits = case.action.commands.iter().filter(|command| !self.exempts(command));
+        let commits =
+            case.action.commands.iter().filter(|command| !self.exempts(command, case.action));
         let fault = commits.filter_map(|command| command.message.as_ref()).find_map(|message| {
             if let Some(pattern) =
                 self.message_forbids.iter().find(|pattern| pattern.is_in(&message.text))
@@ -282,8 +304,11 @@ impl ActionRule {
         has_words(words) && !self.unless.iter().any(|pattern| words.has_those_of(pattern))
     }
 
-    fn exempts(&self, command: &Command) -> bool {
-        self.unless.iter().any(|pattern| pattern.fit(command) == Fit::Yes)
+    /// Whether `unless` matches a command, or a wrapper that runs it.
+    fn exempts(&self, command: &Command, action: &Action) -> bool {
+        successors(Some(command), |inner| action.commands.get(inner.wrapper?))
+            .take(MOST_WRAPPERS)
+            .any(|command| self.unless.iter().any(|pattern| pattern.fit(command) == Fit::Yes))
     }
 
     fn objection(&self, found: Match) -> Objection {
@@ -311,7 +336,8 @@ impl Match {
     }
 
     fn of_file(verb: &str, file: &File) -> Self {
-        let path = quoted(if file.path.is_empty() { "." } else { &file.path });
+        let path =
+            if file.path.is_empty() { "a whole checkout".into() } else { quoted(&file.path) };
         Self {
             doing: format!("{verb} {path}"),
             subject: file.path.clone(),

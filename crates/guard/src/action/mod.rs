@@ -150,6 +150,11 @@ impl ActionRule {
         &self.id
     }
 
+    /// The commands that it names to use in place of what it stops.
+    pub fn instead(&self) -> &[String] {
+        &self.instead
+    }
+
     /// Its own tests: what it `stops`, and what it `passes`.
     pub fn examples(&self) -> Vec<Example> {
         Example::all_in(&self.written).unwrap_or_default()

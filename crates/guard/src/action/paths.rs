@@ -45,6 +45,12 @@ impl PathPatterns {
                 "its globs only exclude; put `**` before them to mean every other file".into()
             );
         }
+        let has_windows_slash = |pattern: &&Pattern| {
+            pattern.glob.split('\\').skip(1).any(|rest| rest.starts_with(char::is_alphanumeric))
+        };
+        if let Some(pattern) = self.patterns.iter().find(has_windows_slash) {
+            return Err(format!("the glob `{}` must have `/` between its names", pattern.text));
+        }
         self.compiled().as_ref().map(drop).map_err(String::clone)
     }
 

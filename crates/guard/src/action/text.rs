@@ -20,6 +20,11 @@ impl TextPattern {
     }
 
     pub(super) fn check(&self) -> Result<(), String> {
+        if self.text.contains('\u{8}') {
+            return Err(
+                r"in double quotes, `\b` is a backspace; put the pattern in single quotes".into()
+            );
+        }
         self.compiled().as_ref().map(drop).map_err(|error| {
             // The rest of the library's message draws the pattern, with a caret under it.
             let said = error.to_string();

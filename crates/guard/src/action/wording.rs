@@ -88,6 +88,15 @@ impl Judgement {
     }
 }
 
+impl Refusal {
+    /// Quotes the stored lesson that an objection only names, and says where it is written.
+    pub fn quote_lesson(&mut self, objection: &Objection, source: &str, words: &str) {
+        let quoting =
+            Objection { because: words.into(), lesson: Some(source.into()), ..objection.clone() };
+        self.message = self.message.replacen(&citation(objection), &citation(&quoting), 1);
+    }
+}
+
 /// A refusal by action rules: what the call would do, the lesson, and what can be done now.
 pub(crate) fn for_the_model(objections: &[Objection], approval: Option<&str>) -> String {
     let next = match approval {
@@ -111,7 +120,7 @@ fn describe(objections: &[Objection]) -> String {
 
 fn describe_rule(objections: &[Objection]) -> Vec<String> {
     let [first, more @ ..] = objections else { return Vec::new() };
-    let Objection { rule, doing, because, lesson, instead, undecided, .. } = first;
+    let Objection { doing, instead, undecided, .. } = first;
     let others = match more {
         [] => String::new(),
         [second] => format!(" and {}", second.doing),
@@ -123,21 +132,26 @@ fn describe_rule(objections: &[Objection]) -> Vec<String> {
             "Heeded could not tell whether this call would {doing}, because {cause}. Written out plainly, it can be checked."
         ),
     }];
+    sentences.push(citation(first));
+    if !instead.is_empty() {
+        sentences.push(format!("Use {} instead.", any_of(instead.iter().map(String::as_str))));
+    }
+    sentences
+}
+
+fn citation(objection: &Objection) -> String {
+    let Objection { rule, because, lesson, .. } = objection;
     let source = lesson
         .as_ref()
         .map(|lesson| format!(" ({})", shortened(lesson, QUOTE_CHARS)))
         .unwrap_or_default();
-    sentences.push(match because.trim() {
+    match because.trim() {
         "" => format!("The project's rule {rule}{source} is against that."),
         words => format!(
             "The project's rule {rule}{source} says: \"{}\"",
             shortened(words, LESSON_CHARS)
         ),
-    });
-    if !instead.is_empty() {
-        sentences.push(format!("Use {} instead.", any_of(instead.iter().map(String::as_str))));
     }
-    sentences
 }
 
 /// A command, a path or a line, short and on one line.

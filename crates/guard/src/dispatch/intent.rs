@@ -113,7 +113,9 @@ impl Intent<'_> {
                 approvals.put(approval_seen, &used, batch)?;
                 Some(used.id)
             }
-            _ if ruling.verdict == Verdict::Allow => {
+            _ if ruling.verdict == Verdict::Allow
+                || self.is_approved_as_a_part(&ruling, now)? =>
+            {
                 // The owner may be deciding an earlier request for this call right now.
                 batch.require(approval_seen);
                 None
@@ -165,6 +167,21 @@ impl Intent<'_> {
             id: Some(id),
             run: self.caller.run.clone(),
             arguments: self.call.arguments.clone(),
+        }))
+    }
+
+    /// Whether the owner has approved the running call that this is a part of, for each of these rules.
+    fn is_approved_as_a_part(&self, ruling: &Ruling, now: Timestamp) -> Result<bool, LedgerError> {
+        let Some(operation) = self.call.part_of.as_deref().filter(|_| !self.boundary.enforces())
+        else {
+            return Ok(false);
+        };
+        let calls = Calls(self.ledger);
+        let whole = calls.find(&calls.id_for(&self.caller.agent, Some(operation))?, now)?;
+        let running = whole.filter(|whole| whole.state == CallState::InFlight);
+        let Some(id) = running.and_then(|whole| whole.approval) else { return Ok(false) };
+        Ok(Approvals(self.ledger).find(&id)?.is_some_and(|(approval, _)| {
+            ruling.rules.iter().all(|reason| approval.rules.contains(&reason.rule))
         }))
     }
 }

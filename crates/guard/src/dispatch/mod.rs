@@ -48,6 +48,9 @@ pub struct Call {
     /// The working folder of such a call, which its approval binds.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     folder: Option<String>,
+    /// The operation that it is a part of, whose approval covers it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    part_of: Option<String>,
     /// Whether its host can ask the user about it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     can_ask: bool,
@@ -68,6 +71,7 @@ impl Call {
             approval: None,
             action: None,
             folder: None,
+            part_of: None,
             can_ask: false,
             parsed: OnceLock::new(),
         }
@@ -103,6 +107,12 @@ impl Call {
     /// all of its arguments but `description`, which a model words anew each time.
     pub fn in_folder(self, folder: &str) -> Self {
         Self { folder: Some(folder.to_owned()), ..self }
+    }
+
+    /// Says that its host makes it as a part of another call, as Codex does with a patch in a shell
+    /// command. While that operation runs, its approval holds here too, for the same rules.
+    pub fn as_part_of(self, operation: &str) -> Self {
+        Self { part_of: Some(operation.to_owned()), ..self }
     }
 
     /// Says that its host can ask the user about it. Otherwise an `ask` rule needs approval.

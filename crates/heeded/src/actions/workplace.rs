@@ -1,7 +1,7 @@
 //! Finding an action's files on this machine: in which checkout, whether they exist, and what they
 //! already hold.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::mem;
 use std::path::{Path, PathBuf};
@@ -179,7 +179,9 @@ impl Placing {
 
     fn look_at(&mut self, write: &mut Write, path: &Path) {
         let found = fs::symlink_metadata(path).ok();
-        write.exists = Some(found.is_some());
+        // What `find` or a variable stands for cannot be looked for.
+        let is_a_pattern = write.file.path.contains(['*', '$']) && write.change != Change::Replace;
+        write.exists = (found.is_some() || !is_a_pattern).then_some(found.is_some());
         let deletes = write.change == Change::Delete;
         // Moving a folder takes all that is in it, with no flag that says so.
         write.file.is_tree |= deletes && found.is_some_and(|found| found.is_dir());
@@ -205,8 +207,13 @@ impl Placing {
                 write.removed = Some(Vec::new());
             }
             Some(_) => {}
-            // No other rule is about lost lines, and an action may be sent to a server.
-            None => write.removed = None,
+            // An action may be sent to a server, which needs only the lines that are indented anew.
+            None => {
+                let added: HashSet<_> = write.added.iter().map(|line| line.trim()).collect();
+                if let Some(removed) = &mut write.removed {
+                    removed.retain(|line| added.contains(line.trim()));
+                }
+            }
         }
     }
 

@@ -37,7 +37,8 @@ pub struct AgentHandle<S = Shared> {
 
 impl Heeded {
     /// A handle for the agent that holds this token, which is checked on every request. The token
-    /// alone says which project that is. All handles share this service's connections and indexes.
+    /// alone says which project that is. All handles share this service's connections and indexes,
+    /// and start with its run and its retrievers.
     pub fn agent(&self, token: &str) -> AgentHandle {
         AgentHandle::new(Local::new(self.duplicate().holding(token))).shared()
     }

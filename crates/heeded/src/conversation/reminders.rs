@@ -5,7 +5,6 @@ use std::collections::BTreeSet;
 
 use heeded_guard::{ActionVerdict, Judgement, Objection, Refusal};
 use heeded_receipts::ledger::{Kind, Ledger};
-use heeded_receipts::visible;
 use jiff::Timestamp;
 
 use crate::access::Access;
@@ -13,8 +12,6 @@ use crate::lessons::Lesson;
 use crate::{Result, Standing};
 
 const REMINDER: Kind = Kind("host.reminder");
-/// A refusal quotes a stored lesson only this far.
-const LESSON_CHARS: usize = 600;
 
 /// The reminders of one session, subagents included. Each is a keyed digest of its context, its rule
 /// and its subject.
@@ -53,23 +50,19 @@ impl Access<'_> {
         judged: Option<&Judgement>,
     ) -> Refusal {
         let objections = judged.iter().flat_map(|judgement| &judgement.objections);
-        let is_named = |objection: &Objection| {
-            refusal.rules.iter().any(|reason| reason.rule == objection.rule)
-        };
-        let without_words =
-            objections.filter(|objection| objection.because.is_empty() && is_named(objection));
-        let cited: BTreeSet<_> =
-            without_words.filter_map(|objection| objection.lesson.clone()).collect();
-        for lesson in cited.iter().filter_map(|id| self.readable_lesson(id)).take(2) {
-            let place =
-                lesson.place.as_ref().map(|place| format!(" ({}:{})", place.file, place.line));
-            let text = format!(
-                "The lesson {}{} says: \"{:.LESSON_CHARS$}\"",
-                lesson.id,
-                place.unwrap_or_default(),
-                lesson.text
-            );
-            refusal.message = format!("{} {}", refusal.message, visible(&text));
+        let mut without_words: Vec<_> =
+            objections.filter(|objection| objection.because.is_empty()).collect();
+        without_words.dedup_by_key(|objection| &objection.rule);
+        for objection in without_words {
+            let Some(lesson) = objection.lesson.as_ref().and_then(|id| self.readable_lesson(id))
+            else {
+                continue;
+            };
+            let source = match &lesson.place {
+                Some(place) => format!("{}:{}", place.file, place.line),
+                None => lesson.id.to_string(),
+            };
+            refusal.quote_lesson(objection, &source, &lesson.text);
         }
         refusal
     }

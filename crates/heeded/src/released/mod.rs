@@ -137,7 +137,7 @@ impl Heeded {
     }
 
     /// Admits a call, runs the handler on exactly the checked call, and settles it.
-    #[deprecated(note = "use `AgentHandle::dispatch`")]
+    #[deprecated(note = "use `AgentHandle::dispatch`, or `Request::Call` for an upstream's tool")]
     pub fn dispatch(&self, call: &Call, handler: impl FnOnce(&Admitted) -> Effect) -> Dispatched {
         let dispatched = self.access().and_then(|caller| {
             Ok(match Dispatched::unless_admitted(caller.admit(call)?) {

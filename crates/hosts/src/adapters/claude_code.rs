@@ -1,6 +1,6 @@
 //! Claude Code.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use heeded::actions::{self, Action};
 use heeded::guard::Argument::{self, AbsolutePath, Other, Text};
@@ -66,7 +66,15 @@ impl Adapter for ClaudeCode {
                 &[("", input.text_or_empty("new_source"))],
             ),
             "Read" => actions::read(file()?),
-            "Grep" => input.text("path").map(actions::read).unwrap_or_default(),
+            "Grep" => {
+                let glob = input.text("glob").filter(|glob| !glob.starts_with('!'));
+                match (input.text("path"), glob) {
+                    (Some(folder), Some(glob)) if !Path::new(folder).is_file() => {
+                        actions::read(&format!("{folder}/{glob}"))
+                    }
+                    (path, glob) => path.or(glob).map(actions::read).unwrap_or_default(),
+                }
+            }
             _ => Action::default(),
         })
     }

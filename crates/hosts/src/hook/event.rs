@@ -27,6 +27,8 @@ pub(crate) struct Event {
     turn_id: Option<String>,
     prompt_id: Option<String>,
     tool_use_id: Option<String>,
+    /// Codex sets it on a patch that it has taken out of a shell command.
+    parent_tool_use_id: Option<String>,
     /// As text, so that the guard sees every digit and every repeated key.
     tool_input: Option<Box<RawValue>>,
     tool_response: Option<Box<RawValue>>,
@@ -109,8 +111,14 @@ impl Event {
         if id.trim().is_empty() || self.session_id.trim().is_empty() {
             return call;
         }
-        let key = serde_json::json!([self.session_id, self.agent_id, self.turn_id, id]);
-        call.with_operation(&key.to_string())
+        let operation = |id: &str| {
+            serde_json::json!([self.session_id, self.agent_id, self.turn_id, id]).to_string()
+        };
+        let call = call.with_operation(&operation(id));
+        match &self.parent_tool_use_id {
+            Some(parent) => call.as_part_of(&operation(parent)),
+            None => call,
+        }
     }
 
     pub(crate) fn input(&self, key: &str) -> Option<String> {
