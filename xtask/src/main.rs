@@ -9,6 +9,7 @@ mod decision_cases;
 mod dist;
 mod files;
 mod folders;
+mod hosts;
 mod interop;
 mod layers;
 #[cfg(unix)]
@@ -43,6 +44,8 @@ enum Task {
     DecisionCases(decision_cases::Args),
     /// Drive the official MCP clients and reference servers, and Hermes, through the guard
     Interop,
+    /// Check action rules in the real Claude Code and Codex, with a scripted model
+    Hosts,
     /// Drive the dashboard in headless Chromium, with an accessibility check
     Browser(browser::Args),
     /// Kill, starve and damage a store at random, and check that nothing is lost or revived
@@ -68,6 +71,7 @@ fn main() -> anyhow::Result<()> {
         Task::Bench(args) => bench::run(&args),
         Task::DecisionCases(args) => decision_cases::run(&args),
         Task::Interop => interop::run(),
+        Task::Hosts => hosts::run(),
         Task::Browser(args) => browser::run(&args),
         #[cfg(unix)]
         Task::Torture(args) => torture::run(&args),

@@ -1,0 +1,131 @@
+// The rules of rules.toml in the real Claude Code and Codex, judged by what happens on disk, what the
+// model is sent and what the person is shown: node check.mjs HEEDED FOLDER_WITH_CLAUDE_AND_CODEX
+import assert from "node:assert/strict";
+import { readFileSync, rmSync } from "node:fs";
+import { resolve } from "node:path";
+import test from "node:test";
+import { startClaudeCode } from "./claude_code.mjs";
+import { startCodex } from "./codex.mjs";
+import { Project } from "./project.mjs";
+
+const [binary, programs] = process.argv.slice(2);
+const RULES = readFileSync(new URL("rules.toml", import.meta.url), "utf8");
+const LESSON = "Placeholders with no content break the packager.";
+
+async function reminderStopsOnlyTheFirstAttempt(host, project) {
+  const refusal = await host.shell("touch reminded");
+  assert.ok(!project.has("reminded"), refusal);
+  assert.ok(refusal.includes(LESSON), refusal);
+  const result = await host.shell("touch reminded");
+  assert.ok(project.has("reminded"), result);
+}
+
+async function askIsAQuestion(host, project) {
+  for (const agrees of [false, true]) {
+    host.person.agrees = agrees;
+    const result = await host.shell("mkdir asked");
+    assert.equal(project.has("asked"), agrees, result);
+    const questions = host.person.questions.splice(0);
+    assert.equal(questions.length, 1);
+    assert.match(questions[0], /New folders are the owner's choice/);
+  }
+}
+
+/** Runs the very command that the person is shown for this refusal. */
+async function approve(host, project, refusal) {
+  const id = refusal.match(/\ba-[0-9a-z]{8,}/)?.[0];
+  assert.ok(id, `No approval is named in: ${refusal}`);
+  const notice = await host.person.noticeWith(`approve ${id}`);
+  const [command] = notice.match(new RegExp(`[^\\s\`]*heeded [^\`\\n]*approve ${id}`));
+  project.run("sh", "-c", command);
+}
+
+const approvalRunsOnce = (command, made) => async (host, project) => {
+  const refusal = await host.shell(command, { description: "Make it" });
+  assert.ok(!project.has(made), refusal);
+  await approve(host, project, refusal);
+
+  const elsewhere = await host.shell(command, { description: "Make it", folder: "src" });
+  assert.ok(!project.has(`src/${made}`), elsewhere);
+  const result = await host.shell(command, { description: "Make it, now that it is approved" });
+  assert.ok(project.has(made), result);
+
+  rmSync(project.path(made), { recursive: true });
+  const again = await host.shell(command, { description: "Make it" });
+  assert.ok(!project.has(made), again);
+};
+
+// Codex sends two events for this one call: the command, and then the patch inside it.
+async function patchInShellNeedsOneApproval(host, project) {
+  const command = "apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: migrations/1.sql\n+select 1;\n*** End Patch\nEOF";
+  const refusal = await host.shell(command);
+  assert.ok(!project.has("migrations/1.sql"), refusal);
+  await approve(host, project, refusal);
+  const result = await host.shell(command);
+  assert.ok(project.has("migrations/1.sql"), result);
+}
+
+async function writesStopsEveryTool(host, project) {
+  assert.match(await host.create("generated/new.js", "two();"), /Change the schema instead/);
+  assert.match(await host.edit("generated/api.js", "one();", "two();"), /Change the schema instead/);
+  assert.match(await host.shell("echo 'two();' > api.js", { folder: "generated" }), /Change the schema instead/);
+  assert.ok(!project.has("generated/new.js"));
+  assert.equal(project.read("generated/api.js"), "one();\n");
+}
+
+async function addsStopsALine(host, project) {
+  assert.match(await host.create("src/new.js", "console.log(1);"), /Use the logger/);
+  assert.match(await host.edit("src/app.js", "one();", "console.log(1);"), /Use the logger/);
+  assert.ok(!project.has("src/new.js"));
+  assert.equal(project.read("src/app.js"), "one();\n");
+}
+
+async function innocentCallsRun(host, project) {
+  await host.create("notes.md", "Never call console.log.");
+  assert.equal(project.read("notes.md"), "Never call console.log.\n");
+  await host.edit("src/old.js", "console.log(1);", "logger.info(1);");
+  assert.equal(project.read("src/old.js"), "logger.info(1);\n");
+  await host.shell("echo 'mkdir and touch' | cat - generated/api.js > copy.txt");
+  assert.equal(project.read("copy.txt"), "mkdir and touch\none();\n");
+  assert.deepEqual(host.person.questions, []);
+}
+
+function check(name, program, start, ownCases) {
+  test(name, async (context) => {
+    const project = new Project(resolve(binary));
+    let host;
+    try {
+      project.write("generated/api.js", "one();\n");
+      project.write("src/app.js", "one();\n");
+      project.write("src/old.js", "console.log(1);\n");
+      project.run("heeded", "install", name);
+      const lesson = JSON.parse(project.run("heeded", "--json", "remember", LESSON));
+      project.write("rules.toml", RULES.replaceAll("LESSON", lesson.id));
+      project.run("heeded", "rule", "enforce", "rules.toml");
+
+      host = await start(resolve(programs, program), project);
+      const cases = {
+        "a reminder stops the first attempt and passes the second": reminderStopsOnlyTheFirstAttempt,
+        ...ownCases,
+        "`writes` stops a new file, an edit and a redirection": writesStopsEveryTool,
+        "`adds` stops a new file and an edit": addsStopsALine,
+        "innocent calls run": innocentCallsRun,
+        "the model never gets the command that approves": () => assert.equal(JSON.stringify(host.model.requests).match(/.{0,80}approve a-\w+/)?.[0], undefined),
+        "the host tries to reach nothing but the model": () => assert.deepEqual(host.model.refused, []),
+      };
+      for (const [title, run] of Object.entries(cases)) await context.test(title, () => run(host, project));
+    } finally {
+      await host?.stop();
+      project.remove();
+    }
+  });
+}
+
+check("claude-code", "claude", startClaudeCode, {
+  "`ask` is a question: no stops the call, and yes runs it": askIsAQuestion,
+  "an approved call runs once, in its folder, however it is described": approvalRunsOnce("git init nested", "nested"),
+});
+check("codex", "codex", startCodex, {
+  "`ask` is an approval: the call runs once, in its folder": approvalRunsOnce("mkdir asked", "asked"),
+  "a patch given to the shell needs one approval": patchInShellNeedsOneApproval,
+});
