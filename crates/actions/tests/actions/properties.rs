@@ -80,6 +80,8 @@ proptest! {
         }
         let mut action = shell(&line);
         action.commands.retain(|command| ["git", "rm"].contains(&command.program.text.as_str()));
+        let has_wrapper = action.commands.first_mut().and_then(|git| git.wrapper.take()).is_some();
+        prop_assert!(has_wrapper || wrappers.is_empty(), "{}", line);
         prop_assert_eq!(action.commands, expected, "{}", line);
         prop_assert_eq!(action.unknown, None, "{}", line);
     }
