@@ -7,6 +7,8 @@ use heeded_receipts::action::{Command, Role, Word};
 pub(super) struct CommandPattern {
     pub(super) text: String,
     program: String,
+    /// Every rule looks at the program of every command, so this is found out once.
+    has_wild_program: bool,
     parts: Vec<Part>,
 }
 
@@ -52,15 +54,20 @@ impl CommandPattern {
         Ok(Self {
             text: text.trim().to_owned(),
             program: program.strip_suffix(".exe").unwrap_or(program).to_owned(),
+            has_wild_program: program.contains('*'),
             parts: rest.iter().map(|word| Part::parse(word)).collect(),
         })
     }
 
     pub(super) fn fit(&self, command: &Command) -> Fit {
-        if !is_spelled(&command.program, &self.program) {
-            return Fit::No;
-        }
-        let words = &command.words;
+        let is_its_program = match self.has_wild_program {
+            true => is_spelled(&command.program, &self.program),
+            false => command.program.spellings().any(|spelling| spelling == self.program),
+        };
+        if is_its_program { self.fit_words(&command.words) } else { Fit::No }
+    }
+
+    fn fit_words(&self, words: &[Word]) -> Fit {
         let mut operands =
             words.iter().filter(|word| matches!(word.role, Role::Operand | Role::OperandOrValue));
         let mut is_first_operand = true;
@@ -100,7 +107,7 @@ impl CommandPattern {
     pub(super) fn subject(&self, command: &Command) -> String {
         let mut operands = command.words.iter().filter(|word| word.role != Role::Flag);
         let mut subject =
-            if self.program.contains('*') { &command.program.text } else { &self.program }.clone();
+            if self.has_wild_program { &command.program.text } else { &self.program }.clone();
         for part in &self.parts {
             if let Part::Plain(wanted) = part {
                 let matched =

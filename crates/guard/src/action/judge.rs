@@ -131,7 +131,7 @@ impl ActionRule {
                 matches.into_iter().find_map(|found| found.undecided).filter(|_| !is_certain);
             matches = find(self, case);
             if matches.is_empty() {
-                break;
+                return matches;
             }
             for found in &mut matches {
                 found.undecided = found.undecided.take().or_else(|| doubt.clone());
