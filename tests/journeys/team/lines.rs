@@ -111,6 +111,12 @@ fn a_bad_line_gets_an_error_and_the_next_line_its_answer() {
             r#"{"version":1,"request":{"call":{"tool":"terminal","arguments":{}}}}"#,
             "request_malformed",
         ),
+        (
+            r#"{"version":1,"request":{"admit":{"tool":"terminal","arguments":"{}","operaton":"1"}}}"#,
+            "request_malformed",
+        ),
+        (r#"[1,5,null,null,"tools"]"#, "request_malformed"),
+        (r#"{"version":"1","request":"tools"}"#, "version_mismatch"),
         (r#"{"version":2,"request":"tools"}"#, "version_mismatch"),
         (r#"{"request":"tools"}"#, "version_mismatch"),
     ];
@@ -136,6 +142,10 @@ fn a_client_that_goes_away_with_a_call_admitted_leaves_its_tool_held() {
         let admit = message(&json!({"admit": {"tool": "terminal", "arguments": EXACT}}));
         let mut client = api(&shop, server.as_ref());
         let call = exchange(&mut client, &admit)["reply"]["admitted"]["id"].take();
+        if is_remote {
+            let too_large = json!({"call": call, "effect": {"answered": "x".repeat(17 << 20)}});
+            assert_eq!(exchange(&mut client, &message(&json!({"settle": too_large})))["ok"], false);
+        }
         drop(client.process.stdin.take());
         assert!(client.process.wait().unwrap().success());
 

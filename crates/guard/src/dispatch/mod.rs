@@ -36,11 +36,17 @@ const SETTLING_MS: u64 = 2000;
 #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[must_use]
 pub struct Call {
+    /// The tool's name.
     tool: String,
+    /// The arguments, as JSON text.
     arguments: String,
+    /// A key for this operation. A repeat with the same key gets the receipt, and does not run again.
     operation: Option<String>,
+    /// The digest of the schema that the tool has now, which must be the pinned one.
     live_schema: Option<Sha256>,
+    /// Why the host's own guard refuses the call, if it does.
     veto: Option<String>,
+    /// The approval that it is meant to use. Naming one approves nothing.
     approval: Option<String>,
     /// What a call of a host's own tool would do, for the action rules.
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -7,6 +7,7 @@ use heeded_evidence::Name;
 use heeded_guard::Effect;
 use heeded_receipts::Json;
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 
 use super::{AgentHandle, Context, Reply, Request, Service};
 use crate::{Error, Result, Sha256};
@@ -60,29 +61,46 @@ pub(super) struct Answer {
 }
 
 /// What can be read of a message of any version.
-#[derive(Default, Deserialize)]
+#[derive(Deserialize)]
 struct Head {
-    version: Option<u32>,
+    version: Option<Box<RawValue>>,
     id: Option<Json>,
 }
 
 impl Message {
     /// Reads a message. Its id is given even if the rest cannot be read.
     pub(super) fn read(bytes: &[u8]) -> (Option<Json>, Result<Self>) {
-        let head = serde_json::from_slice::<Head>(bytes);
-        let is_other_version = head.as_ref().is_ok_and(|head| head.version != Some(VERSION));
-        let message = match serde_json::from_slice(bytes) {
-            _ if is_other_version => Err(Error::new(
-                "version_mismatch",
-                format!(
-                    "the message does not say \"version\": {VERSION}, which is what this release speaks"
-                ),
-                "run the same release of heeded on both sides",
-            )),
-            Ok(message) => Ok(message),
-            Err(cause) => Err(malformed(&cause)),
+        // Serde would also take a list for a struct's fields.
+        if !bytes.trim_ascii_start().starts_with(b"{") {
+            return (None, Err(malformed("it is not a JSON object")));
+        }
+        let Head { version, id } = match serde_json::from_slice(bytes) {
+            Ok(head) => head,
+            Err(cause) => return (None, Err(malformed(&without_values(&cause)))),
         };
-        (head.unwrap_or_default().id, message)
+        if version.is_some_and(|version| version.get() == VERSION.to_string()) {
+            return (id, Self::read_strictly(bytes));
+        }
+        let message = format!(
+            "the message does not say \"version\": {VERSION}, which is what this release speaks"
+        );
+        let hint = "run the same release of heeded on both sides";
+        (id, Err(Error::new("version_mismatch", message, hint)))
+    }
+
+    /// An unknown key is refused at any depth, since a misspelt `operation` would let a write run twice.
+    fn read_strictly(bytes: &[u8]) -> Result<Self> {
+        let mut unknown = None;
+        let mut json = serde_json::Deserializer::from_slice(bytes);
+        let message = serde_ignored::deserialize(&mut json, |path| {
+            if let serde_ignored::Path::Map { key, .. } = path {
+                unknown.get_or_insert(key);
+            }
+        });
+        match unknown {
+            Some(key) => Err(malformed(&format!("unknown field `{key:.64}`"))),
+            None => message.map_err(|cause| malformed(&without_values(&cause))),
+        }
     }
 
     pub(super) fn context(&self, standing: &Context) -> Context {
@@ -156,10 +174,15 @@ impl<S: Service> AgentHandle<S> {
                 _ => Message::read(line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line)),
             };
             let answered = message.and_then(|message| {
-                if let Request::Settle { call, .. } = &message.request {
-                    running.remove(call);
+                let settled = match &message.request {
+                    Request::Settle { call, .. } => Some(call.clone()),
+                    _ => None,
+                };
+                let reply = self.ask_in(&message.context(self.context()), message.request)?;
+                if let Some(call) = settled {
+                    running.remove(&call);
                 }
-                self.ask_in(&message.context(self.context()), message.request)
+                Ok(reply)
             });
             if let Ok(Reply::Admitted(permit)) = &answered {
                 running.extend(permit.id().map(String::from));
@@ -184,12 +207,15 @@ pub fn answer_schema() -> schemars::Schema {
 }
 
 /// Serde's whole message may quote a value, and callers log errors.
-fn malformed(cause: &serde_json::Error) -> Error {
+fn without_values(cause: &serde_json::Error) -> String {
     let said = cause.to_string();
-    let fault = match said.rsplit_once(", expected ") {
+    match said.rsplit_once(", expected ") {
         Some((_, expected)) if !said.starts_with("unknown field") => format!("expected {expected}"),
         _ => said,
-    };
+    }
+}
+
+fn malformed(fault: &str) -> Error {
     Error::new(
         "request_malformed",
         format!("the message cannot be read: {fault}"),
