@@ -46,7 +46,7 @@ impl Client {
         let uri = uri.ok_or_else(|| {
             Error::new(
                 "url_invalid",
-                "the server's URL cannot be used",
+                "the server's URL, from HEEDED_URL or --url, cannot be used",
                 "write it as https://HOST or http://HOST:PORT",
             )
         })?;

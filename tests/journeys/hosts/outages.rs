@@ -10,8 +10,8 @@ use crate::sandbox::{BINARY, Sandbox, text_of, with_stdin};
 enum Fault {
     None,
     /// An environment variable with this value. The refusal must name the variable.
-    Malformed(&'static str, &'static str),
-    /// An environment variable that is well formed, and wrong.
+    Named(&'static str, &'static str),
+    /// One that is wrong in a way that only the store can find.
     Wrong(&'static str, &'static str),
     Damage(fn(&Guarded)),
     /// Another process holds the store's write lock.
@@ -19,10 +19,10 @@ enum Fault {
 }
 
 const FAULTS: &[(&str, Fault)] = &[
-    ("the store's URL", Fault::Malformed("HEEDED_STORE", "typo")),
-    ("the environment's name", Fault::Malformed("HEEDED_ENVIRONMENT", "my laptop")),
-    ("the run's name", Fault::Malformed("HEEDED_RUN", "\u{1}")),
-    ("a run that was never declared", Fault::Wrong("HEEDED_RUN", "nobody-declared-this")),
+    ("the store's URL", Fault::Named("HEEDED_STORE", "typo")),
+    ("the environment's name", Fault::Named("HEEDED_ENVIRONMENT", "my laptop")),
+    ("the run's name", Fault::Named("HEEDED_RUN", "\u{1}")),
+    ("a run that was never declared", Fault::Named("HEEDED_RUN", "nobody-declared-this")),
     ("a key that is no key", Fault::Wrong("HEEDED_KEY", "typo")),
     (
         "another store's key",
@@ -35,7 +35,7 @@ const FAULTS: &[(&str, Fault)] = &[
         "a database that is not there",
         Fault::Wrong("HEEDED_STORE", "postgres://a@%2Fno-such-folder/b"),
     ),
-    ("the server's URL", Fault::Wrong("HEEDED_URL", "typo")),
+    ("the server's URL", Fault::Named("HEEDED_URL", "typo")),
     ("no key", Fault::Damage(|host| host.remove("key"))),
     ("a damaged key", Fault::Damage(|host| host.overwrite("key"))),
     ("no store", Fault::Damage(|host| host.remove("ledger.db"))),
@@ -100,7 +100,7 @@ impl Guarded {
         let mut _lock = None;
         match fault {
             Fault::None => {}
-            Fault::Malformed(name, value) | Fault::Wrong(name, value) => {
+            Fault::Named(name, value) | Fault::Wrong(name, value) => {
                 hook.env(name, value);
             }
             Fault::Damage(damage) => damage(self),
@@ -140,7 +140,7 @@ fn every_fault_denies(host: &'static str) {
     for (what, fault) in FAULTS {
         let refusal = Guarded::new(host).refusal(fault);
         let refusal = refusal.unwrap_or_else(|| panic!("{host} let the call through with {what}"));
-        if let Fault::Malformed(variable, _) = fault {
+        if let Fault::Named(variable, _) = fault {
             assert!(refusal.contains(variable), "{refusal}");
         }
     }

@@ -1,6 +1,6 @@
 //! Which run, or which session outside a run, a caller's recalls and calls join.
 
-use heeded_evidence::{Declaration, EvidenceError, Name, RunKey};
+use heeded_evidence::{Declaration, Name, RunKey};
 
 use super::Heeded;
 use crate::store::OpenProject;
@@ -43,7 +43,12 @@ impl Joins {
             let own = runs
                 .declaration(key)?
                 .filter(|declared| agent.is_none_or(|agent| agent == declared.agent));
-            let own = own.ok_or_else(|| EvidenceError::NotFound(format!("run {named}")))?;
+            let own = own.ok_or_else(|| {
+                let message = format!(
+                    "there is no run {named} in this project, which HEEDED_RUN or the request names"
+                );
+                crate::Error::new("not_found", message, "declare that run first, or name none")
+            })?;
             return Ok(Some(Joined { key, declaration: Some(own) }));
         }
         let Some(agent) = agent else { return Ok(None) };
