@@ -124,6 +124,22 @@ impl Installer<'_> {
         Ok(findings)
     }
 
+    /// Where the rules in force do not hold in an installed host, each with what to do.
+    pub fn cautions(&self, has_action_rules: bool) -> Vec<String> {
+        let caution = |host: Host| {
+            if let Some(Problem { found, advice }) = host.adapter().ineffective_rules(self) {
+                return Some(format!("In {host}: {found} To mend that, {advice}."));
+            }
+            // Hooks that run an earlier release cannot read an action rule.
+            let plan = || self.plan(host, Some(&Options::default()));
+            (has_action_rules && plan().is_ok_and(|(changes, _)| !changes.is_empty())).then(|| {
+                format!("The hooks of {host} are out of date, and may miss calls. Run `heeded install {host}`.")
+            })
+        };
+        let is_installed = |host: &Host| self.token_file(host.as_str()).exists();
+        Host::ALL.into_iter().filter(is_installed).filter_map(caution).collect()
+    }
+
     fn examine_host(&self, host: Host, is_locked: bool) -> Finding {
         let (name, install) = (host.as_str(), format!("run `heeded install {host}`"));
         if !self.token_file(name).exists() {

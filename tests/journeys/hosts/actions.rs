@@ -246,6 +246,41 @@ fn files_are_found_behind_a_pattern_and_indenting_adds_nothing() {
     assert_eq!(host.on_write("old.js", "if (a) {\n  debugger;\n}\n"), "run");
 }
 
+#[cfg(unix)]
+#[test]
+fn a_link_is_written_and_read_through_but_deleted_alone() {
+    let host = Installed::new("claude-code");
+    host.enforce(
+        "[[rule]]\nid = 'w'\nwrites = 'AGENTS.md'\ndeny = true\n\
+         [[rule]]\nid = 'r'\nreads = 'AGENTS.md'\ndeny = true",
+    );
+    host.sandbox.write("AGENTS.md", "");
+    std::os::unix::fs::symlink("AGENTS.md", host.sandbox.path("CLAUDE.md")).unwrap();
+    let lines = ["echo a >> CLAUDE.md", "cat CLAUDE.md", "rm CLAUDE.md"];
+    assert_eq!(lines.map(|line| host.on_line(line)), ["deny", "deny", "run"]);
+}
+
+#[test]
+fn action_rules_come_with_a_warning_while_the_hooks_are_out_of_date() {
+    let host = Installed::with_the_manuals_rules("claude-code");
+    let is_warned = || host.sandbox.json(&["rule", "list"]).to_string().contains("out of date");
+    assert!(!is_warned());
+    let settings = ".claude/settings.local.json";
+    let installed = fs::read_to_string(host.sandbox.path(settings)).unwrap();
+    host.sandbox.write(settings, installed.replace("|Monitor", ""));
+    assert!(is_warned());
+    assert_eq!(host.on_write(settings, &installed.replace("PreToolUse", "Off")), "deny");
+}
+
+#[test]
+fn a_rule_that_a_bypassed_tool_escapes_comes_with_a_warning() {
+    let host = Installed::new("codex");
+    host.sandbox.json(&["install", "hermes", "--bypass", "write_file"]);
+    host.sandbox.write("env.toml", "[[rule]]\nid = 'env'\nwrites = '.env'\ndeny = true");
+    let cautions = host.sandbox.json(&["rule", "enforce", "env.toml"])["cautions"].to_string();
+    assert!(cautions.contains("hermes") && cautions.contains("write_file"), "{cautions}");
+}
+
 #[test]
 fn a_rule_that_stops_its_own_advice_gets_a_warning() {
     let host = Installed::new("codex");

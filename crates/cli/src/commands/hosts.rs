@@ -62,7 +62,7 @@ fn host(name: &str) -> heeded::Result<Token> {
     Ok(Host::from_typed_name(&name).map_or(name.as_str(), |host| host.as_str()).parse()?)
 }
 
-fn installer<'a>(owner: &'a Heeded, global: &Global) -> heeded::Result<Installer<'a>> {
+pub(super) fn installer<'a>(owner: &'a Heeded, global: &Global) -> heeded::Result<Installer<'a>> {
     let binary = std::env::current_exe()
         .map_err(|it| Error::new("binary_unknown", it.to_string(), "run heeded by its path"))?;
     let folder = owner

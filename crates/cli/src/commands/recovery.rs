@@ -95,7 +95,7 @@ fn decisions(it: &Reconciled, heeded: &str) -> Vec<String> {
         (
             "policy",
             names(&it.quarantined),
-            "quarantined, so covered writes are denied",
+            "quarantined, so covered writes are denied; action rules go on as they were",
             "rule mandate ID   # or suspend, or revoke",
         ),
         ("tools", safe(&it.held.join(", ")).into_owned(), "held", "holds"),

@@ -89,11 +89,11 @@ pub(crate) fn run(command: Command, global: &Global, screen: &mut Screen) -> Don
         Command::Enforce { file } => {
             let rules = load(&file)?;
             let service = global.owner()?;
-            list(&service, service.enforce_any(&rules, &Host::all_tools())?, screen)
+            list(&service, service.enforce_any(&rules, &Host::all_tools())?, global, screen)
         }
         Command::Shared(measure::Command::List) => {
             let service = global.owner()?;
-            list(&service, service.measures(MeasureKind::Rule)?, screen)
+            list(&service, service.measures(MeasureKind::Rule)?, global, screen)
         }
         Command::Shared(command) => measure::run(MeasureKind::Rule, command, global, screen),
     }
@@ -174,11 +174,13 @@ fn notices(cautions: &[String]) -> impl Iterator<Item = String> {
     cautions.iter().map(|caution| format!("\n{}", Paint(NOTICE, safe(caution))))
 }
 
-fn list(service: &Heeded, measures: Measures, screen: &mut Screen) -> Done {
+fn list(service: &Heeded, measures: Measures, global: &Global, screen: &mut Screen) -> Done {
     let active = measures.rules.iter().filter(|view| view.measure.state == State::Active);
     let active: Vec<_> =
         active.filter_map(|view| AnyRule::from_stored(&view.measure.body).ok()).collect();
-    let cautions = [cautions_for(&active), service.rule_cautions()?].concat();
+    let has_action_rules = active.iter().any(|rule| matches!(rule, AnyRule::Action(_)));
+    let of_hosts = super::hosts::installer(service, global)?.cautions(has_action_rules);
+    let cautions = [cautions_for(&active), service.rule_cautions()?, of_hosts].concat();
     screen.show(&Listing { measures, built_in: BUILT_IN, cautions }, |listing| {
         let mut lines = measure::list(&listing.measures);
         lines.push(heading("Built in, for a host's own tools"));

@@ -116,8 +116,8 @@ fn may_decide_for_the_owner(action: &Action) -> bool {
 
 /// Other changes to the same settings, such as a new permission, are the agent's to make.
 fn may_take_out_hooks(write: &Write) -> bool {
-    let ours =
-        |line: &String| line.matches("--token-file").count() + line.matches("heeded-guard").count();
+    let marks = ["--token-file", "heeded-guard", "\"PreToolUse\""];
+    let ours = |line: &String| marks.iter().map(|mark| line.matches(mark).count()).sum::<usize>();
     let count = |lines: &[String]| lines.iter().map(ours).sum::<usize>();
     let switches_off = |line: &String| line.contains("disableAllHooks") && line.contains("true");
     write.added.iter().any(switches_off)

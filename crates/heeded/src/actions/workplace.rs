@@ -64,7 +64,7 @@ impl Workplace {
         }
         let mut placing = Placing::new(self, folder, !action.writes.is_empty());
         for file in mem::take(&mut action.reads) {
-            action.reads.extend(placing.find(file).into_iter().map(|(file, _)| file));
+            action.reads.extend(placing.find(file, true).into_iter().map(|(file, _)| file));
         }
         let names_the_home = action
             .line
@@ -74,7 +74,9 @@ impl Workplace {
             if write.file.is_partial && names_the_home {
                 write.reaches = Some(OwnFiles::Home);
             }
-            for (file, path) in placing.find(write.file.clone()) {
+            // `rm` takes a link, and not what it leads to.
+            let follows_links = write.change != Change::Delete;
+            for (file, path) in placing.find(write.file.clone(), follows_links) {
                 let mut placed = write.clone();
                 placed.file = file;
                 if let Some(path) = path {
@@ -117,7 +119,8 @@ impl Placing {
     }
 
     /// The file, or those that its wildcard stands for, each with its real path if that is known.
-    fn find(&mut self, file: File) -> Vec<(File, Option<PathBuf>)> {
+    /// A link that is followed gives both its own name and its target.
+    fn find(&mut self, file: File, follows_links: bool) -> Vec<(File, Option<PathBuf>)> {
         if file.is_partial || file.place != Place::AsWritten {
             return vec![(file, None)];
         }
@@ -125,7 +128,10 @@ impl Placing {
             (Ok(inside), Some(home)) => home.join(inside),
             _ => self.folder.join(&file.path),
         };
-        let paths = self.expand(without_dots(&absolute));
+        let mut paths = self.expand(without_dots(&absolute));
+        let links = paths.iter().filter(|path| follows_links && path.is_symlink());
+        let targets: Vec<_> = links.map(|link| real_path(link)).collect();
+        paths.extend(targets);
         paths.into_iter().map(|path| self.locate(&file, &path)).collect()
     }
 
@@ -151,7 +157,7 @@ impl Placing {
     }
 
     fn locate(&mut self, written: &File, path: &Path) -> (File, Option<PathBuf>) {
-        // The last name is kept, since `rm` takes a link and not what it leads to.
+        // The last name is kept, since a rule may be about the link itself.
         let real = match (path.parent(), path.file_name()) {
             (Some(folder), Some(name)) => real_path(folder).join(name),
             _ => path.to_owned(),
