@@ -27,6 +27,7 @@ pub(crate) fn run() -> Result<()> {
     let mut broken = Vec::new();
     for entry in fs::read_dir(&released)? {
         let name = entry?.file_name();
+        println!("{}", name.display());
         // Under "minor", a break fails whatever the crates' version numbers say.
         let mut check = cargo::command("semver-checks --release-type minor");
         check.arg("--baseline-rustdoc").arg(released.join(&name));
