@@ -102,7 +102,7 @@ impl Heeded {
     }
 
     /// Acts on a rule or a profile, on condition that it is the one whose digest starts with
-    /// `shown`: a measure's [`body_sha256`](MeasureView::body_sha256), or a candidate's `sha256`.
+    /// `shown`: a measure's [`body_sha256`](super::MeasureView::body_sha256), or a candidate's `sha256`.
     pub fn change_measure(
         &self,
         kind: MeasureKind,
