@@ -2,10 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use heeded::actions::{BUILT_IN, BuiltIn, Checked, Workplace, check_examples};
+use heeded::actions::{BUILT_IN, BuiltIn, Checked, Workplace, check_examples, shell};
 use heeded::guard::{AnyRule, RuleSet, load_any_rules};
 use heeded::learned::{MeasureKind, Measures, State};
-use heeded::{Error, Heeded, Project};
+use heeded::{Heeded, Project};
+use heeded_guard::ActionRule;
 use heeded_guard::cli::{Recorded, read_calls, replay};
 use heeded_hosts::Host;
 use serde::Serialize;
@@ -132,17 +133,8 @@ fn test(rules: &[AnyRule], as_json: bool, screen: &mut Screen) -> Done {
     };
     match tested.checked.require_passed() {
         Ok(()) => screen.show(&tested, lines),
-        Err(error) if as_json => {
-            #[derive(Serialize)]
-            struct Failed<'a> {
-                #[serde(flatten)]
-                error: Error,
-                #[serde(flatten)]
-                tested: &'a Tested,
-            }
-            screen.json(&Failed { error, tested: &tested })?;
-            screen.flush().and(Err(Stop::Reported(1)))
-        }
+        Err(error) if as_json => screen.show_and_fail(&tested, lines, error),
+        // The lines already name each failure.
         Err(_) => {
             screen.show(&tested, lines)?;
             screen.flush().and(Err(Stop::Reported(1)))
@@ -153,21 +145,23 @@ fn test(rules: &[AnyRule], as_json: bool, screen: &mut Screen) -> Done {
 /// What rules do otherwise than their author thinks.
 fn cautions_for(rules: &[AnyRule]) -> Vec<String> {
     let tools = Host::all_tools();
-    let of_rule = |rule: &AnyRule| {
-        match rule {
+    let of_rule = |rule: &AnyRule| match rule {
         AnyRule::Tool(rule) => rule.cautions_for(&tools),
-        AnyRule::Action(rule) => rule
-            .instead()
-            .iter()
-            .filter(|command| rule.applies_to(&heeded::actions::shell(command)))
-            .map(|command| {
-                format!("The rule {} also stops `{command}`, which it points to. Add that to its `unless`.", rule.id())
-            })
-            .collect(),
+        AnyRule::Action(rule) => advice_that_it_stops(rule),
         _ => Vec::new(),
-    }
     };
     rules.iter().flat_map(of_rule).collect()
+}
+
+fn advice_that_it_stops(rule: &ActionRule) -> Vec<String> {
+    let id = rule.id();
+    let stopped = rule.instead().iter().filter(|command| rule.applies_to(&shell(command)));
+    let caution = |command| {
+        format!(
+            "The rule {id} also stops `{command}`, which it points to. Add that to its `unless`."
+        )
+    };
+    stopped.map(caution).collect()
 }
 
 fn notices(cautions: &[String]) -> impl Iterator<Item = String> {
