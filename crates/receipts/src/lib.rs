@@ -17,6 +17,7 @@ mod error_kind;
 mod failure;
 mod json;
 pub mod ledger;
+pub mod log;
 mod names;
 #[cfg(feature = "schemas")]
 mod schemas;

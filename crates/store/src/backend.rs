@@ -6,6 +6,7 @@ use heeded_receipts::ledger::{Head, Key, Kind, LedgerError, Record};
 use secrecy::{ExposeSecret, SecretBox};
 
 use crate::ledger::{Name, Wanted};
+use crate::log::LogBackend;
 use crate::plan::Plan;
 use crate::restore::{Rebuild, Restore};
 use crate::sqlite::FileStore;
@@ -43,6 +44,10 @@ pub(crate) trait Backend: Send + Sync {
 
     /// Writes the store, as it is at one instant, into an empty file under this key.
     fn copy_to(&self, empty_file: &Path, key: &StoreKey) -> Result<(), StoreError>;
+
+    fn log(&self) -> Option<&dyn LogBackend> {
+        None
+    }
 
     /// What is noted of the last restore, on a backend where one can be cut short.
     fn witness(&self) -> Option<Witness> {

@@ -1,8 +1,9 @@
 //! Private files that appear whole or not at all.
 
-use std::fs::{self, File};
+use std::fs::{self, File, TryLockError};
 use std::io::{self, Read as _, Write as _};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use tempfile::TempPath;
 
@@ -110,6 +111,23 @@ pub(crate) fn with_suffix(file: &Path, suffix: &str) -> PathBuf {
     let mut name = file.as_os_str().to_owned();
     name.push(suffix);
     name.into()
+}
+
+/// Takes a file's lock. Gives false if another still has it when patience runs out.
+pub(crate) fn wait_for_lock(
+    file: &File,
+    take: fn(&File) -> Result<(), TryLockError>,
+    patience: Duration,
+) -> io::Result<bool> {
+    let began = Instant::now();
+    loop {
+        match take(file) {
+            Ok(()) => return Ok(true),
+            Err(TryLockError::Error(error)) => return Err(error),
+            Err(_) if began.elapsed() >= patience => return Ok(false),
+            Err(_) => std::thread::sleep(Duration::from_millis(2)),
+        }
+    }
 }
 
 /// Makes a rename durable.

@@ -3,7 +3,7 @@
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Write as _};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use heeded_receipts::ledger::LedgerError;
 use secrecy::{ExposeSecret, SecretString};
@@ -95,6 +95,10 @@ impl Home {
 
     pub(crate) fn ledger_file(&self) -> PathBuf {
         self.folder.join("ledger.db")
+    }
+
+    pub(crate) fn log_file(&self) -> PathBuf {
+        self.folder.join("sessions.db")
     }
 
     /// The local folders of every database that it has used.
@@ -195,17 +199,13 @@ impl Home {
         take: fn(&File) -> Result<(), TryLockError>,
         patience: Duration,
     ) -> Result<File, StoreError> {
-        let (path, began) = (self.folder.join(name), Instant::now());
+        let path = self.folder.join(name);
         let file = File::open(&path)
             .or_else(|_| files::private().create(true).open(&path))
             .map_err(StoreError::file(&path))?;
-        loop {
-            match take(&file) {
-                Ok(()) => return Ok(file),
-                Err(TryLockError::Error(error)) => return Err(StoreError::file(&path)(error)),
-                Err(_) if began.elapsed() >= patience => return Err(LedgerError::Busy.into()),
-                Err(_) => std::thread::sleep(Duration::from_millis(2)),
-            }
+        match files::wait_for_lock(&file, take, patience).map_err(StoreError::file(&path))? {
+            true => Ok(file),
+            false => Err(LedgerError::Busy.into()),
         }
     }
 

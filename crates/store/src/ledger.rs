@@ -31,6 +31,10 @@ impl StoreLedger {
         Self { store, digest_key: SecretBox::new(Box::new(digest_key)), name }
     }
 
+    pub(crate) fn name(&self) -> Name {
+        self.name
+    }
+
     pub(crate) fn store(&self) -> &Store {
         &self.store
     }

@@ -1,7 +1,8 @@
 //! Heeded's ledger on one encrypted SQLCipher file, or on PostgreSQL.
 //!
 //! A [`Store`] holds one hash-chained ledger per project and is safe for many processes. It keeps
-//! opaque bodies and never knows what a record means.
+//! opaque bodies and never knows what a record means. Beside each ledger is a [`StoreLog`], for
+//! what is plentiful and short-lived.
 //!
 //! ```
 //! use heeded_receipts::ledger::{Batch, Kind, Ledger, Version};
@@ -28,6 +29,7 @@ mod files;
 mod home;
 mod key;
 mod ledger;
+mod log;
 mod pg;
 mod plan;
 mod restore;
@@ -44,6 +46,7 @@ pub use files::Draft;
 pub use home::Home;
 pub use key::{Rotated, StoreKey};
 pub use ledger::StoreLedger;
+pub use log::StoreLog;
 pub use restore::Restored;
 pub use rusqlite::Connection;
 pub use store::{Lock, Store};

@@ -10,7 +10,7 @@ use secrecy::ExposeSecret;
 use crate::backend::Backend;
 use crate::error::OrLedgerError;
 use crate::sqlite::{FileStore, connection};
-use crate::{Draft, Home, StoreError, StoreKey, StoreLedger, files};
+use crate::{Draft, Home, StoreError, StoreKey, StoreLedger, StoreLog, files};
 
 /// The ledgers of every project in one home. Clones share their connections.
 #[derive(Clone)]
@@ -53,6 +53,11 @@ impl Store {
         let mut hasher = blake3::Hasher::new_keyed(self.digest_key());
         let ledger_key = hasher.update(b"project\0").update(project.as_bytes()).finalize();
         StoreLedger::new(self.clone(), ledger_key.into())
+    }
+
+    /// A project's log. Nothing is opened until it is first used.
+    pub fn log(&self, project: &str) -> StoreLog {
+        StoreLog::new(self.clone(), self.ledger(project).name())
     }
 
     /// The ledger that is reserved for the owner. No project's name leads to it.

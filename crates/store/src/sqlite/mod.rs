@@ -3,6 +3,7 @@
 pub(crate) mod commit;
 pub(crate) mod connection;
 mod location;
+mod log;
 pub(crate) mod read;
 mod restore;
 pub(crate) mod schema;
@@ -20,11 +21,13 @@ use secrecy::SecretBox;
 use crate::backend::{Backend, Keys};
 use crate::error::OrLedgerError;
 use crate::ledger::{Name, Wanted};
+use crate::log::LogBackend;
 use crate::plan::Plan;
 use crate::restore::Restore;
 use crate::witness::{Stage, Witness};
 use crate::{Anchor, Home, Restored, Store, StoreError, StoreKey};
 pub(crate) use location::InFolder;
+use log::SqliteLog;
 
 /// A backup is only ever locked by an erasure.
 const BACKUP_PATIENCE: Duration = Duration::from_secs(30);
@@ -40,6 +43,7 @@ pub(crate) struct FileStore {
 
 struct Open {
     db: Mutex<Connection>,
+    log: SqliteLog,
     keys: Keys,
     /// `None` for a store in memory, a backup or a working copy.
     home: Option<Home>,
@@ -83,7 +87,8 @@ impl FileStore {
             .query_row("SELECT epoch, digest_key FROM store", [], |row| row.try_into())
             .or_ledger_error()?;
         let keys = Keys { store: key, digest: SecretBox::new(Box::new(digest_key)) };
-        let open = Open { db: db.into(), keys, home, own_witness: Mutex::default(), _in_use };
+        let log = SqliteLog::new(home.as_ref(), &keys);
+        let open = Open { db: db.into(), log, keys, home, own_witness: Mutex::default(), _in_use };
         Ok(Self { open: open.into(), epoch: Key(epoch), witness_at_opening: None })
     }
 
@@ -117,6 +122,10 @@ impl Backend for FileStore {
 
     fn home(&self) -> Option<&Home> {
         self.open.home.as_ref()
+    }
+
+    fn log(&self) -> Option<&dyn LogBackend> {
+        Some(&self.open.log)
     }
 
     fn head(&self, ledger: &Name) -> Result<Head, LedgerError> {

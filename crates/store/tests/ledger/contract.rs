@@ -13,17 +13,6 @@ use proptest::test_runner::{RngSeed, TestRunner};
 use crate::place::Place;
 use crate::{NOTE, bodies, notes, put, version};
 
-macro_rules! on_every_backend {
-    ($($case:ident),* $(,)?) => {
-        mod file {
-            $(#[test] fn $case() { super::$case(super::Place::file) })*
-        }
-        mod postgres {
-            $(#[test] #[ignore = "needs PostgreSQL"] fn $case() { super::$case(super::Place::postgres) })*
-        }
-    };
-}
-
 on_every_backend![
     scans_follow_the_latest_revision,
     projects_share_neither_records_nor_keys,

@@ -1,8 +1,20 @@
 //! The store's tests. Those that need PostgreSQL are ignored, and `cargo xtask postgres` runs them.
 #![cfg(test)]
 
+macro_rules! on_every_backend {
+    ($($case:ident),* $(,)?) => {
+        mod file {
+            $(#[test] fn $case() { super::$case(super::Place::file) })*
+        }
+        mod postgres {
+            $(#[test] #[ignore = "needs PostgreSQL"] fn $case() { super::$case(super::Place::postgres) })*
+        }
+    };
+}
+
 mod contract;
 mod file;
+mod log;
 mod place;
 mod postgres;
 mod severing;
