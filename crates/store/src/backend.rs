@@ -6,7 +6,7 @@ use heeded_receipts::ledger::{Head, Key, Kind, LedgerError, Record};
 use secrecy::{ExposeSecret, SecretBox};
 
 use crate::ledger::{Name, Wanted};
-use crate::log::LogBackend;
+use crate::log::{LogBackend, WholeLog};
 use crate::plan::Plan;
 use crate::restore::{Rebuild, Restore};
 use crate::sqlite::FileStore;
@@ -31,6 +31,7 @@ impl Keys {
 pub(crate) trait Backend: Send + Sync {
     fn keys(&self) -> &Keys;
     fn home(&self) -> Option<&Home>;
+    fn log(&self) -> &dyn LogBackend;
     fn head(&self, ledger: &Name) -> Result<Head, LedgerError>;
     fn records(&self, name: &Name, kind: Kind, wanted: Wanted) -> Result<Vec<Record>, LedgerError>;
     fn commit(&self, plan: Plan<'_>) -> Result<(), LedgerError>;
@@ -44,10 +45,6 @@ pub(crate) trait Backend: Send + Sync {
 
     /// Writes the store, as it is at one instant, into an empty file under this key.
     fn copy_to(&self, empty_file: &Path, key: &StoreKey) -> Result<(), StoreError>;
-
-    fn log(&self) -> Option<&dyn LogBackend> {
-        None
-    }
 
     /// What is noted of the last restore, on a backend where one can be cut short.
     fn witness(&self) -> Option<Witness> {
@@ -76,6 +73,6 @@ pub(crate) trait Location {
     /// Has another home [`receive`](Self::receive) the store, while nobody commits to it.
     fn hand_over(&self, home: &Home, to: &Home, original: Original) -> Result<Copied, StoreError>;
 
-    /// Takes in a store, and gives its number of revisions.
-    fn receive(&self, home: &Home, from: &FileStore) -> Result<u64, StoreError>;
+    /// Takes in a store and its log, and gives its number of revisions.
+    fn receive(&self, home: &Home, from: &FileStore, log: WholeLog<'_>) -> Result<u64, StoreError>;
 }

@@ -83,7 +83,8 @@ impl Clone for StoreKey {
 }
 
 impl Home {
-    /// Encrypts the store anew, under this key or a random one. No other [`Store`](crate::Store) may be open on a file.
+    /// Encrypts the store and its log anew, under this key or a random one. No other
+    /// [`Store`](crate::Store) may be open on a file.
     ///
     /// The new key is on disk before the one rename or commit that changes the store, so whenever
     /// this is cut short, either the old key or the new one opens the whole store.

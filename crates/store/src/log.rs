@@ -24,6 +24,16 @@ pub(crate) struct StreamId {
     pub(crate) key: Key,
 }
 
+/// A stream on its way to another file, database or key.
+pub(crate) struct WholeStream {
+    pub(crate) id: StreamId,
+    pub(crate) label: Vec<u8>,
+    pub(crate) entries: Vec<Entry>,
+}
+
+/// The streams of every project, in the order in which they began. Each is read when it is reached.
+pub(crate) type WholeLog<'a> = Box<dyn Iterator<Item = Result<WholeStream, LedgerError>> + 'a>;
+
 /// The logs of every project. [`Log`] documents the methods.
 pub(crate) trait LogBackend {
     fn append(
@@ -36,9 +46,10 @@ pub(crate) trait LogBackend {
     fn amend(&self, stream: StreamId, name: Key, sequel: &[u8]) -> Result<bool, LedgerError>;
     fn entries(&self, stream: StreamId, which: Which) -> Result<Vec<Entry>, LedgerError>;
     fn remove(&self, stream: StreamId) -> Result<bool, LedgerError>;
+    fn streams(&self, project: Name) -> Result<Vec<Stream>, LedgerError>;
 
     /// At most `most` streams whose last entry is before a microsecond, the oldest first.
-    fn oldest(&self, project: Name, before: i64, most: i64) -> Result<Vec<Stream>, LedgerError>;
+    fn idle(&self, project: Name, before: i64, most: i64) -> Result<Vec<Stream>, LedgerError>;
 }
 
 impl StoreLog {
@@ -46,9 +57,8 @@ impl StoreLog {
         Self { store, project }
     }
 
-    fn backend(&self) -> Result<&dyn LogBackend, LedgerError> {
-        let absent = || LedgerError::Unavailable("PostgreSQL keeps no log yet".into());
-        self.store.backend.log().ok_or_else(absent)
+    fn backend(&self) -> &dyn LogBackend {
+        self.store.backend.log()
     }
 
     fn id(&self, key: Key) -> StreamId {
@@ -64,30 +74,28 @@ impl Log for StoreLog {
         entry: &Entry,
         durability: Durability,
     ) -> Result<Appended, LedgerError> {
-        self.backend()?.append(self.id(stream), label, entry, durability)
+        self.backend().append(self.id(stream), label, entry, durability)
     }
 
     fn amend(&self, stream: Key, name: Key, sequel: &[u8]) -> Result<bool, LedgerError> {
-        self.backend()?.amend(self.id(stream), name, sequel)
+        self.backend().amend(self.id(stream), name, sequel)
     }
 
     fn entries(&self, stream: Key, which: Which) -> Result<Vec<Entry>, LedgerError> {
-        self.backend()?.entries(self.id(stream), which)
+        self.backend().entries(self.id(stream), which)
     }
 
     fn streams(&self) -> Result<Vec<Stream>, LedgerError> {
-        let mut streams = self.backend()?.oldest(self.project, i64::MAX, i64::MAX)?;
-        streams.reverse();
-        Ok(streams)
+        self.backend().streams(self.project)
     }
 
     fn idle_since(&self, time: Timestamp, most: usize) -> Result<Vec<Stream>, LedgerError> {
         let most = most.try_into().unwrap_or(i64::MAX);
-        self.backend()?.oldest(self.project, time.as_microsecond(), most)
+        self.backend().idle(self.project, time.as_microsecond(), most)
     }
 
     fn remove(&self, stream: Key) -> Result<bool, LedgerError> {
-        self.backend()?.remove(self.id(stream))
+        self.backend().remove(self.id(stream))
     }
 }
 

@@ -116,7 +116,9 @@ impl Store {
     /// Removes the copy of the store that a killed restore or rotation left. Lock the copies first.
     pub fn remove_leftovers(&self) -> Result<(), StoreError> {
         self.home().map_or(Ok(()), |home| {
-            Draft::remove_leftover(&home.ledger_file()).and_then(|()| home.remove_scratch_files())
+            Draft::remove_leftover(&home.ledger_file())?;
+            Draft::remove_leftover(&home.log_file())?;
+            home.remove_scratch_files()
         })
     }
 

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use crate::log::WholeLog;
 use crate::sqlite::FileStore;
 use crate::{Home, StoreError};
 
@@ -25,13 +26,13 @@ pub struct Copied {
 }
 
 impl Home {
-    /// Copies every ledger to a place that has no store. Nothing else may have a file open meanwhile,
-    /// and nobody commits to a database.
+    /// Copies every ledger and log to a place that has no store. Nothing else may have a file open
+    /// meanwhile, and nobody commits to a database.
     pub fn copy_store(&self, to: &Self, original: Original) -> Result<Copied, StoreError> {
         self.location().hand_over(self, to, original)
     }
 
-    pub(crate) fn receive(&self, from: &FileStore) -> Result<u64, StoreError> {
-        self.location().receive(self, from)
+    pub(crate) fn receive(&self, from: &FileStore, log: WholeLog<'_>) -> Result<u64, StoreError> {
+        self.location().receive(self, from, log)
     }
 }

@@ -8,7 +8,7 @@ use heeded_receipts::ledger::LedgerError;
 use tokio::runtime::{Builder, Runtime};
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
-use tokio_postgres::types::ToSql;
+use tokio_postgres::types::{ToSql, Type};
 use tokio_postgres::{Client, Row, Statement};
 
 use super::address::{Connector, SILENCE};
@@ -17,6 +17,8 @@ use crate::StoreError;
 const GOODBYE: Duration = Duration::from_millis(100);
 
 pub(super) type Parameters<'a> = &'a [&'a (dyn ToSql + Sync)];
+
+pub(super) type TypedParameters<'a> = &'a [(&'a (dyn ToSql + Sync), Type)];
 
 /// Why a statement failed.
 pub(super) enum Fault {
@@ -65,6 +67,15 @@ impl Link {
             }
         };
         self.wait(async |client| client.query(&statement, parameters).await)
+    }
+
+    /// Takes one round trip, where the first `query` of a statement takes two.
+    pub(super) fn query_unprepared(
+        &mut self,
+        sql: &str,
+        parameters: TypedParameters<'_>,
+    ) -> Result<Vec<Row>, Fault> {
+        self.wait(async |client| client.query_typed(sql, parameters).await)
     }
 
     pub(super) fn query_one(

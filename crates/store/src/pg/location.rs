@@ -8,9 +8,10 @@ use super::pool::Pool;
 use super::schema::{self, Root};
 use super::seal::Seal;
 use super::whole::{self, Scratch};
-use super::{Address, Database};
+use super::{Address, Database, log};
 use crate::backend::{Backend, Location};
 use crate::home::random;
+use crate::log::WholeLog;
 use crate::restore::Rebuild;
 use crate::sqlite::FileStore;
 use crate::{Anchor, Copied, Draft, Home, Original, Restored, Store, StoreError, StoreKey};
@@ -51,14 +52,18 @@ impl Location for Address {
             return Err(StoreError::KeyShared(home.ledger_file()));
         }
         let database = open_or_create(home, self)?;
-        let retired = database.rewrite(new, |copy| home.keep_both_keys(copy.key(), new))?;
+        let retired = database.rewrite(new, |link, copy| {
+            log::whole::reseal(link, copy.key(), new)?;
+            home.keep_both_keys(copy.key(), new)
+        })?;
         home.adopt_key(new).map(|()| retired)
     }
 
     fn hand_over(&self, home: &Home, to: &Home, original: Original) -> Result<Copied, StoreError> {
         let records = open_or_create(home, self)?.with_copy(|link, root, copy| {
-            let records = to.receive(copy)?;
+            let records = to.receive(copy, log::whole::read(link, copy.key())?)?;
             if original == Original::Closed {
+                log::empty(link)?;
                 link.run("UPDATE heeded_store SET moved = true")?;
                 schema::begin_epoch(link, root.generation)?;
             }
@@ -71,7 +76,7 @@ impl Location for Address {
     }
 
     /// A store that is there already is replaced only if it has nothing that the new one lacks.
-    fn receive(&self, home: &Home, from: &FileStore) -> Result<u64, StoreError> {
+    fn receive(&self, home: &Home, from: &FileStore, log: WholeLog<'_>) -> Result<u64, StoreError> {
         let pool = Pool::connect(self, home.patience)?;
         // A store that is copied onto itself would wait for its own lock.
         if pool.retrying(Root::read)?.is_some_and(|root| root.epoch == from.epoch) {
@@ -87,6 +92,7 @@ impl Location for Address {
                     return Err(StoreError::Occupied);
                 }
             }
+            log::whole::load(link, log, from.key())?;
             whole::load(link, root.as_ref(), from, home, from.key())
         })
     }
@@ -100,7 +106,11 @@ fn open_or_create(home: &Home, address: &Address) -> Result<Database, StoreError
     Pool::connect(address, home.patience)?.exclusively(|link, root| match root {
         // Another process has just made it.
         Some(_) => Ok(()),
-        None => Ok(schema::start_afresh(link, None, &seal, &random()?)?),
+        None => {
+            // The log of an earlier store would never be read, and never expire.
+            log::drop_tables(link)?;
+            Ok(schema::start_afresh(link, None, &seal, &random()?)?)
+        }
     })?;
     open_or_create(home, address)
 }

@@ -7,6 +7,7 @@ mod address;
 mod commit;
 mod link;
 mod location;
+mod log;
 mod pool;
 mod read;
 mod rows;
@@ -22,6 +23,7 @@ use heeded_receipts::ledger::{Head, Key, Kind, LedgerError, Record};
 
 use crate::backend::{Backend, Keys, Location};
 use crate::ledger::{Name, Wanted};
+use crate::log::LogBackend;
 use crate::plan::Plan;
 use crate::restore::Restore;
 use crate::{Anchor, Home, Restored, Store, StoreError, StoreKey, chain, files};
@@ -102,6 +104,10 @@ impl Backend for Database {
         Some(&self.home)
     }
 
+    fn log(&self) -> &dyn LogBackend {
+        self
+    }
+
     fn head(&self, ledger: &Name) -> Result<Head, LedgerError> {
         let sql = "SELECT seq, chain FROM heeded_ledgers WHERE name = $1";
         let (seq, chain) = match self.select(ledger, sql, &[])?.pop() {
@@ -155,7 +161,7 @@ impl Backend for Database {
     }
 
     fn restore(&self, restore: &Restore<'_>) -> Result<Restored, StoreError> {
-        self.rewrite(&self.keys.store, |copy| copy.replace_ledgers(restore))
+        self.rewrite(&self.keys.store, |_, copy| copy.replace_ledgers(restore))
     }
 
     fn copy_to(&self, empty_file: &Path, key: &StoreKey) -> Result<(), StoreError> {

@@ -26,7 +26,7 @@ use crate::{Home, StoreError, StoreKey};
 const BULK_PATIENCE: Duration = Duration::from_secs(3600);
 
 /// One lock for each schema, which exists before its tables do.
-const LOCK_STORE: &str =
+pub(super) const LOCK_STORE: &str =
     "SELECT pg_advisory_xact_lock(hashtext('heeded'), hashtext(current_schema()))";
 
 /// A store in a file that goes when this does.
@@ -89,10 +89,10 @@ impl Database {
     pub(super) fn rewrite<T>(
         &self,
         key: &StoreKey,
-        change: impl FnOnce(&FileStore) -> Result<T, StoreError>,
+        change: impl FnOnce(&mut Link, &FileStore) -> Result<T, StoreError>,
     ) -> Result<T, StoreError> {
         let outcome = self.with_copy(|link, root, copy| {
-            let outcome = change(copy)?;
+            let outcome = change(link, copy)?;
             load(link, Some(root), copy, &self.home, key).map(|_| outcome)
         });
         outcome.inspect(|_| drop(self.gone_stale()))

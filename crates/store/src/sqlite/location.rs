@@ -5,11 +5,13 @@ use std::path::PathBuf;
 
 use heeded_receipts::ledger::LedgerError;
 
+use super::log::whole::{self, StagedLog};
 use super::{FileStore, connection, schema};
 use crate::backend::{Backend, Location};
 use crate::error::OrLedgerError;
 use crate::files::{self, Draft};
 use crate::home::Sharing;
+use crate::log::WholeLog;
 use crate::restore::Rebuild;
 use crate::witness::{Stage, Witness};
 use crate::{Copied, Home, Original, Restored, Store, StoreError, StoreKey};
@@ -81,13 +83,17 @@ impl Location for InFolder {
         let draft = Draft::replacing(&home.ledger_file())?;
         let copy = FileStore::copy_of(&store, draft.path(), new)?;
         copy.verify(None)?;
+        let log = StagedLog::new(home, &copy, store.open.log.whole()?)?;
         make_live(copy)?;
-        // A log under the old key must not be left beside the new file.
+        // A write-ahead log under the old key must not be left beside the new file.
         store.empty_log()?;
         let old = store.key().clone();
         drop(store);
         let retired = home.keep_both_keys(&old, new)?;
         files::remove(&home.fingerprint_file())?;
+        // A kill between these two renames costs the sessions. In the other order it would also
+        // leave them under the old key.
+        log.install()?;
         draft.replace()?;
         home.adopt_key(new)?;
         home.note_key(new).map(|()| retired)
@@ -98,14 +104,17 @@ impl Location for InFolder {
         let store = unlock(home, None)?;
         if store.is_stale() {
             return Err(StoreError::RestorePending);
-        } else if original == Original::Kept {
-            return Ok(Copied { records: to.receive(&store)?, backup: None });
+        }
+        let log = store.open.log.whole()?;
+        if original == Original::Kept {
+            return Ok(Copied { records: to.receive(&store, log)?, backup: None });
         }
         let backup = home.place_for("moved")?;
         Store::on(store.clone()).back_up(&backup)?;
-        let records = to.receive(&store).inspect_err(|_| drop(files::remove(&backup)))?;
+        let records = to.receive(&store, log).inspect_err(|_| drop(files::remove(&backup)))?;
         home.write(&home.moved_file(), b"This home's store was moved by `heeded store copy`.\n")?;
         drop(store);
+        whole::delete(home)?;
         for suffix in SUFFIXES {
             files::remove(&files::with_suffix(&home.ledger_file(), suffix))?;
         }
@@ -113,7 +122,7 @@ impl Location for InFolder {
         home.delete_caches().map(|()| Copied { records, backup: Some(backup) })
     }
 
-    fn receive(&self, home: &Home, from: &FileStore) -> Result<u64, StoreError> {
+    fn receive(&self, home: &Home, from: &FileStore, log: WholeLog<'_>) -> Result<u64, StoreError> {
         if home.ledger_file().exists() {
             return Err(StoreError::Occupied);
         }
@@ -122,6 +131,7 @@ impl Location for InFolder {
         let copy = FileStore::copy_of(from, draft.path(), &key)?;
         let records = copy.verify(Some(&from.anchor()?))?;
         schema::change_epoch(&copy.db()).or_ledger_error()?;
+        StagedLog::new(home, &copy, log)?.install()?;
         make_live(copy)?;
         home.delete_caches()?;
         draft.publish()?;

@@ -124,8 +124,8 @@ impl Backend for FileStore {
         self.open.home.as_ref()
     }
 
-    fn log(&self) -> Option<&dyn LogBackend> {
-        Some(&self.open.log)
+    fn log(&self) -> &dyn LogBackend {
+        &self.open.log
     }
 
     fn head(&self, ledger: &Name) -> Result<Head, LedgerError> {

@@ -144,9 +144,11 @@ impl LogFile {
     }
 }
 
-/// Deletes a home's log. Nobody else may be using it.
-pub(in crate::sqlite) fn delete(home: &Home) -> Result<(), StoreError> {
-    files::remove(&home.log_file())?;
+pub(super) fn delete(home: &Home) -> Result<(), StoreError> {
+    files::remove(&home.log_file()).and_then(|()| delete_journal(home))
+}
+
+pub(super) fn delete_journal(home: &Home) -> Result<(), StoreError> {
     files::remove(&files::with_suffix(&home.log_file(), "-journal"))
 }
 

@@ -2,6 +2,7 @@
 
 mod file;
 mod tables;
+pub(super) mod whole;
 
 use std::sync::{Mutex, PoisonError};
 
@@ -85,7 +86,11 @@ impl LogBackend for SqliteLog {
         self.if_present(Durability::Flushed, |db| tables::remove(db, stream))
     }
 
-    fn oldest(&self, project: Name, before: i64, most: i64) -> Result<Vec<Stream>, LedgerError> {
+    fn streams(&self, project: Name) -> Result<Vec<Stream>, LedgerError> {
+        Ok(self.idle(project, i64::MAX, i64::MAX)?.into_iter().rev().collect())
+    }
+
+    fn idle(&self, project: Name, before: i64, most: i64) -> Result<Vec<Stream>, LedgerError> {
         self.if_present(Durability::Eventual, |db| tables::oldest(db, project, before, most))
     }
 }

@@ -67,9 +67,21 @@ pub(super) fn transact<T>(
     };
     db.execute_batch(synchronous).or_ledger_error()?;
     let tx = db.transaction_with_behavior(TransactionBehavior::Immediate).or_ledger_error()?;
-    prepare(&tx, owner)?;
-    let outcome = work(&tx).or_ledger_error()?;
+    let outcome = prepare(&tx, owner).and_then(|()| work(&tx).or_ledger_error());
+    require_sound_pages(&tx)?;
+    let outcome = outcome?;
     tx.commit().or_ledger_error().map(|()| outcome)
+}
+
+/// SQLCipher gives zeros for a page that fails its check. On the last page of a large value, SQLite
+/// takes them for content and reports nothing.
+fn require_sound_pages(db: &Connection) -> Result<(), LedgerError> {
+    let is_in_memory = db.path() == Some("");
+    let status = db.pragma_query_value(None, "cipher_status", |row| row.get::<_, String>(0));
+    match is_in_memory || status.or_ledger_error()? == "1" {
+        true => Ok(()),
+        false => Err(LedgerError::Damaged("a page of the log fails its integrity check".into())),
+    }
 }
 
 fn prepare(db: &Connection, owner: Owner) -> Result<(), LedgerError> {
@@ -150,6 +162,15 @@ pub(super) fn oldest(
     let sql = "SELECT * FROM streams INDEXED BY streams_by_age
                WHERE project = ? AND last_us < ? ORDER BY last_us, id LIMIT ?";
     db.prepare_cached(sql)?.query_map((project, before, most), stream_of)?.collect()
+}
+
+/// The streams of every project, in the order in which they began.
+pub(super) fn labels(db: &Connection) -> rusqlite::Result<Vec<(StreamId, Vec<u8>)>> {
+    let labelled = |row: &Row<'_>| {
+        let id = StreamId { project: row.get("project")?, key: Key(row.get("key")?) };
+        Ok((id, row.get("label")?))
+    };
+    db.prepare("SELECT * FROM streams ORDER BY id")?.query_map([], labelled)?.collect()
 }
 
 fn entry_of(row: &Row<'_>) -> rusqlite::Result<Entry> {
