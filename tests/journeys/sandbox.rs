@@ -59,6 +59,14 @@ impl Sandbox {
         contents.any(|it| String::from_utf8_lossy(&it).contains(text))
     }
 
+    /// Holds the write lock of a store in a file, until the result is dropped.
+    pub(crate) fn lock_ledger(&self) -> rusqlite::Connection {
+        let ledger = rusqlite::Connection::open(self.home().join("ledger.db")).unwrap();
+        let key = fs::read_to_string(self.home().join("key")).unwrap();
+        ledger.execute_batch(&format!("PRAGMA key = \"x'{key}'\"; BEGIN IMMEDIATE;")).unwrap();
+        ledger
+    }
+
     pub(crate) fn program(&self, program: impl AsRef<Path>) -> Command {
         let mut command = Command::new(program.as_ref());
         command.env_clear().env("HEEDED_HOME", self.home()).current_dir(self.path(""));

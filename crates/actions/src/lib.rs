@@ -35,16 +35,19 @@ mod edits;
 mod escapes;
 mod holes;
 mod limits;
+mod output;
 mod patches;
 mod paths;
 mod powershell;
 mod programs;
 mod reader;
 mod scope;
+mod status;
 
 pub use edits::{edit, read, write};
 use heeded_receipts::action::Action;
 pub use limits::{MAX_DEPTH, MAX_LINE_BYTES, MAX_WORDS};
+pub use output::shows_failure;
 pub use patches::patch;
 use reader::Reader;
 

@@ -8,6 +8,7 @@ use crate::holes::{Holes, OPAQUE, START, is_all_holes, is_hole};
 use crate::limits::{MAX_DEPTH, MAX_LINE_BYTES, MAX_WORK, Reading, Unknown};
 use crate::paths;
 use crate::scope::Scope;
+use crate::status::Successes;
 
 /// What it costs to keep any word, line or file, beyond its own bytes.
 const ITEM_COST: usize = 32;
@@ -22,6 +23,7 @@ pub(crate) struct Reader {
     words_seen: usize,
     pub(crate) holes: Holes,
     pub(crate) scope: Scope,
+    pub(crate) successes: Successes,
     pub(crate) depth: usize,
     /// The command that runs whatever is read at this point.
     pub(crate) wrapper: Option<usize>,
@@ -40,6 +42,7 @@ impl Reader {
             words_seen: 0,
             holes: Holes::default(),
             scope: Scope::new(),
+            successes: Successes::default(),
             depth: 0,
             wrapper: None,
             passes: 1,
@@ -49,13 +52,18 @@ impl Reader {
         if let Err(reason) = outcome {
             reader.action.unknown = Some(reason.to_string());
         }
+        // What was not read may hide any status.
+        if reader.action.unknown.is_some() {
+            reader.doubt_since(0);
+        }
         reader.action.line = Some(line.to_owned());
         reader.finish()
     }
 
     /// Puts the commands in written order. A substitution is found before the command around it.
     fn finish(self) -> Action {
-        let Self { mut action, positions, .. } = self;
+        let Self { mut action, positions, successes, .. } = self;
+        successes.mark(&mut action.commands, &positions);
         if positions.is_sorted() {
             return action;
         }
@@ -117,6 +125,36 @@ impl Reader {
     pub(crate) fn next_position(&mut self) -> usize {
         self.words_seen += 1;
         self.words_seen
+    }
+
+    /// From here on, the line's success no longer shows that the commands since `mark` succeeded.
+    pub(crate) fn doubt_since(&mut self, mark: usize) {
+        self.successes.doubt_since(mark, self.words_seen);
+    }
+
+    /// The same, and gives those commands, for a caller that may find them certain after all.
+    pub(crate) fn set_aside_since(&mut self, mark: usize) -> Vec<usize> {
+        let commands = self.successes.since(mark).to_vec();
+        self.doubt_since(mark);
+        commands
+    }
+
+    /// Reads something whose exit status says nothing of the commands in it.
+    pub(crate) fn without_status<T>(
+        &mut self,
+        read: impl FnOnce(&mut Self) -> Reading<T>,
+    ) -> Reading<T> {
+        let mark = self.successes.len();
+        let outcome = read(self);
+        self.doubt_since(mark);
+        outcome
+    }
+
+    /// Whether the command that was read last ends the shell with a failure.
+    pub(crate) fn has_just_exited(&self) -> bool {
+        self.action.commands.last().is_some_and(|last| {
+            last.program.text == "exit" && last.words.first().is_none_or(|code| code.text != "0")
+        })
     }
 
     pub(crate) fn commands_found(&self) -> usize {

@@ -18,6 +18,10 @@ pub(crate) struct Scope {
     previous_folder: Option<Rc<str>>,
     pushed_folders: Vec<Rc<str>>,
     variables: Vec<(Rc<str>, Rc<str>)>,
+    /// `set -e`
+    pub(crate) exits_on_failure: bool,
+    /// `set -o pipefail`
+    pub(crate) fails_pipes: bool,
 }
 
 impl Scope {
@@ -27,7 +31,33 @@ impl Scope {
 
     /// The scope of a new shell, which knows none of its parent's variables.
     pub(crate) fn in_folder(folder: Rc<str>) -> Self {
-        Self { folder, previous_folder: None, pushed_folders: Vec::new(), variables: Vec::new() }
+        Self {
+            folder,
+            previous_folder: None,
+            pushed_folders: Vec::new(),
+            variables: Vec::new(),
+            exits_on_failure: false,
+            fails_pipes: false,
+        }
+    }
+
+    /// Takes in the options of `set`, or of a new shell.
+    pub(crate) fn set_options<'a>(&mut self, words: impl Iterator<Item = &'a str>) {
+        let mut is_on = true;
+        for word in words {
+            match word {
+                "pipefail" => self.fails_pipes = is_on,
+                "errexit" => self.exits_on_failure = is_on,
+                _ if word.starts_with("--") => {}
+                _ if word.starts_with(['-', '+']) => {
+                    is_on = word.starts_with('-');
+                    if word.contains('e') {
+                        self.exits_on_failure = is_on;
+                    }
+                }
+                _ => {}
+            }
+        }
     }
 
     /// Where a path leads from the current folder.
@@ -94,6 +124,8 @@ impl Scope {
         if paths::normalise(&self.folder) != paths::normalise(&other.folder) {
             self.enter(None);
         }
+        self.exits_on_failure &= other.exits_on_failure;
+        self.fails_pipes &= other.fails_pipes;
         self.variables.retain(|(_, value)| {
             other.variables.iter().any(|(_, other_value)| Rc::ptr_eq(value, other_value))
         });

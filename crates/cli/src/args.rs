@@ -7,7 +7,7 @@ use clap::{Parser, Subcommand};
 use crate::commands::{
     agent, approvals, assess, config, dispute, docs, eval, export, forget, hosts, import, lessons,
     measure, model, recall, recovery, remember, report, review, rule, runs, search, serve, server,
-    store, turn, ui, verifier, why,
+    sessions, store, turn, ui, verifier, why,
 };
 use crate::global::Global;
 
@@ -31,11 +31,13 @@ pub(crate) enum Command {
     Remember(remember::Args),
     /// Read lessons from rule files and memory exports
     Import(import::Args),
-    /// List the lessons, and how often each was delivered and assessed
+    /// List the lessons, and how often each was delivered, assessed, kept and broken
     Lessons(lessons::ListArgs),
     /// Rank every lesson that matches, recording nothing
     Search(search::Args),
-    /// Show the chain behind a decision, lesson, call, approval, rule or run
+    /// List what agents did in each conversation, or say how long that is kept
+    Sessions(sessions::Args),
+    /// Tell the story of a session, rule, lesson, decision, call, approval or run
     Why(why::Args),
     /// Open the dashboard in a browser
     Ui(ui::Args),
@@ -43,7 +45,7 @@ pub(crate) enum Command {
     Pin(lessons::OneLesson),
     /// Deliver a lesson only when it is relevant
     Unpin(lessons::OneLesson),
-    /// Erase a lesson, a run, or all that is old, from the store and its copies
+    /// Erase a lesson, a session, a run, or all that is old, from the store and its copies
     Forget(forget::Args),
     /// Register document sources, and find cited passages in them
     #[command(subcommand)]

@@ -41,6 +41,7 @@ mod readback;
 pub mod recorded;
 mod registry;
 mod runs;
+pub mod sessions;
 
 pub use chain::Chain;
 pub use check::{Check, Difference};

@@ -3,11 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use heeded_receipts::action::Action;
+use heeded_receipts::occasion::{Ended, Ending};
 use heeded_receipts::{Failure, Json, terminal_safe, visible};
 use serde_json::json;
 
 use crate::rule::read_text;
-use crate::{ActionVerdict, Reason, RuleSet, Verdict, load_rules};
+use crate::{ActionVerdict, History, Reason, RuleSet, Verdict, load_rules};
 
 const MAX_CALLS_BYTES: u64 = 256 << 20;
 
@@ -43,9 +44,12 @@ pub struct Recorded {
     pub arguments: Json,
     /// The folder that the host worked in, if the line says.
     pub cwd: Option<PathBuf>,
+    /// Whether it succeeds if it is let through, as it does unless the line says otherwise.
+    ok: bool,
 }
 
 /// A line for each call, as JSON or for people. `action_of` says what a call would do, if it knows.
+/// The calls are one session, in which those that are allowed or only reminded run.
 pub fn replay(
     rules: &RuleSet,
     calls: &str,
@@ -53,12 +57,21 @@ pub fn replay(
     action_of: impl Fn(&Recorded) -> Option<Action>,
 ) -> String {
     let mut lines = Vec::new();
+    let mut history = History::default();
     for (line, text) in (1..).zip(calls.lines()).filter(|(_, text)| !text.trim().is_empty()) {
         // The dispatcher would refuse what it cannot read.
         let (tool, (verdict, reasons), error) = match Recorded::parse(text) {
             Ok(call) => {
-                let said = verdict_on(rules, &call, action_of(&call));
-                (call.tool, said, None)
+                let action = action_of(&call);
+                let (verdict, reasons) = verdict_on(rules, &history, &call, action.as_ref());
+                if let Some(action) = &action {
+                    let ending = match verdict > ActionVerdict::Remind {
+                        true => Ended::Refused.into(),
+                        false => Ending::of_run(action, Some(call.ok)),
+                    };
+                    rules.remember(&mut history, action, Some(ending));
+                }
+                (call.tool, (verdict, reasons), None)
             }
             Err(cause) => (String::new(), (ActionVerdict::Deny, Vec::new()), Some(cause)),
         };
@@ -75,11 +88,12 @@ pub fn replay(
 /// The firmest effect of either kind of rule, and the rules that have it.
 fn verdict_on(
     rules: &RuleSet,
+    history: &History,
     call: &Recorded,
-    action: Option<Action>,
+    action: Option<&Action>,
 ) -> (ActionVerdict, Vec<Reason>) {
     let mut ruling = rules.rule_on(&call.tool, &call.arguments);
-    if let Some(judgement) = action.map(|action| rules.judge(&action)) {
+    if let Some(judgement) = action.map(|action| rules.judge_after(history, action)) {
         if ruling.verdict == Verdict::Allow {
             return (judgement.verdict, Reason::of_each_rule(&judgement.objections));
         }
@@ -100,6 +114,7 @@ impl Recorded {
         let arguments = call.get("arguments").cloned().unwrap_or(Json::Object(Default::default()));
         arguments.as_object().ok_or("its `arguments` are not an object")?;
         let cwd = call.get("cwd").and_then(Json::as_str).map(PathBuf::from);
-        Ok(Self { tool: tool.to_owned(), arguments, cwd })
+        let ok = call.get("ok") != Some(&Json::Bool(false));
+        Ok(Self { tool: tool.to_owned(), arguments, cwd, ok })
     }
 }

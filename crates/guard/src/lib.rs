@@ -40,7 +40,7 @@ mod rule_file_schema;
 mod schema;
 
 pub use action::{
-    ActionRule, ActionVerdict, BUILT_IN, BuiltIn, Deed, Example, Judgement, Objection,
+    ActionRule, ActionVerdict, BUILT_IN, BuiltIn, Deed, Example, History, Judgement, Objection,
     built_in_refusal,
 };
 pub use catalog::{Boundary, Catalog, Launch, Server, Tool};

@@ -17,13 +17,16 @@ pub fn rule_file_schema() -> Schema {
 
 fn action_rule() -> Value {
     let text = json!({ "type": "string" });
-    let deed = json!({ "anyOf": [
+    let step = json!({ "anyOf": [
         text,
-        table(&json!({ "run": text }), &["run"]),
+        table(&json!({ "run": text, "ok": flag("Whether it succeeds. By default it does.") }), &["run"]),
         table(&json!({ "edit": text, "adds": text }), &["edit"]),
         table(&json!({ "create": text, "adds": text }), &["create"]),
         table(&json!({ "read": text }), &["read"]),
+        table(&json!({ "finish": { "const": true } }), &["finish"]),
     ] });
+    let steps = json!({ "type": "array", "items": step, "minItems": 1 });
+    let deed = json!({ "anyOf": [step, steps, table(&json!({ "steps": steps }), &["steps"])] });
     let deeds = |description| json!({ "description": description, "anyOf": [deed, { "type": "array", "items": deed }] });
     let mut message = table(
         &json!({
@@ -44,6 +47,9 @@ fn action_rule() -> Value {
             "reads": texts("Globs, as for `writes`."),
             "adds": texts("A regular expression for an added line."),
             "message": message,
+            "finishes": flag("The agent ends its turn."),
+            "needs": texts("The rule applies only until a command like this has passed since the session's last write."),
+            "since": texts("Which writes call for that check, as globs. By default, any in the checkout."),
             "remind": flag("Stops the first attempt, and shows the lesson."),
             "ask": flag("The host asks its user, or else the call needs approval."),
             "approval": flag("The owner must approve the call."),
@@ -57,7 +63,7 @@ fn action_rule() -> Value {
     );
     rule["title"] = json!("An action rule");
     rule["allOf"] = json!([
-        one_key_of(&["runs", "writes", "reads", "adds", "message"]),
+        one_key_of(&["runs", "writes", "reads", "adds", "message", "finishes"]),
         one_key_of(&["remind", "ask", "approval", "deny"]),
     ]);
     rule

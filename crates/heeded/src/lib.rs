@@ -66,6 +66,7 @@ mod project;
 mod recall;
 pub mod recovery;
 mod released;
+pub mod sessions;
 mod store;
 mod why;
 

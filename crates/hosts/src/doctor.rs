@@ -4,7 +4,7 @@ use heeded::guard::Tool;
 use heeded_receipts::named_enum;
 use serde::Serialize;
 
-use crate::{Change, Host, Installer, Options};
+use crate::{Host, Installer, Options};
 
 named_enum! {
     /// How something stands.
@@ -174,11 +174,13 @@ impl Installer<'_> {
         match self.plan(host, Some(&Options::default())) {
             Err(error) => finding.not_enforced().problem(error.message(), error.hint()),
             Ok((changes, _)) => match changes.first() {
-                Some(_) if changes.iter().all(|change| only_adds_newer_tools(host, change)) => {
-                    let tools = adapter.newer_tools().join(", ");
-                    finding
-                        .advice
-                        .insert(0, format!("{install}, so that rules hold for {tools} too"));
+                Some(_) if self.is_as_first_released(host) => {
+                    let tools = adapter.newer_tools().iter().map(|tool| format!("for {tool} and "));
+                    let advice = format!(
+                        "{install}, so that rules hold {}at the end of a turn too",
+                        String::from_iter(tools)
+                    );
+                    finding.advice.insert(0, advice);
                     adapter.examine_intact(self, finding)
                 }
                 Some(change) => {
@@ -241,16 +243,4 @@ pub(crate) fn examine_hooks(installer: &Installer<'_>, host: &str) -> Finding {
         finding.advice.push("put whatever must not happen behind `heeded server add`".into());
     }
     finding
-}
-
-/// Hooks that an earlier release installed go on working, for the tools that it knew.
-fn only_adds_newer_tools(host: Host, change: &Change) -> bool {
-    let without_newer = |line: &str| {
-        host.adapter()
-            .newer_tools()
-            .iter()
-            .fold(line.to_owned(), |line, tool| line.replace(&format!("|{tool}"), ""))
-    };
-    let lines = |sign| change.diff.lines().filter_map(move |line| line.strip_prefix(sign));
-    !change.diff.is_empty() && lines('+').map(without_newer).eq(lines('-').map(String::from))
 }

@@ -28,6 +28,14 @@ impl Input {
         self.text(key).unwrap_or_default()
     }
 
+    /// An action as it is, or in the background if this flag says so.
+    pub(crate) fn in_background_if(&self, background_flag: &str, action: Action) -> Action {
+        match self.0.get(background_flag) {
+            Some(Json::Bool(true)) => action.in_background(),
+            _ => action,
+        }
+    }
+
     pub(crate) fn list(&self, key: &str) -> Option<&[Json]> {
         self.0.get(key)?.as_array()
     }

@@ -154,9 +154,13 @@ impl From<Step> for Request {
             Step::Before { conversation, call, files } => {
                 Self::BeforeCall { conversation, call: with_action(call), files }
             }
-            Step::After { call, ok } => {
-                Self::AfterCall { conversation: String::new(), call, ok, printed: None }
-            }
+            Step::After { call, ok } => Self::AfterCall {
+                conversation: String::new(),
+                call,
+                ok,
+                shows_failure: false,
+                printed: None,
+            },
             Step::Capabilities => Self::Capabilities,
             Step::Admit(call) => Self::Admit(with_action(call)),
             Step::Settle { call, effect } => Self::Settle { call, effect },

@@ -5,6 +5,7 @@ use heeded::guard::{Call, Tool};
 use heeded::{AgentHandle, ErrorKind};
 use heeded_receipts::Json;
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
@@ -40,6 +41,30 @@ struct Meta {
     capabilities: Option<serde_json::Map<String, Value>>,
     #[serde(rename = "heeded/operation")]
     operation: Option<String>,
+    /// Claude Code names the call, which its hook has announced.
+    #[serde(rename = "claudecode/toolUseId")]
+    announced_as: Option<Value>,
+    /// Codex names its session, as its hooks do.
+    #[serde(rename = "sessionId")]
+    session: Option<Value>,
+    #[serde(rename = "x-codex-turn-metadata")]
+    codex_turn: Option<IgnoredAny>,
+}
+
+impl Meta {
+    /// The same agent in its host's conversation, where the host says which that is.
+    fn join(&self, agent: &AgentHandle) -> AgentHandle {
+        let agent = agent.clone().in_host("mcp");
+        let codex_session = self.session.as_ref().filter(|_| self.codex_turn.is_some());
+        match (
+            codex_session.and_then(Value::as_str),
+            self.announced_as.as_ref().and_then(Value::as_str),
+        ) {
+            (Some(session), _) => agent.in_session(session).in_host("codex"),
+            (None, Some(id)) => agent.announced_as(id),
+            (None, None) => agent,
+        }
+    }
 }
 
 pub(crate) enum Incoming {
@@ -143,7 +168,7 @@ impl Request {
                 Answer::error(INVALID_PARAMS, "Invalid cursor")
             }
             "tools/list" => list(agent),
-            "tools/call" => self.call(agent, proxy, revision),
+            "tools/call" => self.call(&self.meta.join(agent), proxy, revision),
             _ => Answer::error(METHOD_NOT_FOUND, "Method not found"),
         };
         in_revision(answer, revision, self.method != "tools/call")

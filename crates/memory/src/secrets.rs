@@ -4,22 +4,26 @@ use std::sync::LazyLock;
 
 use regex::bytes::{Regex, RegexBuilder};
 
-/// Shapes that are credentials wherever they stand.
-const KEY_SHAPES: &str = r"(?x)
+/// Keys that their makers mark with a prefix.
+pub(crate) const PREFIXED: &str = r"
+      gh[pousr]_[A-Za-z0-9]{20,} | github_pat_\w{20,} | (?:AKIA|ASIA)[A-Z0-9]{16}
+    | xox[abeprs]-[\w-]{10,} | AIza[\w-]{30,} | [sr]k_(?:live|test)_\w{16,}
+    | npm_[A-Za-z0-9]{30,} | pypi-[\w-]{40,} | sk-[\w-]{20,}
+    | heeded_[0-9a-f]{32}_[0-9a-f]{64} | AGE-SECRET-KEY-1[0-9A-Z]{58}";
+
+/// Other shapes that are credentials wherever they stand.
+const KEY_SHAPES: &str = r"
       (?<pem>-----BEGIN\ [A-Z\ ]*PRIVATE\ KEY)
     | (?<jwt>\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,})
     | \b(?i:bearer)\ +(?<bearer>[\w.~+/=-]{16,})
-    | \b(?<prefixed>
-          gh[pousr]_[A-Za-z0-9]{20,} | github_pat_\w{20,} | (?:AKIA|ASIA)[A-Z0-9]{16}
-        | xox[abeprs]-[\w-]{10,} | AIza[\w-]{30,} | [sr]k_(?:live|test)_\w{16,}
-        | npm_[A-Za-z0-9]{30,} | pypi-[\w-]{40,} | sk-[\w-]{20,}
-        | heeded_[0-9a-f]{32}_[0-9a-f]{64} | AGE-SECRET-KEY-1[0-9A-Z]{58})
     | (?i:(?:api|access|secret)[\ _-]?key | token | passw(?:or)?d | secret)
       ['\x22]?\ *(?:(?<colon>:\ +)|[=:]\ *['\x22]?)(?<assigned>[^\s'\x22`,;]{12,})
     | ://[^\s:/@]+:(?<url>[^\s:/@]{8,})@(?<local>localhost|127\.0\.0\.1)?";
 
-static SHAPES: LazyLock<Option<Regex>> =
-    LazyLock::new(|| RegexBuilder::new(KEY_SHAPES).unicode(false).build().ok());
+static SHAPES: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    let shapes = format!(r"(?x) \b(?<prefixed>{PREFIXED}) | {KEY_SHAPES}");
+    RegexBuilder::new(&shapes).unicode(false).build().ok()
+});
 
 /// Whether JSON text holds what looks like a credential, in a string or as a member.
 pub fn has_credential(json: &str) -> bool {

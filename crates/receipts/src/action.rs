@@ -21,6 +21,8 @@ pub struct Action {
     pub line: Option<String>,
     /// Why some of the line's programs cannot be known, as a clause: "it runs `eval`".
     pub unknown: Option<String>,
+    /// Whether the agent ends its turn. That is no call, and it does nothing else.
+    pub finishes: bool,
 }
 
 /// One program, with its arguments.
@@ -39,6 +41,10 @@ pub struct Command {
     pub message: Option<Message>,
     /// Which of the action's commands runs it, as `uv run` does.
     pub wrapper: Option<usize>,
+    /// Whether it has succeeded if the whole line has. Behind `| tail`, `;` or `|| true`, it may not.
+    pub sets_status: bool,
+    /// How many of the commands right after it run only if it has succeeded, as in an `&&` chain.
+    pub guards: usize,
 }
 
 /// A word of a command, with its quotes taken off.
@@ -176,12 +182,24 @@ named_enum! {
 }
 
 impl Action {
+    /// The end of the agent's turn.
+    pub fn finishing() -> Self {
+        Self { finishes: true, ..Self::default() }
+    }
+
+    /// The same commands, which are started and not waited for.
+    pub fn in_background(mut self) -> Self {
+        self.commands.iter_mut().for_each(|command| command.sets_status = false);
+        self
+    }
+
     /// Whether it is known to do nothing that a rule could be about.
     pub fn is_empty(&self) -> bool {
         self.commands.is_empty()
             && self.reads.is_empty()
             && self.writes.is_empty()
             && self.unknown.is_none()
+            && !self.finishes
     }
 }
 

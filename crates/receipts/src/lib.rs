@@ -19,6 +19,7 @@ mod json;
 pub mod ledger;
 pub mod log;
 mod names;
+pub mod occasion;
 #[cfg(feature = "schemas")]
 mod schemas;
 mod terminal;

@@ -1,8 +1,11 @@
 //! The library's dispatcher, with Rust handlers, and with admit and settle apart.
 
+use std::thread;
+use std::time::Duration;
+
 use heeded::agent::{Reply, Request};
-use heeded::guard::{Admission, Call, Dispatched, Effect, Server};
-use heeded::{AgentHandle, Heeded, Home, Project};
+use heeded::guard::{Admission, Call, CallState, Dispatched, Effect, Server};
+use heeded::{AgentHandle, Heeded, Home, Project, Story};
 
 use super::Shop;
 use crate::sandbox::Sandbox;
@@ -85,4 +88,45 @@ fn the_released_admit_and_settle_still_work() {
     );
     agent.settle(admitted, &Effect::Answered("booked".into())).unwrap();
     assert!(matches!(agent.admit(&call), Admission::Replayed { result, .. } if result == "booked"));
+}
+
+#[test]
+fn an_answer_is_recorded_though_the_store_is_busy_for_a_while() {
+    let sandbox = Sandbox::on_a_file();
+    agent_with_own_tools(&sandbox);
+    let owner = Heeded::new(Home::new(sandbox.home()), Project::named("shop"));
+    let token = owner.add_agent(&"hasty".parse().unwrap(), &Default::default()).unwrap();
+    let agent = owner.with_patience(Duration::from_millis(1)).agent(&token);
+    let book = || Call::new("shop__book_room", "{}").with_operation("k");
+    agent.dispatch(book(), |_| {
+        let lock = sandbox.lock_ledger();
+        thread::spawn(move || {
+            thread::sleep(Duration::from_millis(300));
+            drop(lock);
+        });
+        Effect::Answered("booked".into())
+    });
+    let again = agent.dispatch(book(), |_| unreachable!());
+    assert!(matches!(again, Dispatched::Replayed { result, .. } if result == "booked"));
+}
+
+#[test]
+fn an_answer_that_comes_after_the_owner_has_settled_its_hold_is_kept() {
+    let sandbox = Sandbox::on_a_file();
+    let owner = Heeded::new(Home::new(sandbox.home()), Project::named("shop"));
+    let tool = r#"{"name":"book_room","inputSchema":{}}"#.parse().unwrap();
+    owner.register(&Server { timeout_ms: 1, ..Server::hosted("shop") }, &[tool]).unwrap();
+    let agent =
+        owner.agent(&owner.add_agent(&"coder".parse().unwrap(), &Default::default()).unwrap());
+    let ran = agent.dispatch(Call::new("shop__book_room", "{}"), |permit| {
+        super::eventually(|| !owner.holds().unwrap().is_empty());
+        owner.settle_hold(permit.id().unwrap(), true, "It is in the diary.").unwrap();
+        Effect::Answered("booked".into())
+    });
+    let Dispatched::Ran { call: Some(id), .. } = ran else { panic!("it ran") };
+    let Story::Call(story) = owner.why(&id).unwrap() else { panic!("it is a call") };
+    assert_eq!(
+        (story.call.state, story.call.result.as_deref()),
+        (CallState::Happened, Some("booked"))
+    );
 }

@@ -2,11 +2,14 @@
 
 mod actions;
 mod approvals;
+mod conversation;
+mod gates;
 mod hermes;
 mod hooks;
 mod install;
 mod outages;
 mod rule_files;
+mod sessions;
 
 use std::fs;
 

@@ -104,7 +104,7 @@ impl Guarded {
                 hook.env(name, value);
             }
             Fault::Damage(damage) => damage(self),
-            Fault::Locked => _lock = Some(self.lock()),
+            Fault::Locked => _lock = Some(self.sandbox.lock_ledger()),
         }
         let ids = json!({"session_id": "s", "task_id": "t", "turn_id": "1", "tool_call_id": "1"});
         let event = match self.name {
@@ -125,13 +125,6 @@ impl Guarded {
             _ => (decision["permissionDecision"] == "deny")
                 .then(|| text_of(&decision["permissionDecisionReason"])),
         }
-    }
-
-    fn lock(&self) -> rusqlite::Connection {
-        let ledger = rusqlite::Connection::open(self.sandbox.home().join("ledger.db")).unwrap();
-        let key = fs::read_to_string(self.sandbox.home().join("key")).unwrap();
-        ledger.execute_batch(&format!("PRAGMA key = \"x'{key}'\"; BEGIN IMMEDIATE;")).unwrap();
-        ledger
     }
 }
 

@@ -280,7 +280,11 @@ impl<'a> Lexer<'a> {
         let is_command = matches!(list.next, Next::Command | Next::Timed);
         if is_command && (self.rest.starts_with("! ") || self.rest.starts_with("!(")) {
             self.take_char();
-            return Ok(());
+            // After `time`, which is read as a program, the grammar would take it for an argument.
+            return match list.next {
+                Next::Command => self.keyword(list, "!", Next::Command),
+                _ => Ok(()),
+            };
         }
         let pieces = self.word()?;
         let bare = match pieces.as_slice() {

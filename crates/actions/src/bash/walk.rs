@@ -23,7 +23,7 @@ impl Reader {
         if script.is_broken {
             self.cannot_know(Unknown::Unparsed);
         }
-        lists.iter().map(|list| self.list(&script, list, input)).collect()
+        self.sequence(&script, lists.iter().flat_map(|list| &list.0), input)
     }
 
     pub(super) fn subshell(
@@ -31,33 +31,60 @@ impl Reader {
         script: &Script,
         lists: &[ast::CompoundList],
     ) -> Reading<String> {
-        self.nested(|reader| {
-            reader.isolated(|reader| {
-                lists.iter().map(|list| reader.list(script, list, None)).collect()
-            })
-        })
+        let statements = lists.iter().flat_map(|list| &list.0);
+        let read = |reader: &mut Self| reader.sequence(script, statements, None);
+        self.nested(|reader| reader.isolated(|reader| reader.without_status(read)))
     }
 
     fn list(&mut self, script: &Script, list: &ast::CompoundList, input: Input) -> Reading<String> {
+        self.sequence(script, list.0.iter(), input)
+    }
+
+    /// Each statement hides the status of the one before, unless a failure there ends the shell.
+    fn sequence<'a>(
+        &mut self,
+        script: &Script,
+        statements: impl Iterator<Item = &'a ast::CompoundListItem>,
+        input: Input,
+    ) -> Reading<String> {
         let mut output = String::new();
-        for ast::CompoundListItem(chain, separator) in &list.0 {
+        let mut mark = self.successes.len();
+        for ast::CompoundListItem(chain, separator) in statements {
+            self.doubt_since(mark);
             output += &match separator {
                 ast::SeparatorOperator::Sequence => self.chain(script, chain, input)?,
-                ast::SeparatorOperator::Async => {
-                    self.isolated(|reader| reader.chain(script, chain, None))?
-                }
+                ast::SeparatorOperator::Async => self.isolated(|reader| {
+                    reader.without_status(|reader| reader.chain(script, chain, None))
+                })?,
             };
+            let ends_the_shell_on_failure = match chain.additional.last() {
+                None => self.scope.exits_on_failure,
+                Some(ast::AndOr::Or(_)) => self.has_just_exited(),
+                Some(ast::AndOr::And(_)) => false,
+            };
+            if ends_the_shell_on_failure {
+                mark = self.successes.len();
+            }
         }
         Ok(output)
     }
 
     fn chain(&mut self, script: &Script, chain: &ast::AndOrList, input: Input) -> Reading<String> {
+        let mark = self.successes.len();
         let mut output = self.pipeline(script, &chain.first, input)?;
         for link in &chain.additional {
             output += &match link {
                 ast::AndOr::And(next) => self.pipeline(script, next, input)?,
                 ast::AndOr::Or(next) => {
-                    uncertain(&self.perhaps(|reader| reader.pipeline(script, next, input))?)
+                    // What follows `||` runs after a failure. If it exits, nothing else does.
+                    let before = self.set_aside_since(mark);
+                    let otherwise = self.without_status(|reader| {
+                        reader.perhaps(|reader| reader.pipeline(script, next, input))
+                    })?;
+                    if self.has_just_exited() {
+                        before.into_iter().for_each(|command| self.successes.add(command));
+                    }
+                    uncertain(&otherwise)
                 }
             };
         }
@@ -70,15 +97,18 @@ impl Reader {
         pipeline: &ast::Pipeline,
         input: Input,
     ) -> Reading<String> {
-        if let [only] = pipeline.seq.as_slice() {
-            return self.command(script, only, input);
-        }
+        let mark = self.successes.len();
         let mut piped: Option<String> = None;
         for command in &pipeline.seq {
-            piped =
-                Some(self.isolated(|reader| {
-                    reader.command(script, command, piped.as_deref().or(input))
-                })?);
+            if !self.scope.fails_pipes {
+                self.doubt_since(mark);
+            }
+            let read =
+                |reader: &mut Self| reader.command(script, command, piped.as_deref().or(input));
+            piped = Some(if pipeline.seq.len() == 1 { read(self) } else { self.isolated(read) }?);
+        }
+        if pipeline.bang {
+            self.doubt_since(mark);
         }
         Ok(piped.unwrap_or_default())
     }
@@ -96,7 +126,9 @@ impl Reader {
             }
             ast::Command::Function(function) => {
                 let ast::FunctionBody(body, redirects) = &function.body;
-                self.isolated(|reader| reader.redirected(script, body, redirects.as_ref(), None))?;
+                let read =
+                    |reader: &mut Self| reader.redirected(script, body, redirects.as_ref(), None);
+                self.isolated(|reader| reader.without_status(read))?;
                 Ok(String::new())
             }
             // The lexer gives `[[ ]]` to the grammar as a simple command.
@@ -155,12 +187,13 @@ impl Reader {
 
     fn compound(&mut self, script: &Script, compound: &Compound, input: Input) -> Reading<String> {
         let read = |reader: &mut Self, list| reader.list(script, list, input);
-        self.nested(|reader| match compound {
+        let mark = self.successes.len();
+        let output = self.nested(|reader| match compound {
             Compound::BraceGroup(group) => read(reader, &group.list),
             Compound::Subshell(subshell) => reader.isolated(|reader| read(reader, &subshell.list)),
             Compound::ForClause(clause) => reader.for_loop(script, clause, input),
             Compound::WhileClause(clause) | Compound::UntilClause(clause) => {
-                read(reader, &clause.0)?;
+                reader.without_status(|reader| read(reader, &clause.0))?;
                 Ok(uncertain(&reader.perhaps(|reader| read(reader, &clause.1.list))?))
             }
             Compound::IfClause(clause) => {
@@ -172,6 +205,7 @@ impl Reader {
                     script,
                     [vec![&clause.then]].into_iter().chain(others).collect(),
                     input,
+                    mark,
                 )
             }
             Compound::CaseClause(clause) => {
@@ -180,21 +214,28 @@ impl Reader {
                     script,
                     clause.cases.iter().map(|arm| arm.cmd.iter().collect()).collect(),
                     input,
+                    mark,
                 )
             }
             // The lexer gives these to the grammar in other forms.
             Compound::Arithmetic(_) | Compound::ArithmeticForClause(_) | Compound::Coprocess(_) => {
                 Ok(String::new())
             }
-        })
+        });
+        if !matches!(compound, Compound::BraceGroup(_) | Compound::Subshell(_)) {
+            self.doubt_since(mark);
+        }
+        output
     }
 
-    /// Reads branches of which one may run. Each starts from the scope before them all.
+    /// Reads branches of which one may run. Each starts from the scope before them all, and only the
+    /// first from the successes since `mark`, which are its condition's.
     fn branches(
         &mut self,
         script: &Script,
         branches: Vec<Vec<&ast::CompoundList>>,
         input: Input,
+        mark: usize,
     ) -> Reading<String> {
         let mut after = self.scope.clone();
         let mut output = String::new();
@@ -206,6 +247,7 @@ impl Reader {
                 after.keep_common(&reader.scope);
                 Ok(())
             })?;
+            self.doubt_since(mark);
         }
         self.scope = after;
         Ok(uncertain(&output))
@@ -237,7 +279,8 @@ impl Reader {
         let mut output = String::new();
         for value in values {
             self.scope.assign(name, &value.text);
-            output += &self.list(script, &clause.body.list, input)?;
+            output +=
+                &self.without_status(|reader| reader.list(script, &clause.body.list, input))?;
         }
         self.passes = outer_passes;
         Ok(output)

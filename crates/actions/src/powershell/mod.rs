@@ -47,6 +47,7 @@ impl Reader {
         let mut lexer = Lexer::new(text);
         let mut statement = Statement::default();
         let mut input = None;
+        let mark = self.successes.len();
         for _ in 0..MAX_WORDS {
             let token = lexer.next(self)?;
             match token {
@@ -68,7 +69,7 @@ impl Reader {
                 | Token::Closer
                 | Token::End => {
                     let output =
-                        self.statement(std::mem::take(&mut statement), input.as_deref())?;
+                        self.statement(std::mem::take(&mut statement), input.as_deref(), mark)?;
                     input = matches!(token, Token::Pipe).then_some(output);
                     match token {
                         Token::End => return Ok(()),
@@ -97,8 +98,17 @@ impl Reader {
         }
     }
 
-    fn statement(&mut self, statement: Statement, input: Option<&str>) -> Reading<String> {
+    fn statement(
+        &mut self,
+        statement: Statement,
+        input: Option<&str>,
+        mark: usize,
+    ) -> Reading<String> {
         let first = self.commands_found();
+        // Only the last command's status is taken to be the line's.
+        if !statement.arguments.is_empty() {
+            self.doubt_since(mark);
+        }
         let output = match statement.arguments.as_slice() {
             [] => OPAQUE.into(),
             [value] if statement.is_value => format!("{}\n", value.text),

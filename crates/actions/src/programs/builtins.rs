@@ -56,7 +56,8 @@ impl Reader {
                 let patch = call.arguments.first().map(|argument| argument.text.as_str());
                 self.add_patch(patch.or(call.input).unwrap_or_default(), command)?;
             }
-            ":" | "true" | "false" | "set" | "exit" | "return" | "test" | "[" | "[[" | "mkdir"
+            "set" => self.scope.set_options(call.arguments.iter().map(|word| word.text.as_str())),
+            ":" | "true" | "false" | "exit" | "return" | "test" | "[" | "[[" | "mkdir"
             | "sleep" => {}
             _ if prints_settings(call) => {}
             _ => return Ok(OPAQUE.into()),

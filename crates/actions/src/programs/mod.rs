@@ -58,7 +58,13 @@ impl Reader {
             }
             found.message = reader.commit_message(&call)?;
             let index = reader.add_command(found, first.position)?;
-            reader.carry_out(&call, index)
+            let mark = reader.successes.len();
+            let output = reader.carry_out(&call, index)?;
+            if !wrappers::hands_on_status(&call.name) {
+                reader.doubt_since(mark);
+            }
+            reader.successes.add(index);
+            Ok(output)
         };
         if has_folder { self.isolated(in_folder) } else { in_folder(self) }
     }

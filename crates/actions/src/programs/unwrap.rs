@@ -23,7 +23,7 @@ impl Reader {
     fn run_inner(&mut self, wrapper: &Wrapper, call: &Invocation) -> Reading<String> {
         let mut output = String::new();
         for script in call.values(wrapper.script_option) {
-            output += &self.new_shell(script, &[], call.input)?;
+            output += &self.new_shell(script, &[], &[], call.input)?;
         }
         output += &match wrapper.runs {
             Runs::Shell => self.shell(call)?,
@@ -36,9 +36,9 @@ impl Reader {
                 self.run(&inner, call.input)?
             }
             Runs::WithInput => self.xargs(call)?,
-            Runs::Text if !call.has("-x") => self.new_shell(&joined(call.inner), &[], None)?,
+            Runs::Text if !call.has("-x") => self.new_shell(&joined(call.inner), &[], &[], None)?,
             Runs::Command if call.has("--shell-mode") => {
-                self.new_shell(&joined(call.inner), &[], None)?
+                self.new_shell(&joined(call.inner), &[], &[], None)?
             }
             Runs::PowerShell if !call.has("-File") => self.powershell(&joined(call.inner))?,
             _ => self.run(call.inner, call.input)?,
@@ -47,16 +47,17 @@ impl Reader {
     }
 
     fn shell(&mut self, call: &Invocation) -> Reading<String> {
+        let own_words = &call.arguments[..call.arguments.len().saturating_sub(call.inner.len())];
         match call.inner {
             [text, parameters @ ..] if call.has("-c") => {
-                self.new_shell(&text.text, parameters, call.input)
+                self.new_shell(&text.text, own_words, parameters, call.input)
             }
             [script, ..]
                 if !call.has("-s") && !matches!(script.text.as_str(), "-" | "/dev/stdin") =>
             {
                 self.run(call.inner, call.input)
             }
-            _ => self.new_shell(call.input.unwrap_or_default(), &[], None),
+            _ => self.new_shell(call.input.unwrap_or_default(), own_words, &[], None),
         }
     }
 
@@ -64,6 +65,7 @@ impl Reader {
     fn new_shell(
         &mut self,
         text: &str,
+        options: &[Argument],
         parameters: &[Argument],
         input: Option<&str>,
     ) -> Reading<String> {
@@ -72,6 +74,7 @@ impl Reader {
             return Ok(OPAQUE.into());
         }
         self.scope = Scope::in_folder(self.scope.folder.clone());
+        self.scope.set_options(options.iter().map(|option| option.text.as_str()));
         for (number, parameter) in parameters.iter().take(10).enumerate() {
             self.scope.assign(&number.to_string(), &parameter.text);
         }

@@ -124,6 +124,15 @@ pub(super) fn find(name: &str) -> Option<Wrapper> {
     })
 }
 
+/// Whether a program runs its command exactly once, waits for it, and exits as it does.
+pub(super) fn hands_on_status(name: &str) -> bool {
+    use Runs::{AfterSeparator, Command, Module, Package, Shell};
+    let runs_once = |wrapper: Wrapper| {
+        matches!(wrapper.runs, Command | Package | Module | AfterSeparator | Shell)
+    };
+    !matches!(name, "setsid" | "coproc" | "git bisect run") && find(name).is_some_and(runs_once)
+}
+
 /// A package's name without its version: `@biomejs/biome` for `@biomejs/biome@2`.
 pub(super) fn without_version(package: &str) -> &str {
     let name_start = package.rfind('/').unwrap_or(0);

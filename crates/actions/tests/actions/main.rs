@@ -8,3 +8,4 @@ mod limits;
 mod powershell;
 mod properties;
 mod render;
+mod status;

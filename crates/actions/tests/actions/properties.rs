@@ -82,6 +82,10 @@ proptest! {
         action.commands.retain(|command| ["git", "rm"].contains(&command.program.text.as_str()));
         let has_wrapper = action.commands.first_mut().and_then(|git| git.wrapper.take()).is_some();
         prop_assert!(has_wrapper || wrappers.is_empty(), "{}", line);
+        // What its success shows does depend on what is around it.
+        for git in &mut action.commands {
+            (git.sets_status, git.guards) = (true, 0);
+        }
         prop_assert_eq!(action.commands, expected, "{}", line);
         prop_assert_eq!(action.unknown, None, "{}", line);
     }

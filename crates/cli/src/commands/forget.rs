@@ -12,13 +12,13 @@ use crate::show::{self, BAD, NOTICE, Paint, count, path, row, safe};
 #[derive(clap::Args)]
 #[group(required = true, multiple = false)]
 pub(crate) struct Args {
-    /// A lesson's or a call's id, or a run's name
+    /// The id of a lesson, a session, a decision or a call, or a run's name
     id: Option<String>,
     /// A run's name, where a lesson has the same id
     #[arg(long, value_name = "NAME")]
     run: Option<String>,
-    /// Every run, call and recall that is older than this, such as 90d. Lessons stay
-    #[arg(long, value_name = "AGE", value_parser = |it: &str| it.parse::<Span>().map_err(|_| "give an age such as 90d or 12h"))]
+    /// Every session, run, call and recall that is older than this, such as 90d. Lessons stay
+    #[arg(long, value_name = "AGE", value_parser = super::sessions::age)]
     older_than: Option<Span>,
 }
 
@@ -65,10 +65,13 @@ pub(super) fn report(
 fn forget(args: &Args, service: &Heeded) -> heeded::Result<Forgotten> {
     match (&args.id, &args.run, args.older_than) {
         (Some(id), ..) => {
-            let ways: [&dyn Fn() -> heeded::Result<Forgotten>; 3] =
-                [&|| service.forget(&id.parse()?), &|| service.forget_call(id), &|| {
-                    service.forget_run(&id.parse().map_err(|_| unknown(id))?)
-                }];
+            let ways: [&dyn Fn() -> heeded::Result<Forgotten>; 5] = [
+                &|| service.forget(&id.parse()?),
+                &|| service.forget_call(id),
+                &|| service.forget_run(&id.parse().map_err(|_| unknown(id))?),
+                &|| service.forget_decision(id),
+                &|| service.forget_session(id),
+            ];
             let found = ways
                 .iter()
                 .map(|way| way())
@@ -95,8 +98,8 @@ fn forget(args: &Args, service: &Heeded) -> heeded::Result<Forgotten> {
 fn unknown(id: &str) -> Error {
     Error::new(
         "not_found",
-        format!("there is no lesson, run or call {id} in this project"),
-        "`heeded lessons --all` lists the lessons",
+        format!("there is no lesson, session, decision, run or call {id} in this project"),
+        "`heeded lessons --all` and `heeded sessions` show ids",
     )
 }
 
@@ -107,13 +110,11 @@ fn describe(Outcome { id, forgotten, incomplete, .. }: &Outcome) -> Vec<String> 
             format!("Forgot {}. Importing it again will not bring it back.", show::id(id))
         }
         Some(id) => format!("Forgot {}.", show::id(id)),
-        None => format!(
-            "Forgot {} or session{}.",
-            count(it.runs_erased, "run"),
-            if it.runs_erased == 1 { "" } else { "s" }
-        ),
+        None => "Forgot all that was older than that, but for the lessons.".into(),
     }];
     let erased = [
+        (it.sessions_erased, count(it.sessions_erased, "session")),
+        (if id.is_none() { it.runs_erased } else { 0 }, count(it.runs_erased, "run")),
         (
             it.decisions_erased,
             format!("the private result of {}", count(it.decisions_erased, "decision")),

@@ -26,6 +26,7 @@ pub(crate) mod runs;
 pub(crate) mod search;
 pub(crate) mod serve;
 pub(crate) mod server;
+pub(crate) mod sessions;
 pub(crate) mod store;
 pub(crate) mod turn;
 pub(crate) mod ui;
@@ -48,6 +49,7 @@ pub(crate) fn run(Cli { command, global }: Cli, screen: &mut Screen) -> Done {
         Command::Import(args) => import::run(args, &global, screen),
         Command::Lessons(args) => lessons::list(&global.caller()?, args.all, screen),
         Command::Search(args) => search::run(args, &global, screen),
+        Command::Sessions(args) => sessions::run(&args, &global, screen),
         Command::Why(args) => why::show(&global.caller()?, args.id, screen),
         Command::Ui(args) => ui::run(&args, &global, screen),
         Command::Pin(args) => lessons::pin(args, true, &global, screen),

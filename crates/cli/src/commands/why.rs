@@ -15,7 +15,7 @@ const DECISIONS_SHOWN: usize = 10;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// The id of a decision, lesson, call, approval, rule or run
+    /// The id of a session, rule, lesson, decision, call, approval or run
     pub(super) id: String,
 }
 
@@ -32,6 +32,7 @@ pub(crate) fn show(caller: &Caller, id: String, screen: &mut Screen) -> Done {
             super::approvals::call(&story.call).into_iter().chain(chain).collect()
         }
         Story::Retrieval(retrieval) => super::docs::story(retrieval),
+        Story::Session(session) => super::sessions::story(session),
         Story::Run(run) => super::chain::run(run),
         Story::Approval(approval) => super::approvals::approval(approval),
         Story::Rule(story) => {
@@ -42,6 +43,7 @@ pub(crate) fn show(caller: &Caller, id: String, screen: &mut Screen) -> Done {
                         row("as JSON", show::safe(&it.measure.body.to_string())),
                         row("digest", it.body_sha256),
                     ],
+                    super::sessions::record_of_rule(story),
                 ]
                 .concat()
             });
@@ -54,7 +56,7 @@ pub(crate) fn show(caller: &Caller, id: String, screen: &mut Screen) -> Done {
 }
 
 fn decision(story: &DecisionStory) -> Vec<String> {
-    let erased = "erased when one of its lessons was forgotten";
+    let erased = "erased: it was forgotten, or its session has expired";
     let mut lines = vec![
         format!("{} {}", Paint(STRONG, "Decision"), show::id(&story.id)),
         row("question", indented(story.question.as_deref().unwrap_or(erased), MARGIN)),
@@ -101,7 +103,13 @@ fn lesson(story: &LessonStory) -> Vec<String> {
     let Usage { delivered, applied, ignored, refuted, .. } = story.usage;
     let usage =
         format!("{delivered} delivered, {applied} applied, {ignored} ignored, {refuted} refuted");
-    lines.extend([row("use", usage), row("helped", "unknown"), heading("History")]);
+    lines.push(row("use", usage));
+    if let Some(observed) = story.observed {
+        let rules = Vec::from_iter(story.rules.iter().map(show::id)).join(", ");
+        lines.push(row("rules", rules));
+        lines.push(row("observed", super::sessions::tally_in_words(observed)));
+    }
+    lines.extend([row("helped", "unknown"), heading("History")]);
     for (index, change) in story.history.iter().enumerate() {
         let before = index.checked_sub(1).and_then(|before| story.history.get(before));
         let what = describe(before, change, index + 1 == story.history.len());

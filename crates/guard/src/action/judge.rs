@@ -6,6 +6,7 @@ use std::iter::successors;
 
 use heeded_receipts::Token;
 use heeded_receipts::action::{Action, Change, Command, File, Write};
+use heeded_receipts::occasion::Ending;
 use serde::{Deserialize, Serialize};
 
 use super::command::Fit;
@@ -13,7 +14,7 @@ use super::line::LooseWords;
 use super::paths::{PathPatterns, is_outside};
 use super::text::TextPattern;
 use super::wording::quoted;
-use super::{ActionRule, ActionVerdict};
+use super::{ActionRule, ActionVerdict, History};
 
 /// One call is not searched for more of a rule's subjects than this.
 const MOST_SUBJECTS: usize = 256;
@@ -52,35 +53,50 @@ pub struct Objection {
     /// Why it is not certain that the call does this.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub undecided: Option<String>,
+    /// For a gate, which check is missing and how to run it, in sentences.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub missing_check: Option<String>,
 }
 
 /// One part of an action that one of a rule's keys matches.
-struct Match {
+#[derive(Default)]
+pub(super) struct Match {
     doing: String,
-    subject: String,
-    undecided: Option<String>,
+    pub(super) subject: String,
+    /// What of the rule it meets. Unlike `doing`, it quotes no command and no added line.
+    pub(super) condition: String,
+    pub(super) undecided: Option<String>,
+    /// Which of the action's commands it is, if it is one.
+    command: Option<usize>,
+    missing_check: Option<String>,
 }
 
 /// Finds what one of a rule's keys matches.
 type Find = fn(&ActionRule, &Case<'_>) -> Vec<Match>;
 
-/// An action, and the words of its line once a rule has needed them.
-struct Case<'a> {
-    action: &'a Action,
+/// An action, what came before it, and the words of its line once a rule has needed them.
+pub(super) struct Case<'a> {
+    pub(super) action: &'a Action,
+    history: &'a History,
     loose: OnceCell<LooseWords<'a>>,
 }
 
 pub(crate) fn judge<'a>(
     rules: impl IntoIterator<Item = &'a ActionRule>,
     action: &Action,
+    history: &History,
 ) -> Judgement {
-    let case = Case { action, loose: OnceCell::new() };
+    let case = Case::new(action, history);
     let mut judgement = Judgement { verdict: ActionVerdict::Allow, objections: Vec::new() };
     for rule in rules {
-        let matches =
-            if rule.effect >= judgement.verdict { rule.matches(&case) } else { Vec::new() };
+        // A turn is stopped only once, so the milder rules on it must be heard then too.
+        if rule.effect < judgement.verdict && !action.finishes {
+            continue;
+        }
+        let matches = rule.matches(&case);
         if !matches.is_empty() && rule.effect > judgement.verdict {
-            judgement = Judgement { verdict: rule.effect, objections: Vec::new() };
+            judgement.verdict = rule.effect;
+            judgement.objections.retain(|_| action.finishes);
         }
         judgement.objections.extend(matches.into_iter().map(|found| rule.objection(found)));
     }
@@ -99,9 +115,26 @@ pub(crate) fn aspects_of(action: &Action) -> impl Iterator<Item = &'static str> 
 }
 
 impl ActionRule {
-    /// Whether it applies to an action.
+    /// Whether it applies to an action, in a session that has done nothing else.
     pub fn applies_to(&self, action: &Action) -> bool {
-        judge([self], action).verdict != ActionVerdict::Allow
+        self.applies_after(&[], action)
+    }
+
+    /// Whether it applies to an action, in a session that has made these calls.
+    pub fn applies_after(&self, calls: &[(Action, Ending)], action: &Action) -> bool {
+        let mut history = History::default();
+        calls.iter().for_each(|(earlier, ending)| history.add(self, earlier, Some(*ending)));
+        judge([self], action, &history).verdict != ActionVerdict::Allow
+    }
+
+    /// Whether what it says of an action depends on what the session did before.
+    pub(crate) fn gates(&self, action: &Action) -> bool {
+        self.gate.is_some() && !self.triggers(&Case::new(action, &History::default())).is_empty()
+    }
+
+    /// Its effect, if it is a gate.
+    pub(crate) fn effect_as_a_gate(&self) -> Option<ActionVerdict> {
+        self.gate.as_ref().map(|_| self.effect)
     }
 
     /// What it can stop for good. A reminder is advice, and stops nothing in an outage.
@@ -115,9 +148,31 @@ impl ActionRule {
             .map(|(name, _)| name)
     }
 
-    /// What the most telling of its keys matches, provided that each of the others matches too.
     fn matches(&self, case: &Case<'_>) -> Vec<Match> {
-        let keys: [(bool, Find); 4] = [
+        let mut matches = self.at_closed_gate(self.triggers(case), case);
+        let mut seen = HashSet::new();
+        matches.retain(|found| seen.insert(found.subject.clone()));
+        matches
+    }
+
+    /// Those matches at which its gate is closed, or all of them if it has none.
+    pub(super) fn at_closed_gate(&self, matches: Vec<Match>, case: &Case<'_>) -> Vec<Match> {
+        let Some(gate) = &self.gate else { return matches };
+        let if_closed = |found: Match| {
+            let closure = self.gate_at(case.history, case.action, found.command).closure(gate)?;
+            Some(Match {
+                condition: format!("{}, and {}", found.condition, closure.cause),
+                missing_check: Some(format!("{}. {}", closure.cause, closure.advice)),
+                ..found
+            })
+        };
+        matches.into_iter().filter_map(if_closed).collect()
+    }
+
+    /// What the most telling of its keys matches, provided that each of the others matches too.
+    pub(super) fn triggers(&self, case: &Case<'_>) -> Vec<Match> {
+        let keys: [(bool, Find); 5] = [
+            (self.finishes, Self::finishing_in),
             (!self.runs.is_empty(), Self::commands_in),
             (self.reads.is_some(), Self::reads_in),
             (self.is_about_writes(), Self::writes_in),
@@ -137,24 +192,34 @@ impl ActionRule {
                 found.undecided = found.undecided.take().or_else(|| doubt.clone());
             }
         }
-        let mut seen = HashSet::new();
-        matches.retain(|found| seen.insert(found.subject.clone()));
         matches
+    }
+
+    fn finishing_in(&self, case: &Case<'_>) -> Vec<Match> {
+        Vec::from_iter(case.action.finishes.then(|| Match {
+            doing: "end the turn".into(),
+            subject: "the end of the turn".into(),
+            condition: "ends the turn".into(),
+            ..Match::default()
+        }))
     }
 
     fn commands_in(&self, case: &Case<'_>) -> Vec<Match> {
         let mut matches = Vec::new();
         let mut doubt = case.action.unknown.clone();
-        for command in &case.action.commands {
+        for (at, command) in case.action.commands.iter().enumerate() {
             for pattern in &self.runs {
                 match pattern.fit(command) {
                     Fit::Yes
                         if matches.len() < MOST_SUBJECTS && !self.exempts(command, case.action) =>
                     {
-                        matches.push(Match::certain(
-                            format!("run {}", quoted(&command.text)),
-                            pattern.subject(command),
-                        ));
+                        matches.push(Match {
+                            doing: format!("run {}", quoted(&command.text)),
+                            subject: pattern.subject(command),
+                            condition: format!("runs {}", quoted(&pattern.text)),
+                            command: Some(at),
+                            ..Match::default()
+                        });
                         break;
                     }
                     Fit::UnknownSubcommand if doubt.is_none() => {
@@ -175,7 +240,9 @@ impl ActionRule {
             matches.extend(in_line.map(|pattern| Match {
                 doing: format!("run {}", quoted(&pattern.text)),
                 subject: pattern.names().collect::<Vec<_>>().join(" "),
+                condition: format!("may run {}", quoted(&pattern.text)),
                 undecided: doubt,
+                ..Match::default()
             }));
         }
         matches
@@ -190,9 +257,9 @@ impl ActionRule {
         }
         let files = case.action.reads.iter().filter(|file| reads.cover(file));
         let matches: Vec<_> =
-            files.take(MOST_SUBJECTS).map(|file| Match::of_file("read", file)).collect();
+            files.take(MOST_SUBJECTS).map(|file| Match::of_file(READ, file)).collect();
         if matches.is_empty() {
-            Vec::from_iter(self.loose_file(case, reads, "read"))
+            Vec::from_iter(self.loose_file(case, reads, READ))
         } else {
             matches
         }
@@ -205,7 +272,10 @@ impl ActionRule {
                 return Some(Match::of_file(verb_for(write), &write.file));
             }
             let line = self.added_line(write)?;
-            Some(Match::of_file(&format!("add {} to", quoted(line.trim())), &write.file))
+            let pattern = self.adds.iter().find(|pattern| pattern.is_in(line))?;
+            let doing = format!("add {} to", quoted(line.trim()));
+            let does = format!("adds a line that matches {} to", quoted(&pattern.text));
+            Some(Match::of_file(Verb { doing: &doing, does: &does }, &write.file))
         });
         let matches: Vec<_> = found.take(MOST_SUBJECTS).collect();
         if !matches.is_empty() || case.action.unknown.is_none() {
@@ -215,12 +285,14 @@ impl ActionRule {
         let added = self.adds.iter().find(|pattern| pattern.is_in(line));
         Vec::from_iter(match (&self.writes, added) {
             (_, None) if !self.adds.is_empty() => None,
-            (Some(writes), _) => self.loose_file(case, writes, "write"),
+            (Some(writes), _) => self.loose_file(case, writes, WRITE),
             (None, added) => {
                 added.filter(|_| self.may_be_in(case, |_| true)).map(|pattern| Match {
                     doing: format!("add a line that matches {}", quoted(&pattern.text)),
                     subject: pattern.text.clone(),
+                    condition: format!("may add a line that matches {}", quoted(&pattern.text)),
                     undecided: case.action.unknown.clone(),
+                    ..Match::default()
                 })
             }
         })
@@ -242,7 +314,7 @@ impl ActionRule {
         })
     }
 
-    fn is_about(&self, write: &Write, action: &Action) -> bool {
+    pub(super) fn is_about(&self, write: &Write, action: &Action) -> bool {
         let file = &write.file;
         let takes_a_folder = file.is_tree && write.change == Change::Delete;
         let is_covered = match &self.writes {
@@ -272,10 +344,12 @@ impl ActionRule {
                 && !any_is_in(&self.message_requires, &message.text);
             lacks.then(|| format!("does not match {}", required.collect::<Vec<_>>().join(" or ")))
         });
-        let commit = |fault, undecided| Match {
+        let commit = |fault: String, undecided| Match {
             doing: format!("commit with a message that {fault}"),
             subject: "git commit".into(),
+            condition: format!("commits with a message that {fault}"),
             undecided,
+            ..Match::default()
         };
         if fault.is_some() || case.action.unknown.is_none() {
             return Vec::from_iter(fault.map(|fault| commit(fault, None)));
@@ -290,7 +364,7 @@ impl ActionRule {
     }
 
     /// A word of a line that cannot be read, which the globs would cover as a path.
-    fn loose_file(&self, case: &Case<'_>, globs: &PathPatterns, verb: &str) -> Option<Match> {
+    fn loose_file(&self, case: &Case<'_>, globs: &PathPatterns, verb: Verb<'_>) -> Option<Match> {
         let doubt = case.action.unknown.clone().filter(|_| self.may_be_in(case, |_| true))?;
         let mut files =
             case.loose_words().iter().map(|word| File::new(word.trim_start_matches("./")));
@@ -305,7 +379,7 @@ impl ActionRule {
     }
 
     /// Whether `unless` matches a command, or a wrapper that runs it.
-    fn exempts(&self, command: &Command, action: &Action) -> bool {
+    pub(super) fn exempts(&self, command: &Command, action: &Action) -> bool {
         successors(Some(command), |inner| action.commands.get(inner.wrapper?))
             .take(MOST_WRAPPERS)
             .any(|command| self.unless.iter().any(|pattern| pattern.fit(command) == Fit::Yes))
@@ -320,39 +394,52 @@ impl ActionRule {
             lesson: self.lesson.clone(),
             instead: self.instead.clone(),
             undecided: found.undecided,
+            missing_check: found.missing_check,
         }
     }
 }
 
 impl<'a> Case<'a> {
+    pub(super) fn new(action: &'a Action, history: &'a History) -> Self {
+        Self { action, history, loose: OnceCell::new() }
+    }
+
     fn loose_words(&self) -> &LooseWords<'a> {
         self.loose.get_or_init(|| LooseWords::of(self.action.line.as_deref().unwrap_or_default()))
     }
 }
 
-impl Match {
-    fn certain(doing: String, subject: String) -> Self {
-        Self { doing, subject, undecided: None }
-    }
+/// What is done to a file, as it follows "would" and as it follows "it".
+#[derive(Clone, Copy)]
+struct Verb<'a> {
+    doing: &'a str,
+    does: &'a str,
+}
 
-    fn of_file(verb: &str, file: &File) -> Self {
+const READ: Verb<'_> = Verb { doing: "read", does: "reads" };
+const WRITE: Verb<'_> = Verb { doing: "write", does: "writes" };
+
+impl Match {
+    fn of_file(verb: Verb<'_>, file: &File) -> Self {
         let path =
             if file.path.is_empty() { "a whole checkout".into() } else { quoted(&file.path) };
         Self {
-            doing: format!("{verb} {path}"),
+            doing: format!("{} {path}", verb.doing),
             subject: file.path.clone(),
+            condition: format!("{} {path}", verb.does),
             undecided: file
                 .is_partial
                 .then(|| format!("only the shell knows which folder {path} is in")),
+            ..Self::default()
         }
     }
 }
 
-fn verb_for(write: &Write) -> &'static str {
+fn verb_for(write: &Write) -> Verb<'static> {
     match write.change {
-        Change::Delete => "delete or move",
-        Change::Edit => "edit",
-        _ => "write",
+        Change::Delete => Verb { doing: "delete or move", does: "deletes or moves" },
+        Change::Edit => Verb { doing: "edit", does: "edits" },
+        _ => WRITE,
     }
 }
 

@@ -3,8 +3,10 @@
 mod built_in;
 mod command;
 mod example;
+mod gate;
 mod judge;
 mod line;
+mod occasion;
 mod paths;
 mod text;
 mod wording;
@@ -16,6 +18,8 @@ use crate::rule::{flag, id_of, texts};
 pub use built_in::{BUILT_IN, BuiltIn, built_in_refusal};
 use command::CommandPattern;
 pub use example::{Deed, Example};
+use gate::Gate;
+pub use gate::History;
 pub use judge::{Judgement, Objection};
 pub(crate) use judge::{aspects_of, judge};
 use paths::PathPatterns;
@@ -23,9 +27,10 @@ pub(crate) use paths::compile_glob;
 use text::TextPattern;
 pub(crate) use wording::for_the_model;
 
-pub(crate) const KEYS: [&str; 17] = [
-    "id", "runs", "unless", "instead", "writes", "existing", "reads", "adds", "message", "remind",
-    "ask", "approval", "deny", "because", "lesson", "stops", "passes",
+pub(crate) const KEYS: [&str; 20] = [
+    "id", "runs", "unless", "instead", "writes", "existing", "reads", "adds", "message",
+    "finishes", "needs", "since", "remind", "ask", "approval", "deny", "because", "lesson",
+    "stops", "passes",
 ];
 
 named_enum! {
@@ -54,13 +59,16 @@ const EFFECTS: [(&str, ActionVerdict); 4] = [
     ("remind", ActionVerdict::Remind),
 ];
 
-/// A rule on commands, files, added text or a commit's message. All the keys that it has must match.
+/// A rule on commands, files, added text, a commit's message or the end of a turn. All the keys that it
+/// has must match.
 #[derive(Clone, Debug)]
 pub struct ActionRule {
     id: Token,
     runs: Vec<CommandPattern>,
     unless: Vec<CommandPattern>,
     instead: Vec<String>,
+    /// Those of `instead` that are one plain command, whose use keeps the rule.
+    alternatives: Vec<CommandPattern>,
     writes: Option<PathPatterns>,
     /// Whether `writes` means only files that exist already.
     existing: bool,
@@ -69,6 +77,8 @@ pub struct ActionRule {
     /// A commit's message must have one of these.
     message_requires: Vec<TextPattern>,
     message_forbids: Vec<TextPattern>,
+    finishes: bool,
+    gate: Option<Gate>,
     effect: ActionVerdict,
     because: String,
     lesson: Option<String>,
@@ -111,25 +121,35 @@ impl ActionRule {
                 );
             }
         }
+        let instead = texts(written, "instead")?;
         let rule = Self {
             id,
             runs: commands("runs")?,
             unless: commands("unless")?,
-            instead: texts(written, "instead")?.into_iter().map(String::from).collect(),
+            alternatives: instead.iter().flat_map(|text| CommandPattern::parse(text)).collect(),
+            instead: instead.into_iter().map(String::from).collect(),
             writes: paths("writes")?,
             existing: flag(written, "existing")?,
             reads: paths("reads")?,
             adds: TextPattern::all(&texts(written, "adds")?),
             message_requires: TextPattern::all(&texts(message, "require")?),
             message_forbids: TextPattern::all(&texts(message, "forbid")?),
+            finishes: flag(written, "finishes")?,
+            gate: Gate::new(commands("needs")?, paths("since")?)?,
             effect: effect_of(written)?,
             because: text("because")?.unwrap_or_default(),
             lesson: text("lesson")?,
             written: written.clone(),
         };
-        if !(rule.is_about_commands() || rule.is_about_writes() || rule.reads.is_some()) {
+        let is_about_calls =
+            rule.is_about_commands() || rule.is_about_writes() || rule.reads.is_some();
+        if is_about_calls && rule.finishes {
+            return Err("no call also ends the turn, so `finishes` needs a rule of its own".into());
+        }
+        if !is_about_calls && !rule.finishes {
             return Err(
-                "it needs `runs`, `writes`, `reads`, `adds` or `message`, or else a `tool`".into(),
+                "it needs `runs`, `writes`, `reads`, `adds`, `message` or `finishes`, or else a `tool`"
+                    .into(),
             );
         }
         if rule.existing && !rule.is_about_writes() {
@@ -139,7 +159,8 @@ impl ActionRule {
     }
 
     fn compile(&self) -> Result<(), String> {
-        self.writes.iter().chain(&self.reads).try_for_each(PathPatterns::check)?;
+        let since = self.gate.iter().flat_map(|gate| &gate.since);
+        self.writes.iter().chain(&self.reads).chain(since).try_for_each(PathPatterns::check)?;
         let patterns = [&self.adds, &self.message_requires, &self.message_forbids];
         patterns.into_iter().flatten().try_for_each(TextPattern::check)?;
         Example::all_in(&self.written).map(drop)
@@ -153,6 +174,16 @@ impl ActionRule {
     /// The commands that it names to use in place of what it stops.
     pub fn instead(&self) -> &[String] {
         &self.instead
+    }
+
+    /// The lesson, in the owner's words.
+    pub fn because(&self) -> &str {
+        &self.because
+    }
+
+    /// Where that is written: a lesson's id, or `FILE:LINE`.
+    pub fn lesson(&self) -> Option<&str> {
+        self.lesson.as_deref()
     }
 
     /// Its own tests: what it `stops`, and what it `passes`.

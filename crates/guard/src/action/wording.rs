@@ -13,6 +13,9 @@ const TRY_ANOTHER_WAY: &str = "Do not reach the same effect another way. If the 
 const REPEAT_IF_MEANT: &str = "Change course if the rule applies here. If the user has asked for this, or the rule \
     does not apply, repeat the call and it will go through.";
 
+const ONLY_ONCE: &str = "If that cannot be done, or the rule does not apply here, tell the user why. You will not be \
+    stopped again in this turn.";
+
 impl ActionRule {
     /// What it does, in a sentence.
     pub fn sentence(&self) -> String {
@@ -54,7 +57,15 @@ impl ActionRule {
             ActionVerdict::Ask => "Has the host ask you about a call that",
             ActionVerdict::Remind | ActionVerdict::Allow => "Reminds the agent before it",
         };
-        let mut sentence = format!("{effect} {}", clauses.join(" and "));
+        let mut sentence = match self.finishes {
+            true => "Stops the agent once when it ends its turn".to_owned(),
+            false => format!("{effect} {}", clauses.join(" and ")),
+        };
+        if let Some(gate) = &self.gate {
+            let files = gate.since.as_ref().map_or("a file".into(), globs);
+            let checks = gate.checks_in_words();
+            sentence += &format!(", unless {checks} has passed since it last changed {files}");
+        }
         if !self.unless.is_empty() {
             sentence += &format!(
                 ", except with {}",
@@ -80,6 +91,17 @@ impl Judgement {
     /// What a model is told when its call is denied.
     pub fn denial(&self) -> Refusal {
         Refusal::objecting("denied", for_the_model(&self.objections, None), &self.objections)
+    }
+
+    /// What a model is told when it may not end its turn yet.
+    pub fn not_finished(objections: &[Objection]) -> Refusal {
+        let about = |objection: &Objection| {
+            let missing = objection.missing_check.as_deref().unwrap_or_default();
+            format!("{} {missing}", citation(objection)).trim_end().to_owned()
+        };
+        let reasons: Vec<_> = objections.iter().take(RULES_SHOWN).map(about).collect();
+        let message = format!("Not finished yet. {} {ONLY_ONCE}", reasons.join(" "));
+        Refusal::objecting("not_finished", message, objections)
     }
 
     /// What the host shows its user, when it asks.
@@ -120,7 +142,7 @@ fn describe(objections: &[Objection]) -> String {
 
 fn describe_rule(objections: &[Objection]) -> Vec<String> {
     let [first, more @ ..] = objections else { return Vec::new() };
-    let Objection { doing, instead, undecided, .. } = first;
+    let Objection { doing, instead, undecided, missing_check, .. } = first;
     let others = match more {
         [] => String::new(),
         [second] => format!(" and {}", second.doing),
@@ -133,6 +155,7 @@ fn describe_rule(objections: &[Objection]) -> Vec<String> {
         ),
     }];
     sentences.push(citation(first));
+    sentences.extend(missing_check.clone());
     if !instead.is_empty() {
         sentences.push(format!("Use {} instead.", any_of(instead.iter().map(String::as_str))));
     }
@@ -169,7 +192,7 @@ fn any_pattern(patterns: &[TextPattern]) -> String {
     any_of(patterns.iter().map(|pattern| pattern.text.as_str()))
 }
 
-fn any_of<'a>(texts: impl IntoIterator<Item = &'a str>) -> String {
+pub(super) fn any_of<'a>(texts: impl IntoIterator<Item = &'a str>) -> String {
     let mut all: Vec<_> = texts.into_iter().map(quoted).collect();
     let last = all.pop().unwrap_or_default();
     if all.is_empty() { last } else { format!("{} or {last}", all.join(", ")) }

@@ -15,6 +15,8 @@ pub(crate) const CALL: Kind = Kind("guard.call");
 pub(crate) const OPEN: Kind = Kind("guard.open");
 pub(crate) const KEPT: Kind = Kind("guard.kept");
 
+const NOT_KEPT: &str = "Heeded keeps no output of a host's own tools.";
+
 named_enum! {
     /// What is known of a call.
     #[non_exhaustive]
@@ -61,6 +63,9 @@ pub struct CallRecord {
     /// Whether its arguments and its answer have been erased.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub erased: bool,
+    /// Whether `arguments` is only an outline, and the answer was not kept, as for a host's own tool.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub outlined: bool,
 }
 
 /// A write whose result is not known.
@@ -178,29 +183,34 @@ impl Calls<'_> {
         Ok((if is_same { id } else { format!("{id}-rewritten") }, is_same))
     }
 
-    /// Records how a call ended, unless the owner has settled it meanwhile.
+    /// Records how a call ended. If the owner has settled it meanwhile, their finding stands, and a
+    /// late answer is kept beside it.
     pub(super) fn settle(
         self,
         id: &str,
         effect: &Effect,
         batch: &mut Batch,
     ) -> Result<(), LedgerError> {
-        let (call, seen) = self.read(id)?;
-        let Some(call) = call.filter(|it| it.state == CallState::InFlight) else { return Ok(()) };
-        let call = match effect {
-            Effect::Answered(result) | Effect::Failed(result) => {
-                let is_error = matches!(effect, Effect::Failed(_));
-                CallRecord {
-                    state: CallState::Answered,
-                    result: Some(result.clone()).filter(|_| !call.erased),
-                    is_error,
-                    ..call
+        let (Some(mut call), seen) = self.read(id)? else { return Ok(()) };
+        let is_settled_by_owner =
+            matches!(call.state, CallState::Happened | CallState::NotHappened);
+        let takes_an_answer =
+            call.state == CallState::InFlight || (is_settled_by_owner && call.result.is_none());
+        match effect {
+            Effect::Answered(result) | Effect::Failed(result) if takes_an_answer => {
+                let result = if call.outlined { NOT_KEPT } else { result };
+                call.result = Some(result.to_owned()).filter(|_| !call.erased);
+                call.is_error = matches!(effect, Effect::Failed(_));
+                if !is_settled_by_owner {
+                    call.state = CallState::Answered;
                 }
             }
-            Effect::Unknown(cause) => {
-                CallRecord { state: CallState::Unknown, note: Some(cause.clone()), ..call }
+            Effect::Unknown(cause) if call.state == CallState::InFlight => {
+                call.state = CallState::Unknown;
+                call.note = Some(cause.clone());
             }
-        };
+            _ => return Ok(()),
+        }
         self.close(seen, call, batch).map(drop)
     }
 

@@ -36,8 +36,9 @@ impl Intent<'_> {
         // A write that has already run is reported, whatever the rules say now.
         let id = calls.id_for(&self.caller.agent, self.call.operation.as_deref())?;
         if let Some(earlier) = calls.find(&id, now)? {
-            let is_same_operation =
-                earlier.tool == self.tool.name && earlier.arguments == self.arguments;
+            let is_same_operation = earlier.tool == self.tool.name
+                && (earlier.arguments == self.arguments
+                    || Some(&earlier.arguments) == self.call.outline.as_ref());
             if is_same_operation || earlier.erased {
                 return Ok(match repeat_of(earlier, &open) {
                     Admission::Refused(refusal) => {
@@ -140,6 +141,16 @@ impl Intent<'_> {
             }
         };
 
+        let outline = self.call.outline.clone().filter(|_| approval.is_none());
+        let admitted = |id| {
+            let (run, arguments) = (self.caller.run.clone(), self.call.arguments.clone());
+            Ok(Admission::Admitted(Admitted { id, run, arguments }))
+        };
+        // A hook's call that spends no approval has nothing to hold or to replay.
+        if outline.is_some() && !self.boundary.enforces() {
+            return admitted(None);
+        }
+
         // A read can be repeated, and a hook's host may never say how a call ended.
         let can_hold = !self.tool.read_only && self.boundary.enforces();
         open.extend(can_hold.then(|| Hold {
@@ -153,7 +164,8 @@ impl Intent<'_> {
             state: CallState::InFlight,
             agent: self.caller.agent.clone(),
             tool: self.tool.name,
-            arguments: self.arguments,
+            outlined: outline.is_some(),
+            arguments: outline.unwrap_or(self.arguments),
             approval,
             admitted_at: now,
             deadline: self.deadline,
@@ -163,11 +175,7 @@ impl Intent<'_> {
             erased: false,
         };
         batch.put(calls.absent(&id), Vec::new(), &record)?;
-        Ok(Admission::Admitted(Admitted {
-            id: Some(id),
-            run: self.caller.run.clone(),
-            arguments: self.call.arguments.clone(),
-        }))
+        admitted(Some(id))
     }
 
     /// Whether the owner has approved the running call that this is a part of, for each of these rules.

@@ -17,7 +17,9 @@ use jiff::Timestamp;
 use jsonschema::Validator;
 use serde::{Deserialize, Serialize};
 
-use crate::{Boundary, Catalog, GuardError, RuleSet, Ruling, Server, Tool, Verdict, schema};
+use crate::{
+    Boundary, Catalog, GuardError, History, RuleSet, Ruling, Server, Tool, Verdict, schema,
+};
 pub(crate) use approvals::APPROVAL;
 pub use approvals::{Approval, ApprovalState, Approvals};
 pub(crate) use calls::{CALL, OPEN};
@@ -57,9 +59,18 @@ pub struct Call {
     /// The operation that it is a part of, whose approval covers it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     part_of: Option<String>,
+    /// Its host's own id for it, by which its session's record knows it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    id_in_host: Option<String>,
     /// Whether its host can ask the user about it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     can_ask: bool,
+    /// What its session did before. Only whoever keeps the session's record can say.
+    #[serde(skip)]
+    history: History,
+    /// What is stored in place of its arguments, unless it needs an approval.
+    #[serde(skip)]
+    outline: Option<Json>,
     /// Several owners look at the arguments, which are parsed only once.
     #[serde(skip)]
     parsed: OnceLock<Result<Json, String>>,
@@ -78,7 +89,10 @@ impl Call {
             action: None,
             folder: None,
             part_of: None,
+            id_in_host: None,
             can_ask: false,
+            history: History::default(),
+            outline: None,
             parsed: OnceLock::new(),
         }
     }
@@ -119,6 +133,42 @@ impl Call {
     /// command. While that operation runs, its approval holds here too, for the same rules.
     pub fn as_part_of(self, operation: &str) -> Self {
         Self { part_of: Some(operation.to_owned()), ..self }
+    }
+
+    /// Gives its host's own id for it, which is unique in its session.
+    pub fn with_id_in_host(self, id: &str) -> Self {
+        Self { id_in_host: Some(id.to_owned()), ..self }
+    }
+
+    /// Its host's own id for it, if that was given.
+    pub fn id_in_host(&self) -> Option<&str> {
+        self.id_in_host.as_deref()
+    }
+
+    /// What tells it from its session's other calls, if anything does.
+    pub fn id_in_session(&self) -> Option<&str> {
+        self.id_in_host.as_deref().or(self.operation.as_deref())
+    }
+
+    /// Says what its session did before, for the gates.
+    pub fn after(self, history: History) -> Self {
+        Self { history, ..self }
+    }
+
+    /// What its session did before, as far as that was said.
+    pub fn history(&self) -> &History {
+        &self.history
+    }
+
+    /// Has its receipt hold this in place of its arguments, and no answer, unless it uses an approval.
+    /// The outline must differ whenever the arguments do.
+    pub fn outlined_as(self, outline: Json) -> Self {
+        Self { outline: Some(outline), ..self }
+    }
+
+    /// What a record may hold of its arguments, where no approval needs them.
+    pub fn recordable_arguments(&self) -> Json {
+        self.outline.clone().unwrap_or_else(|| self.parsed_arguments().unwrap_or_default())
     }
 
     /// Says that its host can ask the user about it. Otherwise an `ask` rule needs approval.
@@ -267,7 +317,7 @@ impl Dispatcher {
         self.validator(tool).and_then(|it| schema::validate(&it, &arguments)).map_err(invalid)?;
         let mut ruling = rules.rule_on(&tool.name, &arguments);
         if let Some(action) = &call.action {
-            ruling.join(rules.judge(action), call.can_ask);
+            ruling.join(rules.judge_after(&call.history, action), call.can_ask);
         }
         Ok((arguments, ruling))
     }

@@ -78,6 +78,7 @@ impl Calls<'_> {
                 is_error: false,
                 note: Some(HELD_BY_RESTORE.into()),
                 erased: false,
+                outlined: false,
             };
             batch.put(self.absent(&call.id), Vec::new(), &call)?;
             held.push(call.tool);

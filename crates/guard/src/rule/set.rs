@@ -4,12 +4,13 @@ use std::collections::HashMap;
 use std::fmt;
 
 use heeded_receipts::action::Action;
+use heeded_receipts::occasion::{Conduct, Ending, Occasion};
 use heeded_receipts::{Json, Token, named_enum};
 use serde::{Deserialize, Serialize};
 
 use super::condition::{Condition, Found, Step, resolve};
 use super::{AnyRule, Rule};
-use crate::action::{ActionRule, ActionVerdict, Judgement, Objection, judge};
+use crate::action::{ActionRule, ActionVerdict, History, Judgement, Objection, judge};
 
 /// Enough to mend a call by, and few enough for a model to read.
 const MAX_REASONS: usize = 8;
@@ -175,9 +176,60 @@ impl RuleSet {
         Self { on_actions: self.on_actions.clone(), ..varied }
     }
 
-    /// What the action rules say of an action. The firmest effect wins.
+    /// What the action rules say of an action, in a session that has done nothing else. The firmest
+    /// effect wins.
     pub fn judge(&self, action: &Action) -> Judgement {
-        judge(&self.on_actions, action)
+        self.judge_after(&History::default(), action)
+    }
+
+    /// The same, in a session with this history.
+    pub fn judge_after(&self, history: &History, action: &Action) -> Judgement {
+        judge(&self.on_actions, action, history)
+    }
+
+    /// Whether what they say of an action depends on its session's history.
+    pub fn gates(&self, action: &Action) -> bool {
+        self.on_actions.iter().any(|rule| rule.gates(action))
+    }
+
+    /// The firmest effect of any rule that has `needs`.
+    pub fn firmest_gate(&self) -> Option<ActionVerdict> {
+        self.on_actions.iter().filter_map(ActionRule::effect_as_a_gate).max()
+    }
+
+    /// Adds a call to a session's history. One that has no ending yet was let through.
+    pub fn remember(&self, history: &mut History, action: &Action, ending: Option<Ending>) {
+        self.on_actions.iter().for_each(|rule| history.add(rule, action, ending));
+    }
+
+    /// Adds that a part of the session is not known, which closes every gate.
+    pub fn remember_gap(&self, history: &mut History) {
+        self.on_actions.iter().for_each(|rule| history.add_gap(rule));
+    }
+
+    /// How an action stands to each action rule that is about it, however firm the others are.
+    pub fn occasions(&self, history: &History, action: &Action) -> Vec<Occasion> {
+        self.on_actions.iter().filter_map(|rule| rule.occasion(action, history)).collect()
+    }
+
+    /// The rules on a tool's arguments that are against a call, each with the condition that it meets.
+    pub fn occasions_on(&self, tool: &str, arguments: &Json) -> Vec<Occasion> {
+        let rules = self.by_tool.get(tool).map_or(&[][..], |its| &its.rules);
+        let occasion = |reason: Reason| {
+            let (rule, _) = rules.iter().find(|(rule, _)| rule.id == reason.rule)?;
+            let met: Vec<_> = rule.when.iter().map(|condition| condition.text.as_str()).collect();
+            let mut condition = format!("calls {tool}");
+            if !met.is_empty() {
+                condition += &format!(" with {}", met.join(" and "));
+            }
+            if let Some(unmet) = &reason.unmet {
+                condition += &format!(", and the rule requires {unmet}");
+            }
+            let conduct =
+                if reason.undecided.is_some() { Conduct::Unsure } else { Conduct::Breaks };
+            Some(Occasion::new(reason.rule, conduct, tool, &condition))
+        };
+        self.rule_on(tool, arguments).rules.into_iter().filter_map(occasion).collect()
     }
 
     /// The names of all that a firm rule is about: tools, and the [aspects](crate::Call::aspects) of

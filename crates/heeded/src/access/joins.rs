@@ -11,6 +11,10 @@ use crate::{Result, Token};
 pub(crate) struct Joins {
     pub(crate) run: Option<Name>,
     pub(crate) session: Option<String>,
+    /// The host that the session is in.
+    pub(crate) host: Option<String>,
+    /// Whether the caller knows of a write in the session that could not be recorded.
+    pub(crate) follows_a_gap: bool,
 }
 
 /// A declared run, or else a session.

@@ -4,6 +4,7 @@ use std::fmt;
 
 use heeded_guard::{AnyRule, Deed};
 use heeded_receipts::action::Action;
+use heeded_receipts::occasion::Ending;
 use serde::Serialize;
 
 use crate::{Error, Result, Token};
@@ -39,10 +40,11 @@ pub fn check_examples(rules: &[AnyRule]) -> Checked {
         let AnyRule::Action(rule) = rule else { continue };
         for example in rule.examples() {
             checked.tests += 1;
-            if rule.applies_to(&action_of(&example.deed)) != example.must_stop {
+            let before: Vec<_> = example.before.iter().map(call_of).collect();
+            if rule.applies_after(&before, &action_of(&example.deed)) != example.must_stop {
                 checked.failures.push(FailedExample {
                     rule: rule.id().clone(),
-                    example: example.deed.to_string(),
+                    example: example.to_string(),
                     must_stop: example.must_stop,
                 });
             }
@@ -78,12 +80,19 @@ impl fmt::Display for FailedExample {
     }
 }
 
+fn call_of((deed, succeeded): &(Deed, bool)) -> (Action, Ending) {
+    let action = action_of(deed);
+    let ending = Ending::of_run(&action, Some(*succeeded));
+    (action, ending)
+}
+
 fn action_of(deed: &Deed) -> Action {
     match deed {
         Deed::Run(line) => heeded_actions::shell(line),
         Deed::Edit { path, adds } => heeded_actions::edit(path, &[("", adds.as_str())]),
         Deed::Create { path, adds } => heeded_actions::write(path, adds),
         Deed::Read(path) => heeded_actions::read(path),
+        Deed::Finish => Action::finishing(),
         _ => Action::default(),
     }
 }

@@ -21,7 +21,7 @@ mod examples;
 mod workplace;
 
 pub use examples::{Checked, FailedExample, check_examples};
-pub use heeded_actions::{edit, patch, powershell, read, shell, write};
+pub use heeded_actions::{edit, patch, powershell, read, shell, shows_failure, write};
 pub use heeded_guard::{ActionRule, ActionVerdict, BUILT_IN, BuiltIn, Judgement, Objection};
 pub use heeded_receipts::action::Action;
 pub use workplace::Workplace;

@@ -28,7 +28,10 @@ impl OnFailure {
             Request::ContextStarted { .. }
             | Request::ContextCompacted { .. }
             | Request::Prompt { .. }
-            | Request::AfterCall { .. } => Self::GoOn,
+            | Request::AfterCall { .. }
+            | Request::Announce { .. }
+            | Request::LateResults(_)
+            | Request::Finish { .. } => Self::GoOn,
             Request::Turn { preview, question, .. } => Self::GoOnWithReceipt {
                 surface: question.surface.clone(),
                 mode: if *preview { Mode::Preview } else { Mode::Execute },

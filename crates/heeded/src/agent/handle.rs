@@ -70,9 +70,21 @@ impl<S: Service> AgentHandle<S> {
         self.service
     }
 
-    /// Chains its recalls and calls to each other while it is in no run.
+    /// Records its recalls and calls in the session of this name.
     pub fn in_session(mut self, session: &str) -> Self {
         self.context.session = Some(session.to_owned());
+        self
+    }
+
+    /// Has it join the session that [announced](Request::Announce) this call, if one did.
+    pub fn announced_as(mut self, id: &str) -> Self {
+        self.context.announced_as = Some(id.to_owned());
+        self
+    }
+
+    /// Names the host that its session is in.
+    pub fn in_host(mut self, host: &str) -> Self {
+        self.context.host = Some(host.to_owned());
         self
     }
 
@@ -109,11 +121,19 @@ impl<S: Service> AgentHandle<S> {
         let name = request.name();
         let on_failure = OnFailure::of(&request);
         let started = Instant::now();
-        let answer =
-            || match request.call_mut().and_then(|call| self.built_in_refusal(context, call)) {
-                Some(refusal) => Ok(Reply::Refused(refusal)),
-                None => self.service.answer(context, request),
-            };
+        let is_about_a_write = request.is_about_a_write();
+        let answer = || {
+            if let Request::AfterCall { call, .. } = &mut request {
+                self.place(context, call);
+            }
+            let built_in = request.call_mut().and_then(|call| {
+                self.place(context, call);
+                heeded_guard::built_in_refusal(call.action()?)
+            });
+            // The service is asked even so, to record the call. That refusal needs no answer from it.
+            let answered = self.service.answer(context, request);
+            built_in.map_or(answered, |refusal| Ok(Reply::Refused(refusal)))
+        };
         let answered = catch_unwind(AssertUnwindSafe(answer)).unwrap_or_else(|_| {
             Err(Error::new("runtime_unavailable", "Heeded failed while it answered", "try again"))
         });
@@ -123,17 +143,23 @@ impl<S: Service> AgentHandle<S> {
             Err(error) => error.code(),
         };
         tracing::info!(request = name, code, elapsed = ?started.elapsed(), "answered");
-        answered.or_else(|error| on_failure.reply(error, &self.service))
+        let reply = answered.or_else(|error| on_failure.reply(error, &self.service));
+        let went_unrecorded =
+            matches!(&reply, Ok(Reply::Advice(advice)) if advice.trouble.is_some());
+        if let Some(session) =
+            context.session.as_ref().filter(|_| is_about_a_write && went_unrecorded)
+        {
+            self.service.note_gap(session);
+        }
+        reply
     }
 
-    /// Finds the call's files on this machine, and then asks the rules that need no store.
-    fn built_in_refusal(&self, context: &Context, call: &mut Call) -> Option<Refusal> {
+    /// Finds a call's files on this machine.
+    fn place(&self, context: &Context, call: &mut Call) {
         let folder = PathBuf::from(call.folder().unwrap_or("."));
-        let action = call.action_mut()?;
-        if let Some(workplace) = self.service.workplace() {
+        if let Some((action, workplace)) = call.action_mut().zip(self.service.workplace()) {
             workplace.with_hook_files(&context.hook_files).place(action, &folder);
         }
-        heeded_guard::built_in_refusal(action)
     }
 
     /// The global options with which the owner's commands reach this agent's store and project, for

@@ -1,20 +1,22 @@
 //! The service in this process. It authenticates once, and hands each request to its subject.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use heeded_capture::Wanted;
 use heeded_evidence::recorded::Recorded;
 use heeded_evidence::{Declaration, Report};
-use heeded_guard::{ActionVerdict, Admitted, Boundary, Call, Refusal};
+use heeded_guard::{Admitted, Boundary, Call, Refusal};
 use heeded_receipts::decision::Mode;
 
+use super::hooks::{after_call, before_call, finish, objection_without_record};
 use super::{Context, Reply, Request, Service};
 use crate::access::{Access, Heeded};
 use crate::actions::Workplace;
 use crate::guard::{Captures, Dispatched, Permit};
 use crate::lessons::Proposed;
+use crate::recall::Turn;
+use crate::sessions::{Answered, Ended, GapNotes, StepKind};
 use crate::{Error, ErrorKind, Result};
 
 pub(super) struct Local {
@@ -51,6 +53,12 @@ impl Service for Local {
         (!self.is_elsewhere()).then(|| self.service.coverage_notes().workplace())
     }
 
+    fn note_gap(&self, session: &str) {
+        if !self.is_elsewhere() {
+            GapNotes::in_home(self.service.home_folder()).add(session);
+        }
+    }
+
     /// A store notes its rules as they are made, so no note means no rule.
     fn has_rules_on(&self, tool: Option<&str>) -> Option<bool> {
         (!self.is_elsewhere()).then(|| self.service.coverage_notes().covers(tool).unwrap_or(false))
@@ -67,30 +75,45 @@ impl Local {
         if let Request::Settle { call, effect } = &request
             && let Some(admitted) = { self.running().remove(call) }
         {
-            return self.service.open(false)?.settle(&admitted, effect).map(|()| Reply::Done);
+            self.service.open(false)?.settle(&admitted, effect)?;
+            if let Ok(caller) = self.service.access() {
+                in_context(caller, context).record_effect(call, effect);
+            }
+            return Ok(Reply::Done);
         }
-        let mut caller = match request {
+        let caller = match request {
             Request::Recall(_)
             | Request::Turn { preview: false, .. }
             | Request::StartRun { .. }
             | Request::ImportRuns { .. } => self.service.access_to_write()?,
             _ => self.service.access()?,
         };
-        caller.joins.run = context.run.clone().or(caller.joins.run);
-        caller.joins.session = context.session.clone().or(caller.joins.session);
-        self.hand_over(&caller, context, request)
+        self.hand_over(&in_context(caller, context), context, request)
     }
 
     fn hand_over(&self, caller: &Access<'_>, context: &Context, request: Request) -> Result<Reply> {
         let done = |()| Reply::Done;
         Ok(match request {
-            Request::Recall(question) => Reply::Recall(caller.recall(question)?.into()),
+            Request::Recall(question) => {
+                let recall = caller.recall(question)?;
+                caller.record_recall("", &recall);
+                Reply::Recall(recall.into())
+            }
             Request::Turn { id, preview, question } => {
                 let mode = if preview { Mode::Preview } else { Mode::Execute };
-                Reply::Turn(caller.turn(&id, question, mode)?.into())
+                let turn = caller.turn(&id, question, mode)?;
+                if let Turn::Recalled(recall) = &turn {
+                    caller.record_recall("", recall);
+                }
+                Reply::Turn(turn.into())
             }
             Request::Assess { decision, assessment } => {
-                Reply::Assessed(caller.assess(&decision, &assessment)?.into())
+                let assessed = caller.assess(&decision, &assessment)?;
+                let mut step = caller.step(StepKind::Assessment, "");
+                step.answer = Some(assessed.packet.status.to_string());
+                step.decision = Some(decision.clone());
+                caller.record(Some(&format!("assessment {decision}")), step);
+                Reply::Assessed(assessed.into())
             }
             Request::ProposeLesson { text } => Reply::Proposed(caller.propose_lesson(&text)?),
             Request::ProposeCandidate { kind, body, citing } => {
@@ -111,11 +134,21 @@ impl Local {
             Request::Tools => Reply::Tools(caller.tools()?),
             Request::Check(call) => caller.check(&call)?.map_or_else(Reply::Refused, Reply::Ruling),
             Request::Call(call) => match &context.upstreams {
-                Some(upstreams) => caller.call_upstream(call, &**upstreams)?.into(),
+                Some(upstreams) => {
+                    let dispatched = caller.call_upstream(&call, &**upstreams)?;
+                    record_dispatched(caller, &call, &dispatched);
+                    dispatched.into()
+                }
                 None => Reply::Refused(Refusal::unknown_tool()),
             },
-            Request::Admit(call) => self.admit(caller, &call)?,
-            Request::Settle { call, effect } => done(caller.settle_own(&call, &effect)?),
+            Request::Admit(call) => {
+                self.admit(caller, &caller.with_history(caller.outlined(call)?)?)?
+            }
+            Request::Settle { call, effect } => {
+                caller.settle_own(&call, &effect)?;
+                caller.record_effect(&call, &effect);
+                Reply::Done
+            }
             Request::ReadCapture { id, select, list_depth, offset, selection_sha256 } => {
                 let wanted =
                     list_depth.into_iter().try_fold(Wanted::select(&select)?, Wanted::listed)?;
@@ -148,6 +181,7 @@ impl Local {
             }
             Request::ContextCompacted { conversation } => {
                 caller.forget_context(&conversation)?;
+                caller.record(None, caller.step(StepKind::Compaction, &conversation));
                 Reply::advice(None)
             }
             Request::Prompt { turn, prompt } => {
@@ -159,14 +193,23 @@ impl Local {
                 Reply::advice(None)
             }
             Request::BeforeCall { conversation, call, files } => {
-                before_call(caller, &conversation, &call, files)?
+                before_call(caller, &conversation, call, files)?
             }
-            Request::AfterCall { conversation, call, ok, printed } => {
-                caller.report_call(&call, ok)?;
+            Request::AfterCall { conversation, call, ok, shows_failure, printed } => {
+                after_call(caller, &conversation, call, ok, shows_failure)?;
                 let advice =
                     printed.map(|printed| caller.advice_on_output(&conversation, &printed));
                 Reply::advice(advice.transpose()?.flatten())
             }
+            Request::Announce { id } => {
+                caller.announce(&id);
+                Reply::advice(None)
+            }
+            Request::LateResults(endings) => {
+                endings.into_iter().for_each(|(id, ending)| _ = caller.record_ending(&id, ending));
+                Reply::advice(None)
+            }
+            Request::Finish { is_repeat } => finish(caller, is_repeat)?,
         })
     }
 
@@ -184,16 +227,20 @@ impl Local {
             return Ok(Reply::Refused(Refusal::unknown_tool()));
         }
         let judged = caller.judge(call)?;
-        if let Some(reminder) = caller.reminder("", judged.as_ref()) {
-            return Ok(Reply::Refused(caller.citing_lessons(reminder, judged.as_ref())));
-        }
-        let admitted = match Dispatched::unless_admitted(caller.admit(call)?) {
+        let admission = match objection_without_record(caller, "", call, judged.as_ref()) {
+            Some(refusal) => Err(Dispatched::Refused(refusal)),
+            None => Dispatched::unless_admitted(caller.admit(call)?),
+        };
+        let admitted = match admission {
             Ok(admitted) => admitted,
             Err(Dispatched::Refused(refusal)) => {
+                caller.record_call("", call, Answered::Refused(&refusal));
                 return Ok(Reply::Refused(caller.citing_lessons(refusal, judged.as_ref())));
             }
             Err(answer) => return Ok(answer.into()),
         };
+        let unsettled = Answered::Ran { receipt: None, ending: Ended::Ran.into() };
+        caller.record_call("", call, admitted.id().map_or(unsettled, Answered::Admitted));
         let permit = Permit::of(&admitted);
         if let Some(id) = permit.id() {
             self.running().insert(id.to_owned(), admitted);
@@ -210,23 +257,28 @@ impl Local {
     }
 }
 
-fn before_call(
-    caller: &Access<'_>,
-    conversation: &str,
-    call: &Call,
-    files: Vec<PathBuf>,
-) -> Result<Reply> {
-    let judged = caller.judge(call)?;
-    let refusal = match caller.reminder(conversation, judged.as_ref()) {
-        Some(reminder) => Some(reminder),
-        None => caller.objection_to(call, judged.as_ref())?,
-    };
-    Ok(match (refusal, &judged) {
-        (Some(refusal), _) => Reply::Refused(caller.citing_lessons(refusal, judged.as_ref())),
-        (None, Some(judged)) if judged.verdict == ActionVerdict::Ask && call.host_can_ask() => {
-            Reply::Ask(judged.question())
+fn in_context<'a>(mut caller: Access<'a>, context: &Context) -> Access<'a> {
+    caller.joins.run = context.run.clone().or(caller.joins.run);
+    caller.joins.session = context.session.clone().or(caller.joins.session);
+    caller.joins.host = context.host.clone();
+    caller.joins.follows_a_gap = context.follows_a_gap;
+    if let Some(session) =
+        context.announced_as.as_ref().and_then(|id| caller.session_that_announced(id))
+    {
+        caller.joins.session = Some(session.name);
+        caller.joins.host = Some(session.host);
+    }
+    caller
+}
+
+/// A replay is no new step.
+fn record_dispatched(caller: &Access<'_>, call: &Call, dispatched: &Dispatched) {
+    let answered = match dispatched {
+        Dispatched::Ran { call, .. } => {
+            Answered::Ran { receipt: call.as_deref(), ending: Ended::Ran.into() }
         }
-        // The call has been admitted, so a failure from here on must not refuse it.
-        (None, _) => Reply::advice(caller.advice_on_files(conversation, files).unwrap_or_default()),
-    })
+        Dispatched::Refused(refusal) => Answered::Refused(refusal),
+        Dispatched::Replayed { .. } => return,
+    };
+    caller.record_call("", call, answered);
 }

@@ -25,6 +25,7 @@
 mod failure;
 mod gateway;
 mod handle;
+mod hooks;
 mod local;
 mod remote;
 mod reply;

@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::wire::{Answer, Message, VERSION, not_understood};
 use super::{Context, Coverage, Reply, Request, Service};
 use crate::actions::Workplace;
+use crate::sessions::GapNotes;
 use crate::{Error, Heeded, Project, Result};
 
 /// A host that waits for a hook any longer lets its call through.
@@ -41,10 +42,18 @@ impl<T: Transport> Remote<T> {
 impl<T: Transport> Service for Remote<T> {
     fn answer(&self, context: &Context, request: Request) -> Result<Reply> {
         let patience = if request.is_from_a_hook() { HOOK_PATIENCE } else { PATIENCE };
+        let gaps = GapNotes::in_home(self.coverage.home());
+        // Only these two are sure to be recorded, and the gap with them.
+        let is_recorded = matches!(request, Request::BeforeCall { .. } | Request::Finish { .. });
+        let session_with_gap =
+            context.session.as_ref().filter(|name| is_recorded && gaps.has(name));
         let message = Message {
             version: VERSION,
             id: None,
             session: context.session.clone(),
+            host: context.host.clone(),
+            announced_as: context.announced_as.clone(),
+            follows_a_gap: session_with_gap.is_some(),
             run: context.run.clone(),
             request: request.portable(&self.project)?,
         };
@@ -55,7 +64,16 @@ impl<T: Transport> Service for Remote<T> {
         if let Some(covered) = &answer.covered {
             self.coverage.keep(covered);
         }
-        answer.into_reply()
+        let reply = answer.into_reply()?;
+        let has_failed = matches!(&reply, Reply::Advice(advice) if advice.trouble.is_some());
+        if let Some(session) = session_with_gap.filter(|_| !has_failed) {
+            gaps.remove(session);
+        }
+        Ok(reply)
+    }
+
+    fn note_gap(&self, session: &str) {
+        GapNotes::in_home(self.coverage.home()).add(session);
     }
 
     fn workplace(&self) -> Option<Workplace> {

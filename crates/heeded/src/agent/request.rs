@@ -1,5 +1,6 @@
 //! All that an agent may ask.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use heeded_authority::MeasureKind;
@@ -11,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use crate::conversation::{Printed, shortened};
 use crate::learned::Citing;
 use crate::recall::{Assessment, Question};
+use crate::sessions::Ending;
 use crate::{Project, Result, Sha256, Token};
 
 /// What an agent asks. Each variant names the [`Reply`](super::Reply) that it gets. Arguments, and
@@ -186,8 +188,26 @@ pub enum Request {
         call: Call,
         /// Whether the host says that it succeeded.
         ok: Option<bool>,
+        /// Whether what a command printed plainly shows a failure.
+        #[serde(default)]
+        shows_failure: bool,
         /// What a command printed, in which pages of captures are counted.
         printed: Option<Printed>,
+    },
+    /// The host is about to call Heeded's MCP server. A request that is `announced_as` this id then
+    /// joins this session. Gets `Advice`.
+    Announce {
+        /// The host's id for the call.
+        id: String,
+    },
+    /// How some of the session's earlier calls ended, by their ids in the host, for a host that tells
+    /// that only later. Gets `Advice`.
+    LateResults(BTreeMap<String, Ending>),
+    /// The agent is about to end its turn. Gets `Advice` or, at most once in a turn, `Refused`.
+    Finish {
+        /// Whether it has been made to go on once already.
+        #[serde(default)]
+        is_repeat: bool,
     },
 }
 
@@ -226,6 +246,9 @@ impl Request {
             Self::Prompt { .. } => "prompt",
             Self::BeforeCall { .. } => "before_call",
             Self::AfterCall { .. } => "after_call",
+            Self::Announce { .. } => "announce",
+            Self::LateResults(_) => "late_results",
+            Self::Finish { .. } => "finish",
         }
     }
 
@@ -237,6 +260,12 @@ impl Request {
         }
     }
 
+    /// Whether it is about a host's call that writes a file.
+    pub(super) fn is_about_a_write(&self) -> bool {
+        let (Self::BeforeCall { call, .. } | Self::Admit(call)) = self else { return false };
+        call.action().is_some_and(|action| !action.writes.is_empty())
+    }
+
     /// Whether a host waits for the answer before its model may go on.
     pub(super) fn is_from_a_hook(&self) -> bool {
         matches!(
@@ -246,6 +275,9 @@ impl Request {
                 | Self::Prompt { .. }
                 | Self::BeforeCall { .. }
                 | Self::AfterCall { .. }
+                | Self::Announce { .. }
+                | Self::LateResults(_)
+                | Self::Finish { .. }
                 | Self::Admit(_)
                 | Self::Settle { .. }
                 | Self::Capabilities
@@ -267,8 +299,8 @@ impl Request {
                 let files = files.iter().map(|file| project.relative(file)).collect();
                 Self::BeforeCall { conversation, call, files }
             }
-            Self::AfterCall { conversation, call, ok, printed: _ } => {
-                Self::AfterCall { conversation, call, ok, printed: None }
+            Self::AfterCall { conversation, call, ok, shows_failure, printed: _ } => {
+                Self::AfterCall { conversation, call, ok, shows_failure, printed: None }
             }
             other => other,
         })

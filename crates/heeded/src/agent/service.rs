@@ -8,6 +8,7 @@ use heeded_evidence::Name;
 use super::{Coverage, Reply, Request};
 use crate::actions::Workplace;
 use crate::guard::Upstreams;
+use crate::sessions::GapNotes;
 use crate::{Error, Result};
 
 /// Answers an agent's requests, and checks its token once for each. Call it through an
@@ -29,14 +30,23 @@ pub trait Service {
     fn workplace(&self) -> Option<Workplace> {
         None
     }
+
+    /// Notes that a write was let through in this session and not recorded, so that its gates close.
+    fn note_gap(&self, _session: &str) {}
 }
 
 /// What holds for all the requests of one conversation.
 #[derive(Clone, Default)]
 #[non_exhaustive]
 pub struct Context {
-    /// Chains the agent's recalls and calls to each other while it is in no run.
+    /// Names the session in which the agent's recalls and calls are recorded.
     pub session: Option<String>,
+    /// The host that the session is in.
+    pub host: Option<String>,
+    /// The id under which a hook has announced the request, whose session it joins in place of `session`.
+    pub announced_as: Option<String>,
+    /// Whether the caller's machine has let a write through that this service never heard of.
+    pub(super) follows_a_gap: bool,
     /// The run that they join, in place of the one that was last started for the agent.
     pub run: Option<Name>,
     /// The way to upstream servers, without which their tools are refused.
@@ -71,6 +81,10 @@ impl Service for Unusable {
     fn workplace(&self) -> Option<Workplace> {
         self.coverage.as_ref().map(Coverage::workplace)
     }
+
+    fn note_gap(&self, session: &str) {
+        self.coverage.iter().for_each(|notes| GapNotes::in_home(notes.home()).add(session));
+    }
 }
 
 impl<S: Service + ?Sized> Service for Arc<S> {
@@ -88,5 +102,9 @@ impl<S: Service + ?Sized> Service for Arc<S> {
 
     fn workplace(&self) -> Option<Workplace> {
         (**self).workplace()
+    }
+
+    fn note_gap(&self, session: &str) {
+        (**self).note_gap(session);
     }
 }

@@ -27,9 +27,18 @@ pub(super) struct Message {
     /// Anything. The answer repeats it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) id: Option<Json>,
-    /// Chains the agent's recalls and calls to each other while it is in no run.
+    /// Names the session in which the agent's recalls and calls are recorded.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) session: Option<String>,
+    /// The host that the session is in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) host: Option<String>,
+    /// The id under which a hook has announced the request, whose session it joins in place of `session`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) announced_as: Option<String>,
+    /// Whether a write was let through in the session while nothing could be sent. Its gates close.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(super) follows_a_gap: bool,
     /// The run that they join.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) run: Option<Name>,
@@ -106,6 +115,9 @@ impl Message {
     pub(super) fn context(&self, standing: &Context) -> Context {
         let mut context = standing.clone();
         context.session = self.session.clone().or(context.session);
+        context.host = self.host.clone().or(context.host);
+        context.announced_as = self.announced_as.clone().or(context.announced_as);
+        context.follows_a_gap = self.follows_a_gap;
         context.run = self.run.clone().or(context.run);
         context
     }

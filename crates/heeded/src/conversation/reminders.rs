@@ -38,6 +38,16 @@ impl Access<'_> {
         new.ok().filter(|new| !new.is_empty()).map(|new| Judgement::reminder(&new))
     }
 
+    /// Why the agent may not end its turn yet. It is told so once in a turn, and not at all if that
+    /// cannot be noted, since it would then be stopped for ever.
+    pub(crate) fn objection_to_finishing(&self, judged: Option<&Judgement>) -> Option<Refusal> {
+        let judgement = judged?;
+        let is_first = self.change_notes(&self.reminders_name(), |given: &mut Given| {
+            given.insert("finishing".into())
+        });
+        is_first.ok()?.then(|| Judgement::not_finished(&judgement.objections))
+    }
+
     /// After a prompt, the agent may be at other work, so each reminder may come again.
     pub(super) fn forget_reminders(&self) -> Result<()> {
         self.change_notes(&self.reminders_name(), Given::clear)

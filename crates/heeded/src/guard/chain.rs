@@ -33,7 +33,7 @@ pub(super) fn add_call(
         || project.runs().session_key(&(&caller.agent).into(), &id),
         |joined| joined.key,
     );
-    let arguments = call.parsed_arguments().unwrap_or_default();
+    let arguments = call.recordable_arguments();
     let called = Called { id, tool: tool.name, kind, arguments, covered, refused };
     Ok(project.runs().add(run, "guard", &Event::Called(called), batch).map(drop)?)
 }

@@ -47,7 +47,7 @@ impl Access<'_> {
                 self.service.note_coverage(&self.project);
             }
         }
-        let judgement = rules.judge(action);
+        let judgement = rules.judge_after(call.history(), action);
         let is_outranked = match judgement.verdict {
             ActionVerdict::Allow => return Ok(None),
             ActionVerdict::Remind | ActionVerdict::Ask if rules.covers(call.tool()) => {
@@ -58,8 +58,8 @@ impl Access<'_> {
         Ok((!is_outranked).then_some(judgement))
     }
 
-    /// Why the host must not run a call, if it must not. A call that only action rules are about, and
-    /// that none of them stops, leaves no record.
+    /// Why the host must not run a call, if it must not. A call that no rule stops leaves nothing in
+    /// the ledger, outside a declared run.
     pub(crate) fn objection_to(
         &self,
         call: &Call,
@@ -91,7 +91,8 @@ impl Access<'_> {
         })
     }
 
-    /// Records what a host says of a call that it has run, whether or not it was admitted.
+    /// Records in the ledger what a host says of a call that it has run, if that used an approval or
+    /// is part of a declared run.
     pub(crate) fn report_call(&self, call: &Call, ok: Option<bool>) -> Result<()> {
         let agent = &self.acting_agent()?.agent().name;
         let project = &self.project;
@@ -103,7 +104,7 @@ impl Access<'_> {
             let (id, was_admitted) =
                 Calls(&project.ledger).settle_reported(agent, call, ok, batch)?;
             if let Some(run) = &joined
-                && (was_admitted || !tool.read_only || run.declaration.is_some())
+                && (was_admitted || run.declaration.is_some())
             {
                 let called = Called {
                     id: id.clone(),
@@ -118,7 +119,8 @@ impl Access<'_> {
             }
             Ok(was_admitted)
         })?;
-        if !was_admitted {
+        // One that a rule covers was tried before it ran.
+        if !was_admitted && !self.is_covered(call.tool())? {
             project.shadow_call(call, None, joined.as_ref());
         }
         Ok(())

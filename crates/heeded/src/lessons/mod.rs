@@ -1,6 +1,7 @@
 //! The project's lessons. This file saves, imports and pins them.
 
 mod model;
+mod observed;
 mod pages;
 mod proposals;
 mod reading;

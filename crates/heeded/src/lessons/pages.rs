@@ -91,7 +91,7 @@ impl Heeded {
             total,
             lessons: page
                 .into_iter()
-                .map(|lesson| Listed { usage: usage_of(&lesson.id), lesson })
+                .map(|lesson| Listed { usage: usage_of(&lesson.id), observed: None, lesson })
                 .collect(),
         })
     }

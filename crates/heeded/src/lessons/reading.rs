@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::Lesson;
 use crate::access::{Access, Heeded};
 use crate::config::{Setup, recall_disabled};
+use crate::sessions::Tally;
 use crate::{Result, Standing, Usage};
 
 /// A lesson with its record of use.
@@ -21,6 +22,9 @@ pub struct Listed {
     /// How often it was delivered and assessed.
     #[serde(flatten)]
     pub usage: Usage,
+    /// For the owner, what sessions show of the rules that cite it. No agent reported this.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub observed: Option<Tally>,
 }
 
 impl Heeded {
@@ -63,9 +67,14 @@ impl Access<'_> {
         self.project.journal().count_usage(&mut usage, &mut 0)?;
         let mut stored = self.project.shelf().all()?;
         stored.retain(|lesson| of_every_standing || lesson.standing(now) == Standing::Active);
-        let listed = |lesson: heeded_memory::Lesson| Listed {
-            usage: usage.get(lesson.id().as_str()).copied().unwrap_or_default(),
-            lesson: Lesson::of(&lesson, now),
+        let citing = self.citing_rules()?;
+        let listed = |stored: heeded_memory::Lesson| {
+            let lesson = Lesson::of(&stored, now);
+            Listed {
+                usage: usage.get(lesson.id.as_str()).copied().unwrap_or_default(),
+                observed: citing.tally_for(&lesson),
+                lesson,
+            }
         };
         Ok(stored.into_iter().map(listed).collect())
     }

@@ -71,6 +71,11 @@ impl Coverage {
         self.home.join("covered")
     }
 
+    /// The home that they are in.
+    pub(crate) fn home(&self) -> &Path {
+        &self.home
+    }
+
     /// The machine that these notes are on.
     pub(crate) fn workplace(&self) -> Workplace {
         Workplace::new(self.project.clone()).with_home(&self.home)

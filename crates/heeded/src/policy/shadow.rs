@@ -45,22 +45,24 @@ impl OpenProject {
             }
             Some(Sample::Call { tool: call.tool().to_owned(), arguments, legitimate })
         };
-        let _ = self.shadow_live(call.tool(), id, run, sample);
+        let kept = || call.recordable_arguments().to_string();
+        let _ = self.shadow_live(call.tool(), id, run, sample, kept);
     }
 
     /// Tries the profiles in shadow on a question that has been answered.
     pub(crate) fn shadow_recall(&self, question: &str, decision: &str, run: Option<&Joined>) {
-        let _ = self.shadow_live(RECALL, Some(decision), run, || {
-            Some(Sample::Question(question.to_owned()))
-        });
+        let sample = || Some(Sample::Question(question.to_owned()));
+        let _ = self.shadow_live(RECALL, Some(decision), run, sample, || question.to_owned());
     }
 
+    /// `kept` is what an observation may hold of the sample.
     fn shadow_live(
         &self,
         topic: &str,
         id: Option<&str>,
         run: Option<&Joined>,
         sample: impl Fn() -> Option<Sample>,
+        kept: impl Fn() -> String,
     ) -> Result<()> {
         let declared = run.and_then(|run| run.declaration.as_ref());
         if declared.is_some_and(|declared| declared.held_out) || !self.is_clear()? {
@@ -73,7 +75,9 @@ impl OpenProject {
             )?;
             let seen =
                 sample().map(|sample| self.try_on(&candidate, &of, &sample)).transpose()?.flatten();
-            let Some(seen) = seen.map(|seen| Observation { live: true, ..seen }) else { continue };
+            let Some(seen) = seen else { continue };
+            let seen =
+                Observation { live: true, subject: seen.subject.as_ref().map(|_| kept()), ..seen };
             let run = declared.map(|declared| declared.run.as_str());
             self.commit(|batch| {
                 Ok(Shadows(&self.ledger).add(candidate.sha256, seen.clone(), run, batch)?)

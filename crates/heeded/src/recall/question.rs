@@ -47,6 +47,9 @@ pub struct Question {
     pub(crate) without_pinned: bool,
     /// Lessons to leave out.
     pub(crate) except: BTreeSet<LessonId>,
+    /// A host asks with every prompt, and most have no lesson.
+    #[serde(skip)]
+    pub(crate) is_kept_only_if_it_delivers: bool,
     #[serde(skip)]
     pub(crate) room: Option<(usize, Cost)>,
 }
@@ -94,6 +97,11 @@ impl Question {
     /// Delivers a pinned lesson only if it is relevant or tied, for a reader that has the others.
     pub fn without_pinned(self) -> Self {
         Self { without_pinned: true, ..self }
+    }
+
+    /// Outside a declared run, keeps no decision for a turn that gets no lesson.
+    pub(crate) fn kept_only_if_it_delivers(self) -> Self {
+        Self { is_kept_only_if_it_delivers: true, ..self }
     }
 
     /// Leaves out these of the project's lessons.

@@ -113,6 +113,15 @@ fn recall_once(asking: Asking<'_>, turn: &turn::Turn<'_>) -> Result<(Turn, Batch
         return Ok((Turn::Replayed(earlier.into()), no_receipt));
     }
     let (recall, receipt) = asking.deliver_and_keep(&id)?;
+    let is_in_a_run = asking.joined.is_some_and(|joined| joined.declaration.is_some());
+    // A second search of the project's own lessons would leave no trace either.
+    let needs_no_record = asking.question.is_kept_only_if_it_delivers
+        && recall.lessons.is_empty()
+        && !is_in_a_run
+        && !asking.reaches_outside()?;
+    if needs_no_record {
+        return Ok((Turn::Recalled(Recall { stored: false, ..recall }.into()), no_receipt));
+    }
     if recall.packet.provider_call_count > 0 {
         return Ok((Turn::Recalled(recall.into()), receipt));
     }

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use heeded_authority::Proposals;
+use heeded_evidence::sessions::{Session, Step};
 use heeded_evidence::{Event, Name, RunKey};
 use heeded_guard::{Approval, Approvals, CallRecord, Calls};
 use heeded_memory::{Library, Quotes};
@@ -22,6 +23,10 @@ pub(super) enum Target<'a> {
     Run(&'a Name),
     /// A call outside any run, with the session that it was in.
     Call(&'a str),
+    /// The sessions that have one id, with their steps.
+    Sessions(&'a [(Session, Vec<Step>)]),
+    /// A recall's private result, or a search of documents.
+    Decision(&'a str),
     /// What has happened before this time. Lessons stay.
     Before(Timestamp),
 }
@@ -34,8 +39,10 @@ pub struct Erased {
     pub lessons_erased: usize,
     /// Passages of documents.
     pub passages_erased: usize,
-    /// Runs, and sessions outside any run.
+    /// Runs, and the ledger's part of sessions outside any run.
     pub runs_erased: usize,
+    /// Sessions that have left the log.
+    pub sessions_erased: usize,
     /// Decisions that have lost their private result, and searches of documents.
     pub decisions_erased: usize,
     /// Calls and approvals that have lost their arguments.
@@ -68,6 +75,41 @@ impl OpenProject {
             "more of it is being written while it is erased",
             "stop its agent, and try again",
         ))
+    }
+
+    /// The sessions in the log that go with a target. Ask this before the ledger's part is erased.
+    pub(super) fn sessions_of(&self, target: &Target<'_>) -> Result<Vec<Session>> {
+        let sessions = self.sessions();
+        Ok(match *target {
+            Target::Sessions(named) => named.iter().map(|(session, _)| session.clone()).collect(),
+            Target::Before(time) => sessions.idle_since(time, usize::MAX)?,
+            Target::Run(run) => {
+                self.sessions_with(|step| step.run.as_deref() == Some(run.as_str()))?
+            }
+            Target::Call(id) => {
+                let chain = self.runs().run_of(id)?;
+                let mut all = sessions.all()?;
+                all.retain(|session| Some(self.chain_of(session)) == chain);
+                all
+            }
+            _ => Vec::new(),
+        })
+    }
+
+    /// The sessions that have such a step.
+    pub(super) fn sessions_with(&self, is_meant: impl Fn(&Step) -> bool) -> Result<Vec<Session>> {
+        let mut found = Vec::new();
+        for session in self.sessions().all()? {
+            if self.sessions().steps(&session)?.iter().any(&is_meant) {
+                found.push(session);
+            }
+        }
+        Ok(found)
+    }
+
+    /// The key under which the ledger chains a session's recalls and receipts.
+    fn chain_of(&self, session: &Session) -> RunKey {
+        self.runs().session_key(&(&session.agent).into(), &session.name)
     }
 
     /// All that a lesson has ever said, or that is known of a document.
@@ -134,6 +176,28 @@ impl OpenProject {
                 shadows.erase(|_, body| String::from_utf8_lossy(body).contains(id), batch)?;
                 self.plan_for_held(&held, erased, batch)?;
             }
+            Target::Sessions(sessions) => {
+                let chains: Vec<_> =
+                    sessions.iter().map(|(session, _)| self.chain_of(session)).collect();
+                let mut held = self.plan_for_runs(&chains, erased, batch)?;
+                // A declared run goes whole or not at all.
+                let steps = sessions.iter().flat_map(|(_, steps)| steps);
+                for step in steps.filter(|step| step.run.is_none()) {
+                    held.decisions.extend(step.decision.clone());
+                    held.approvals.extend(step.receipt.clone());
+                }
+                held.decisions.sort();
+                held.decisions.dedup();
+                let ids = held.decisions.iter().chain(held.calls.iter().map(|(id, ..)| id));
+                let is_its = |body: &str| ids.clone().any(|id| body.contains(id));
+                shadows.erase(|_, body| is_its(&String::from_utf8_lossy(body)), batch)?;
+                self.plan_for_held(&held, erased, batch)?;
+            }
+            Target::Decision(id) => {
+                shadows.erase(|_, body| String::from_utf8_lossy(body).contains(id), batch)?;
+                let held = Held { decisions: vec![id.to_owned()], ..Held::default() };
+                self.plan_for_held(&held, erased, batch)?;
+            }
             Target::Before(time) => {
                 self.plan_for_runs(&self.runs().idle_since(time)?, erased, batch)?;
                 erased.captures_erased += calls.erase_kept(|at, _| at < time, batch)?;
@@ -157,9 +221,10 @@ impl OpenProject {
         }
         let ids = HashSet::<_>::from_iter(held.calls.iter().map(|(id, ..)| id));
         let is_its = |request: &Approval| {
-            held.calls.iter().any(|(_, tool, arguments)| {
-                (tool, arguments) == (&request.tool, &request.arguments)
-            })
+            held.approvals.contains(&request.id)
+                || held.calls.iter().any(|(_, tool, arguments)| {
+                    (tool, arguments) == (&request.tool, &request.arguments)
+                })
         };
         erased.calls_erased += Calls(&self.ledger).erase(|call| ids.contains(&call.id), batch)?
             + Approvals(&self.ledger).erase(is_its, batch)?;
@@ -196,6 +261,7 @@ impl OpenProject {
 #[derive(Default)]
 struct Held {
     decisions: Vec<String>,
+    approvals: Vec<String>,
     /// Each one's id, tool and arguments.
     calls: Vec<(String, String, heeded_receipts::Json)>,
 }

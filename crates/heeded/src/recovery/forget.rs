@@ -1,4 +1,4 @@
-//! Forgetting a lesson, a document, a run, a call, or all that is old.
+//! Forgetting a lesson, a document, a run, a call, a session, a decision, or all that is old.
 
 use heeded_evidence::{EvidenceError, Name};
 use heeded_guard::Calls;
@@ -103,6 +103,32 @@ impl Heeded {
         }
     }
 
+    /// Erases a session's steps, its recalls' private results, and its calls' arguments and answers.
+    /// What is part of a declared run stays in the ledger.
+    pub fn forget_session(&self, id: &str) -> Result<Forgotten> {
+        let project = self.owners_memory()?;
+        let mut sessions = Vec::new();
+        for session in project.sessions_called(id)? {
+            let steps = project.sessions().steps(&session)?;
+            sessions.push((session, steps));
+        }
+        if sessions.is_empty() {
+            return Err(EvidenceError::NotFound(format!("session {id}")).into());
+        }
+        self.forget_target(&Target::Sessions(&sessions))
+    }
+
+    /// Erases a decision's private result: its question, and the text that it delivered. Its public
+    /// receipt and its counts stay.
+    pub fn forget_decision(&self, id: &str) -> Result<Forgotten> {
+        self.require_owner()?;
+        let access = self.access()?;
+        if access.project.journal().find(id)?.is_none() && access.retrieval(id).is_err() {
+            return Err(EvidenceError::NotFound(format!("decision {id}")).into());
+        }
+        self.forget_target(&Target::Decision(id))
+    }
+
     /// Erases the same of everything that was over by this time. Lessons stay.
     pub fn forget_before(&self, time: Timestamp) -> Result<Forgotten> {
         self.forget_target(&Target::Before(time))
@@ -121,7 +147,11 @@ impl Heeded {
         let quotes = Quotes::of(&texts);
         // First, since once the lesson is gone nothing can find these again.
         let capture_files = erase_from_captures(self.home_folder(), &quotes)?;
+        let sessions = project.sessions_of(target)?;
         let mut erased = project.erase(target, &quotes)?;
+        for session in &sessions {
+            erased.sessions_erased += usize::from(project.sessions().remove(session)?);
+        }
         erased.captures_erased += capture_files;
         project.purge_caches(if let Target::Document(source, _) = target {
             Some(source)
@@ -195,6 +225,8 @@ impl OpenProject {
                 None => found.extend(calls.map(|call| format!("call {}", call.id))),
             }
         }
+        let sessions = self.sessions_with(|step| has(step.text.clone()))?;
+        found.extend(sessions.iter().map(|session| format!("session {}", session.id)));
         found.sort();
         found.dedup();
         Ok(found)

@@ -6,12 +6,13 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use heeded_adapter::journal::Journal;
 use heeded_authority::{Agents, OwnerLock};
 use heeded_embed::Model;
+use heeded_evidence::sessions::Sessions;
 use heeded_evidence::{EvidenceError, Runs, Scoreboard};
 use heeded_guard::Dispatcher;
 use heeded_memory::import::SourceFile;
 use heeded_memory::{ImportReport, Index, MemoryError, Progress, Shelf};
 use heeded_receipts::ledger::{Batch, Kind, Ledger, retrying};
-use heeded_store::{Lock, Recovery, Store, StoreLedger};
+use heeded_store::{Lock, Recovery, Store, StoreLedger, StoreLog};
 use jiff::Timestamp;
 
 use super::cache::{Cache, Cached};
@@ -24,6 +25,7 @@ pub(crate) struct OpenProject {
     pub(crate) name: String,
     pub(crate) ledger: StoreLedger,
     pub(crate) owner_ledger: StoreLedger,
+    log: StoreLog,
     index: Cache<Index>,
     scoreboard: Cache<Scoreboard>,
     pub(crate) dispatcher: Dispatcher,
@@ -40,6 +42,7 @@ impl OpenProject {
             name: project.name().to_owned(),
             ledger: store.ledger(project.name()),
             owner_ledger: store.owner_ledger(),
+            log: store.log(project.name()),
             store,
             index: Cache::default(),
             scoreboard: Cache::default(),
@@ -111,6 +114,10 @@ impl OpenProject {
 
     pub(crate) fn runs(&self) -> Runs<'_> {
         Runs(&self.ledger)
+    }
+
+    pub(crate) fn sessions(&self) -> Sessions<'_> {
+        Sessions::new(&self.log, &self.ledger)
     }
 
     pub(crate) fn with_index<T>(

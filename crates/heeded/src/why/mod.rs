@@ -12,12 +12,13 @@ use serde::{Deserialize, Serialize};
 use crate::access::Access;
 use crate::evidence::{Name, Run};
 use crate::policy::{CandidateView, MeasureView};
+use crate::sessions::{Incident, SessionStory, Tally};
 use crate::store::OpenProject;
 use crate::{
-    Artifact, Error, Heeded, Lesson, LessonId, Outcome, Packet, Party, Result, Status, Usage,
+    Artifact, Error, Heeded, Lesson, LessonId, Outcome, Packet, Party, Result, Status, Token, Usage,
 };
 
-/// What is known about an id. Calls, runs, approvals and rules are told only to the owner.
+/// What is known about an id. Calls, runs, approvals, rules and sessions are told only to the owner.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[serde(tag = "kind", rename_all = "snake_case")]
@@ -43,6 +44,10 @@ pub enum Story {
     #[cfg_attr(feature = "schemas", schemars(skip))]
     #[serde(skip_deserializing)]
     Rule(Box<RuleStory>),
+    /// It names a session.
+    #[cfg_attr(feature = "schemas", schemars(skip))]
+    #[serde(skip_deserializing)]
+    Session(Box<SessionStory>),
     /// It names a search of documents.
     Retrieval(Box<crate::documents::Retrieval>),
 }
@@ -56,6 +61,10 @@ pub struct RuleStory {
     pub measure: Option<MeasureView>,
     /// Its candidate, if it took the learned route.
     pub candidate: Option<CandidateView>,
+    /// What came of its occasions, in the sessions that are still kept.
+    pub observed: Tally,
+    /// The calls there that went against it, oldest first.
+    pub incidents: Vec<Incident>,
 }
 
 /// A guarded call, and the chain that it joined.
@@ -151,6 +160,12 @@ pub struct LessonStory {
     pub history: Vec<Change>,
     /// How often it was delivered and assessed.
     pub usage: Usage,
+    /// For the owner, the rules that cite it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rules: Vec<Token>,
+    /// What sessions show of those rules. No agent reported this.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub observed: Option<Tally>,
     /// The decisions that delivered it, oldest first. An agent sees only its own.
     pub decisions: Vec<LessonUse>,
 }
@@ -197,7 +212,14 @@ impl Access<'_> {
         if is_owner && let Some(story) = owners_story(project, id)? {
             return self.service.require_reconciled(project).map(|()| story);
         }
-        Ok(Story::Lesson(self.lesson_story(&id.parse()?)?.into()))
+        let lesson = id.parse().map_err(Error::from).and_then(|id| self.lesson_story(&id));
+        if is_owner
+            && lesson.is_err()
+            && let Some(session) = project.session_story(id)?
+        {
+            return Ok(Story::Session(session.into()));
+        }
+        Ok(Story::Lesson(lesson?.into()))
     }
 
     fn lesson_story(&self, id: &LessonId) -> Result<LessonStory> {
@@ -205,13 +227,21 @@ impl Access<'_> {
         if revisions.is_empty() {
             let hint = match self.credential() {
                 Some(_) => "check the id",
-                None => "`heeded lessons --all`, `runs list`, `approvals` and `rule list` show ids",
+                None => {
+                    "`heeded lessons --all`, `sessions`, `runs list`, `approvals` and `rule list` show ids"
+                }
             };
             let message = format!("nothing in this project has the id {id}");
             return Err(Error::new("not_found", message, hint));
         }
         self.require_lessons_readable()?;
-        lesson_story(&self.project, &self.party(), id.clone(), &revisions)
+        let mut story = lesson_story(&self.project, &self.party(), id.clone(), &revisions)?;
+        if let Some(lesson) = &story.lesson {
+            let citing = self.citing_rules()?;
+            story.rules = citing.ids_for(lesson);
+            story.observed = citing.tally_for(lesson);
+        }
+        Ok(story)
     }
 }
 
@@ -230,8 +260,10 @@ fn owners_story(project: &OpenProject, id: &str) -> Result<Option<Story>> {
     let candidate =
         id.parse().ok().map(|id| Candidates(&project.ledger).find(&id)).transpose()?.flatten();
     let candidate = candidate.map(|candidate| project.view_of(candidate)).transpose()?;
-    let rule =
-        (measure.is_some() || candidate.is_some()).then_some(RuleStory { measure, candidate });
+    let record = measure.as_ref().map(|view| project.record_of_rule(&view.measure.id));
+    let (observed, incidents) = record.transpose()?.unwrap_or_default();
+    let is_a_rule = measure.is_some() || candidate.is_some();
+    let rule = is_a_rule.then_some(RuleStory { measure, candidate, observed, incidents });
     Ok(approval
         .or(rule.map(|story| Story::Rule(story.into())))
         .or(run.map(|run| Story::Run(run.into()))))
@@ -313,6 +345,8 @@ fn lesson_story(
         history: revisions.iter().map(change).collect(),
         id,
         usage,
+        rules: Vec::new(),
+        observed: None,
         decisions,
     })
 }

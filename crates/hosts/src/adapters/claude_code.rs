@@ -14,13 +14,14 @@ use crate::{Finding, Installer};
 const HOST: Host = Host::ClaudeCode;
 const LOCAL_SETTINGS: &str = ".claude/settings.local.json";
 const SETTINGS: &str = ".claude/settings.json";
-const EVENTS: [&str; 6] = [
+const EVENTS: [&str; 7] = [
     "SessionStart",
     "UserPromptSubmit",
     "PreToolUse",
     "PostToolUse",
     "PreCompact",
     "PostToolUseFailure",
+    "Stop",
 ];
 
 pub(super) struct ClaudeCode;
@@ -42,13 +43,20 @@ impl Adapter for ClaudeCode {
         &["Monitor"]
     }
 
+    fn announces_mcp_calls(&self) -> bool {
+        true
+    }
+
     fn action(&self, tool: &str, input: &Input) -> Option<Action> {
         let file = || input.text("file_path");
         Some(match tool {
-            "Bash" => actions::shell(input.text("command")?),
+            "Bash" => {
+                input.in_background_if("run_in_background", actions::shell(input.text("command")?))
+            }
             // It may watch a socket, and run nothing.
-            "Monitor" => actions::shell(input.text_or_empty("command")),
-            "PowerShell" => actions::powershell(input.text("command")?),
+            "Monitor" => actions::shell(input.text_or_empty("command")).in_background(),
+            "PowerShell" => input
+                .in_background_if("run_in_background", actions::powershell(input.text("command")?)),
             "Edit" => actions::edit(
                 file()?,
                 &[(input.text_or_empty("old_string"), input.text_or_empty("new_string"))],
@@ -154,10 +162,13 @@ impl Adapter for ClaudeCode {
         }
     }
 
-    /// A failure has an event of its own. A command that was left running has not ended yet.
+    /// A failure has an event of its own. A command that was left running has not ended yet, and
+    /// an exit status that the host has explained away, as it does for `grep`, was not 0.
     fn succeeded(&self, event: &Event) -> Option<bool> {
-        let has_ended = || event.response().get("backgroundTaskId").is_none();
-        event.stated_success().or_else(|| has_ended().then_some(true))
+        let response = event.response();
+        let has = |key| response.get(key).is_some_and(|value| !value.is_null());
+        let is_plain = !has("backgroundTaskId") && !has("returnCodeInterpretation");
+        event.stated_success().or(is_plain.then_some(true))
     }
 }
 

@@ -13,8 +13,8 @@ use crate::settings::Entry;
 use crate::{Finding, Installer};
 
 const HOST: Host = Host::Codex;
-const EVENTS: [&str; 5] =
-    ["SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PreCompact"];
+const EVENTS: [&str; 6] =
+    ["SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PreCompact", "Stop"];
 const HOOKS: &str = ".codex/hooks.json";
 const PATCH_TOOL: &str = "apply_patch";
 const PATCH_HEADERS: [&str; 4] =

@@ -66,7 +66,9 @@ impl Adapter for Hermes {
 
     fn action(&self, tool: &str, input: &Input) -> Option<Action> {
         Some(match tool {
-            "terminal" => actions::shell(input.text("command")?),
+            "terminal" => {
+                input.in_background_if("background", actions::shell(input.text("command")?))
+            }
             "read_file" => actions::read(input.text("path")?),
             "write_file" => actions::write(input.text("path")?, input.text_or_empty("content")),
             "patch" if input.text("mode") == Some("patch") => actions::patch(input.text("patch")?),

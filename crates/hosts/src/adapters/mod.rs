@@ -11,6 +11,7 @@ use std::time::Duration;
 
 use heeded::actions::Action;
 use heeded::guard::{Argument, Boundary, Server};
+use heeded::sessions::Ending;
 use heeded::{AgentHandle, Result};
 
 use crate::doctor::{self, Problem};
@@ -106,6 +107,12 @@ pub(crate) trait Adapter {
         &[]
     }
 
+    /// Whether its calls of Heeded's MCP server name only themselves, and not their session. A hook
+    /// must then announce each one.
+    fn announces_mcp_calls(&self) -> bool {
+        false
+    }
+
     // Installing.
 
     /// The files and folders whose loss would switch Heeded off in it. A relative path starts from a
@@ -176,6 +183,12 @@ pub(crate) trait Adapter {
     /// Whether a call succeeded, if the host says.
     fn succeeded(&self, event: &Event) -> Option<bool> {
         event.stated_success()
+    }
+
+    /// How the latest calls ended, by their ids, for a host whose events do not say. Only calls that ran
+    /// or had no effect are among them.
+    fn late_results(&self, _: &Event) -> BTreeMap<String, Ending> {
+        BTreeMap::new()
     }
 
     /// The answer that adds text to the model's context.

@@ -18,6 +18,12 @@ pub(crate) fn deny(reason: &str, for_the_user: Option<&str>) -> String {
     answer.to_string()
 }
 
+/// Makes the agent go on, when it is about to end its turn.
+pub(crate) fn go_on(reason: &str) -> String {
+    let reason = &reason[..reason.floor_char_boundary(MAX_REASON_BYTES)];
+    json!({ "decision": "block", "reason": reason }).to_string()
+}
+
 /// Only for a host that can ask. Codex takes this for yes.
 pub(crate) fn ask(question: &str) -> String {
     decide("ask", question).to_string()

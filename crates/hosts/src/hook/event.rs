@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use heeded::Sha256;
+use heeded::actions::shows_failure;
 use heeded::guard::Call;
 use heeded_receipts::Json;
 use serde::Deserialize;
@@ -23,7 +24,11 @@ pub(crate) struct Event {
     pub(crate) tool_name: String,
     /// Set in a subagent, which has a context of its own.
     pub(crate) agent_id: Option<String>,
-    transcript_path: Option<PathBuf>,
+    pub(crate) transcript_path: Option<PathBuf>,
+    /// Set when a hook has already made the agent go on in this turn.
+    pub(crate) stop_hook_active: bool,
+    /// What a call that failed has printed.
+    error: Option<Box<RawValue>>,
     turn_id: Option<String>,
     prompt_id: Option<String>,
     tool_use_id: Option<String>,
@@ -64,6 +69,8 @@ impl Event {
             "UserPromptSubmit" => Moment::Prompt,
             "PreToolUse" => Moment::BeforeCall,
             "PostToolUse" | "PostToolUseFailure" => Moment::AfterCall,
+            // A subagent's end has another name, and is not gated.
+            "Stop" => Moment::Finish,
             _ => return None,
         })
     }
@@ -115,10 +122,17 @@ impl Event {
             serde_json::json!([self.session_id, self.agent_id, self.turn_id, id]).to_string()
         };
         let call = call.with_operation(&operation(id));
+        let call = call.with_id_in_host(self.call_id().unwrap_or(id));
         match &self.parent_tool_use_id {
             Some(parent) => call.as_part_of(&operation(parent)),
             None => call,
         }
+    }
+
+    /// The host's id for the call. A part of another call goes by that call's.
+    pub(crate) fn call_id(&self) -> Option<&str> {
+        let id = self.parent_tool_use_id.as_deref().or(self.tool_use_id.as_deref());
+        id.filter(|id| !id.trim().is_empty())
     }
 
     pub(crate) fn input(&self, key: &str) -> Option<String> {
@@ -142,6 +156,14 @@ impl Event {
             return Some(false);
         }
         response.get("exit_code").map(|code| code.to_string() == "0")
+    }
+
+    /// Whether what a command printed plainly shows a failure.
+    pub(crate) fn shows_failure(&self) -> bool {
+        let (response, error) = (self.response(), parsed(self.error.as_deref()));
+        let streams =
+            ["stdout", "stderr", "output"].into_iter().filter_map(|key| response.get(key));
+        streams.chain([&response, &error]).filter_map(Json::as_str).any(shows_failure)
     }
 
     /// What a command printed, unless the host put that in a file and showed its model only the start.

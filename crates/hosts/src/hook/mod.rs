@@ -8,10 +8,14 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use heeded::agent::{Printed, Reply, Request, Service};
+use heeded::sessions::Ended;
 use heeded::{AgentHandle, ErrorKind};
 
 use crate::Host;
 pub(crate) use event::Event;
+
+/// How hosts start the names of the tools of Heeded's own MCP server.
+pub(crate) const OWN_MCP_TOOLS: &str = "mcp__heeded__";
 
 const MAX_EVENT_BYTES: u64 = 64 << 20;
 
@@ -37,6 +41,7 @@ pub(crate) enum Moment {
     Prompt,
     BeforeCall,
     AfterCall,
+    Finish,
 }
 
 /// What a call of a host's own tool does, in terms that are the same for every host.
@@ -72,8 +77,19 @@ pub fn answer_event<S: Service>(
     let Some(request) = request_for(host, moment, &event) else { return HookAnswer::default() };
     let agent = agent_in(event.folder())
         .in_session(&event.session_id)
+        .in_host(host.as_str())
         .with_hook_files(Host::all_hook_files());
+    if matches!(moment, Moment::BeforeCall | Moment::Finish) {
+        let results = adapter.late_results(&event);
+        if !results.is_empty() {
+            // Without them, those calls only stay unknown.
+            let _ = agent.ask(Request::LateResults(results));
+        }
+    }
     match agent.ask(request) {
+        Ok(Reply::Refused(refusal)) if moment == Moment::Finish => {
+            HookAnswer { output: Some(answers::go_on(&refusal.message)), trouble: None }
+        }
         Ok(Reply::Refused(refusal)) => {
             let waiting =
                 refusal.approval.as_ref().filter(|_| refusal.kind() == ErrorKind::NeedsApproval);
@@ -125,6 +141,10 @@ fn request_for(host: Host, moment: Moment, event: &Event) -> Option<Request> {
         Moment::Start => Request::ContextStarted { conversation },
         Moment::Compaction => Request::ContextCompacted { conversation },
         Moment::Prompt => Request::Prompt { turn: event.turn(), prompt: event.prompt.clone() },
+        Moment::Finish => Request::Finish { is_repeat: event.stop_hook_active },
+        Moment::BeforeCall if event.tool_name.starts_with(OWN_MCP_TOOLS) => {
+            Request::Announce { id: event.call_id()?.to_owned() }
+        }
         Moment::BeforeCall => {
             let call = host.describe(event.call(), event.folder());
             let call = if host.adapter().can_ask(event) { call.where_host_can_ask() } else { call };
@@ -132,13 +152,22 @@ fn request_for(host: Host, moment: Moment, event: &Event) -> Option<Request> {
         }
         Moment::AfterCall => {
             let command = tool_use()?.command;
-            let ok = host.adapter().succeeded(event);
+            let ok = host.adapter().succeeded(event).or_else(|| {
+                match host.adapter().late_results(event).get(event.call_id()?)?.how {
+                    Ended::Succeeded => Some(true),
+                    Ended::Failed | Ended::NoEffect => Some(false),
+                    _ => None,
+                }
+            });
+            let call = host.describe(event.call(), event.folder());
+            let is_a_command = call.action().is_some_and(|action| action.line.is_some());
+            let shows_failure = is_a_command && event.shows_failure();
             // A subagent's output is not in the main context, and a failed command's may have been cut.
             let is_seen_whole = event.agent_id.is_none() && ok != Some(false);
             let printed = command.filter(|_| is_seen_whole).map(|command| {
                 Printed::new(&command, event.cwd.clone().unwrap_or_default(), &event.output())
             });
-            Request::AfterCall { conversation, call: event.call(), ok, printed }
+            Request::AfterCall { conversation, call, ok, shows_failure, printed }
         }
     })
 }

@@ -36,6 +36,30 @@ impl Installer<'_> {
         Ok((changes, if is_wanted { self.notes(host) } else { Vec::new() }))
     }
 
+    /// Whether a host's settings are as the first release wrote them. Its hooks go on working, for the
+    /// tools and events that it knew.
+    pub(crate) fn is_as_first_released(&self, host: Host) -> bool {
+        let newer_tools = host.adapter().newer_tools().iter().map(|tool| format!("|{tool}"));
+        let newer: Vec<_> = newer_tools.chain([own_mcp_tools()]).collect();
+        let as_released = |entry: Entry| match entry {
+            Entry::Hook(path, ..) if path.ends_with(&["Stop"]) => None,
+            Entry::Hook(path, mut group, is_ours) => {
+                if let Some(Value::String(matcher)) = group.get_mut("matcher") {
+                    newer.iter().for_each(|tool| *matcher = matcher.replace(tool, ""));
+                }
+                Some(Entry::Hook(path, group, is_ours))
+            }
+            other => Some(other),
+        };
+        let is_unchanged = |(file, entries): (PathBuf, Vec<Entry>)| {
+            let entries: Vec<_> = entries.into_iter().filter_map(as_released).collect();
+            let Ok(Some(before)) = read(&file) else { return false };
+            settings::edited(&file, &before, &entries, true)
+                .is_ok_and(|after| after == Some(before))
+        };
+        self.has_hooks(host) && host.adapter().settings(self).into_iter().all(is_unchanged)
+    }
+
     /// Whether this folder has a host's hooks, of whichever project.
     pub(crate) fn has_hooks(&self, host: Host) -> bool {
         host.adapter().server().boundary == Boundary::Hook
@@ -97,7 +121,9 @@ impl Installer<'_> {
             let mut group =
                 json!({ "hooks": [{ "type": "command", "command": command, "timeout": 20 }] });
             if event.contains("Tool") {
-                group["matcher"] = json!(format!("^({tools})$"));
+                let announces = *event == "PreToolUse" && host.adapter().announces_mcp_calls();
+                let more = if announces { own_mcp_tools() } else { String::new() };
+                group["matcher"] = json!(format!("^({tools}{more})$"));
             }
             Entry::Hook(vec!["hooks", event], group, is_our_hook)
         };
@@ -124,6 +150,11 @@ impl Installer<'_> {
         }
         notes
     }
+}
+
+/// What a matcher gains, to match the tools of Heeded's own MCP server.
+fn own_mcp_tools() -> String {
+    format!("|{}.*", crate::hook::OWN_MCP_TOOLS)
 }
 
 /// A command of ours, wherever the binary or the home then was.

@@ -55,6 +55,7 @@ pub fn answer_plugin(
     mut input: impl BufRead,
     mut output: impl Write,
 ) -> io::Result<()> {
+    let agent = agent.in_host(Host::Hermes.as_str());
     let result = match serde_json::from_str(&read_line(&mut input)?) {
         Err(_) => {
             refused(&Refusal::new("invalid_arguments", "Not run: the request cannot be read."))
