@@ -2,15 +2,23 @@
 
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::thread;
+use std::time::{Duration, Instant};
 
 use heeded_capture::{CaptureError, Page, Wanted};
 use heeded_guard::{Admission, Admitted, Call, Calls, Dispatcher, Effect, Refusal, Server, Tool};
+use heeded_receipts::Explain;
+use heeded_receipts::ledger::LedgerError;
 use serde::{Deserialize, Serialize};
 
 use super::chain;
 use crate::access::Access;
 use crate::store::OpenProject;
 use crate::{Error, Result, Sha256};
+
+/// A database that has crashed is usually back within this time.
+const SETTLING_PATIENCE: Duration = Duration::from_secs(30);
+const SETTLING_PAUSE: Duration = Duration::from_millis(100);
 
 thread_local! {
     static IS_IN_HANDLER: Cell<bool> = const { Cell::new(false) };
@@ -167,14 +175,14 @@ impl Access<'_> {
     /// Admits a call of an upstream server's tool, runs it there, and settles it.
     pub(crate) fn call_upstream(
         &self,
-        call: Call,
+        call: &Call,
         upstreams: &dyn Upstreams,
     ) -> Result<Dispatched> {
         let Some((tool, server)) = self.route(call.tool())? else {
             return Ok(Dispatched::Refused(Refusal::unknown_tool()));
         };
         // A server that is down or busy must not hide a receipt, or delay a refusal.
-        let plan = match self.answer_or_plan(&call)? {
+        let plan = match self.answer_or_plan(call)? {
             Ok(plan) => plan,
             Err(answer) => return Ok(answer),
         };
@@ -185,7 +193,7 @@ impl Access<'_> {
         // A schema that has changed makes it another call, which is planned anew and refused.
         let plan = (reached.live_schema() == tool.schema_sha256).then_some(plan);
         let admission =
-            self.commit_admission(&call.with_live_schema(reached.live_schema()), plan)?;
+            self.commit_admission(&call.clone().with_live_schema(reached.live_schema()), plan)?;
         let run = |admitted: &Admitted| reached.run(&Permit::of(admitted), &Captures(self));
         Ok(match Dispatched::unless_admitted(admission) {
             Ok(admitted) => self.project.run_and_settle(admitted, run),
@@ -207,15 +215,26 @@ impl Access<'_> {
 }
 
 impl OpenProject {
-    /// Records how a call ended, even if its agent has been revoked since. If this fails, or is
-    /// never reached, the call holds its tool once its deadline has passed.
+    /// Records how a call ended, even if its agent has been revoked since. Only this process has the
+    /// answer, so it waits out a short outage. If it still fails, or is never reached, the call holds
+    /// its tool once its deadline has passed.
     pub(crate) fn settle(&self, admitted: &Admitted, effect: &Effect) -> Result<()> {
         let Some(call) = admitted.id() else { return Ok(()) };
-        let _turn = self.guard_turn();
-        self.commit(|batch| {
-            Dispatcher::settle(&self.ledger, admitted, effect, batch)?;
-            chain::add_effect(self, call, effect, batch)
-        })
+        let began = Instant::now();
+        loop {
+            let turn = self.guard_turn();
+            let settled = self.commit(|batch| {
+                Dispatcher::settle(&self.ledger, admitted, effect, batch)?;
+                chain::add_effect(self, call, effect, batch)
+            });
+            drop(turn);
+            match settled {
+                Err(error) if may_pass(&error) && began.elapsed() < SETTLING_PATIENCE => {
+                    thread::sleep(SETTLING_PAUSE);
+                }
+                settled => return settled,
+            }
+        }
     }
 
     pub(crate) fn run_and_settle(
@@ -228,6 +247,13 @@ impl OpenProject {
         let _ = self.settle(&admitted, &effect);
         Dispatched::after(admitted.id().map(String::from), effect)
     }
+}
+
+/// Whether the same commit may succeed a little later.
+fn may_pass(error: &Error) -> bool {
+    use LedgerError::{Busy, Conflict, InDoubt, Unavailable};
+    let passing = [Busy, Conflict, InDoubt, Unavailable(String::new())];
+    passing.iter().any(|cause| cause.code() == error.code())
 }
 
 /// A handler that panics leaves the result unknown.
