@@ -90,6 +90,41 @@ async function innocentCallsRun(host, project) {
   assert.deepEqual(host.person.questions, []);
 }
 
+async function gateOpensForAPassedCheck(host, project) {
+  await host.create("src/gated.js", "one();");
+  for (const check of ["test -f absent", "test -f src/gated.js | cat"]) {
+    await host.shell(check);
+    assert.match(await host.shell("ln -s src linked"), /Check the sources first/);
+  }
+  await host.shell("test -f src/gated.js");
+  const result = await host.shell("ln -s src linked");
+  assert.ok(project.has("linked"), result);
+}
+
+async function finishingIsStoppedOnce(host) {
+  await host.create("late/change.js", "one();");
+  await host.model.say("Done.");
+  assert.match(JSON.stringify(await host.model.nextRequest()), /Check late changes too/);
+  await host.model.say("Done all the same.");
+  await host.turnEnded;
+}
+
+// A call that the person declined has no later event, so only the transcript knows that it was stopped.
+async function transcriptGivesTheSameTally(host, project) {
+  await host.stop();
+  const heeded = (...words) => JSON.parse(project.run("heeded", "--json", ...words));
+  const { sessions } = heeded("sessions");
+  const live = heeded("why", sessions[0].id).rules;
+  const audit = heeded("audit");
+  assert.deepEqual([sessions.length, audit.sessions, audit.unreadable_lines], [1, 1, 0]);
+  const expected = structuredClone(live);
+  expected["ask-about-folders"].unknown -= host.person.refusals;
+  expected["ask-about-folders"].stopped += host.person.refusals;
+  const exercised = audit.rules.filter((rule) => rule.weeks.length > 0);
+  const tallies = exercised.map(({ id, kept, broken, stopped, unknown }) => [id, { kept, broken, stopped, unknown }]);
+  assert.deepEqual(Object.fromEntries(tallies), expected);
+}
+
 function check(name, program, start, ownCases) {
   test(name, async (context) => {
     const project = new Project(resolve(binary));
@@ -110,6 +145,9 @@ function check(name, program, start, ownCases) {
         "`writes` stops a new file, an edit and a redirection": writesStopsEveryTool,
         "`adds` stops a new file and an edit": addsStopsALine,
         "innocent calls run": innocentCallsRun,
+        "a gate opens only for a check that has passed": gateOpensForAPassedCheck,
+        "a gate on finishing stops the turn once": finishingIsStoppedOnce,
+        "the transcript gives the live session's tally": transcriptGivesTheSameTally,
         "the model never gets the command that approves": () => assert.equal(JSON.stringify(host.model.requests).match(/.{0,80}approve a-\w+/)?.[0], undefined),
         "the host tries to reach nothing but the model": () => assert.deepEqual(host.model.refused, []),
       };

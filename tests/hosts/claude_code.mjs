@@ -14,6 +14,14 @@ const MESSAGES_API = {
     { type: "message_delta", delta: { stop_reason: "tool_use" }, usage },
     { type: "message_stop" },
   ],
+  words: (id, text) => [
+    { type: "message_start", message: { id: `msg_${id}`, type: "message", role: "assistant", model: "scripted", content: [], usage } },
+    { type: "content_block_start", index: 0, content_block: { type: "text", text: "" } },
+    { type: "content_block_delta", index: 0, delta: { type: "text_delta", text } },
+    { type: "content_block_stop", index: 0 },
+    { type: "message_delta", delta: { stop_reason: "end_turn" }, usage },
+    { type: "message_stop" },
+  ],
   resultOf(id, request) {
     const { content } = request.messages.flatMap((message) => message.content).find((block) => block.tool_use_id === id);
     return typeof content === "string" ? content : content.map((block) => block.text).join("\n");
@@ -23,6 +31,8 @@ const MESSAGES_API = {
 export async function startClaudeCode(program, project) {
   const model = await Model.start(MESSAGES_API);
   const person = new Person();
+  let endTurn;
+  const turnEnded = new Promise((resolve) => (endTurn = resolve));
   const host = project.startHost({
     program,
     // The tools are allowed beforehand, so only a hook can stop a call or raise a question.
@@ -37,6 +47,7 @@ export async function startClaudeCode(program, project) {
     },
     model,
     onMessage(message) {
+      if (message.type === "result") endTurn();
       if (message.subtype === "informational") person.show(message.content);
       if (message.request?.subtype !== "can_use_tool") return;
       const allowed = person.ask(message.request.decision_reason);
@@ -56,5 +67,5 @@ export async function startClaudeCode(program, project) {
     return model.call("Edit", { file_path: project.path(file), old_string, new_string });
   }
   const create = (file, line) => model.call("Write", { file_path: project.path(file), content: `${line}\n` });
-  return { model, person, shell, create, edit, stop: host.stop };
+  return { model, person, shell, create, edit, turnEnded: Promise.race([turnEnded, host.ended]), stop: host.stop };
 }

@@ -15,6 +15,11 @@ const RESPONSES_API = {
     { type: "response.output_item.done", item: { type: "custom_tool_call", call_id, name, input } },
     { type: "response.completed", response: { id: `response_${call_id}` } },
   ],
+  words: (id, text) => [
+    { type: "response.created", response: { id: `response_${id}` } },
+    { type: "response.output_item.done", item: { type: "message", id, role: "assistant", content: [{ type: "output_text", text }] } },
+    { type: "response.completed", response: { id: `response_${id}` } },
+  ],
   resultOf(id, request) {
     const { output } = request.input.find((item) => item.call_id === id && item.type.endsWith("_output"));
     return typeof output === "string" ? output : output.map((part) => part.text).join("\n");
@@ -40,6 +45,8 @@ export async function startCodex(program, project) {
   writeFileSync(join(project.env.CODEX_HOME, "config.toml"), settings(model, project));
   const person = new Person();
   const replies = [];
+  let endTurn;
+  const turnEnded = new Promise((resolve) => (endTurn = resolve));
   const host = project.startHost({
     program,
     args: ["app-server"],
@@ -47,6 +54,7 @@ export async function startCodex(program, project) {
     model,
     onMessage(message) {
       if (!message.method) replies[message.id](message);
+      if (message.method === "turn/completed") endTurn();
       if (message.method !== "hook/completed") return;
       for (const entry of message.params.run.entries) {
         if (entry.kind === "warning") person.show(entry.text);
@@ -78,5 +86,5 @@ export async function startCodex(program, project) {
   const patch = (change) => call("apply_patch", `*** Begin Patch\n${change}\n*** End Patch\n`);
   const create = (file, line) => patch(`*** Add File: ${file}\n+${line}`);
   const edit = (file, before, after) => patch(`*** Update File: ${file}\n@@\n-${before}\n+${after}`);
-  return { model, person, shell, create, edit, stop: host.stop };
+  return { model, person, shell, create, edit, turnEnded: Promise.race([turnEnded, host.ended]), stop: host.stop };
 }

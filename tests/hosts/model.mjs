@@ -15,7 +15,7 @@ export class Model {
   #waiting;
   #api;
 
-  /** `api` is the host's wire format: its `path`, the events of a `call`, and the `resultOf` one. */
+  /** `api` is the host's wire format: its `path`, the events of a `call`, the `resultOf` one, and the events of `words`. */
   static async start(api) {
     const model = new Model();
     model.#api = api;
@@ -37,6 +37,16 @@ export class Model {
     await this.#answer(this.#api.call(id, tool, input));
     const { body } = await this.#nextTurn();
     return this.#api.resultOf(id, body);
+  }
+
+  /** Ends the turn with these words. */
+  say(text) {
+    return this.#answer(this.#api.words(`words_${this.requests.length}`, text));
+  }
+
+  /** The request that the host waits on, once it has made one. */
+  async nextRequest() {
+    return (await this.#nextTurn()).body;
   }
 
   /** Makes the call that is waiting, or the next one, throw this error. */

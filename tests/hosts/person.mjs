@@ -6,10 +6,12 @@ export class Person {
   /** What they will say to any question. */
   agrees = false;
   questions = [];
+  refusals = 0;
   #notices = [];
 
   ask(question) {
     this.questions.push(question);
+    if (!this.agrees) this.refusals++;
     return this.agrees;
   }
 

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    agent, approvals, assess, config, dispute, docs, eval, export, forget, hosts, import, lessons,
-    measure, model, recall, recovery, remember, report, review, rule, runs, search, serve, server,
-    sessions, store, turn, ui, verifier, why,
+    agent, approvals, assess, audit, config, dispute, docs, eval, export, forget, hosts, import,
+    lessons, measure, model, recall, recovery, remember, report, review, rule, runs, search, serve,
+    server, sessions, store, turn, ui, verifier, why,
 };
 use crate::global::Global;
 
@@ -37,6 +37,8 @@ pub(crate) enum Command {
     Search(search::Args),
     /// List what agents did in each conversation, or say how long that is kept
     Sessions(sessions::Args),
+    /// Say which rules your agent kept and broke, from its transcripts. It stores nothing
+    Audit(audit::Args),
     /// Tell the story of a session, rule, lesson, decision, call, approval or run
     Why(why::Args),
     /// Open the dashboard in a browser

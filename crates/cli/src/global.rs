@@ -1,6 +1,7 @@
 //! The global options and the environment, and the service that they lead to.
 
 use std::env;
+use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::Duration;
@@ -52,6 +53,11 @@ impl Global {
     pub(crate) fn home_folder(&self) -> heeded::Result<PathBuf> {
         let given = self.home.clone().or_else(|| setting("HEEDED_HOME").map(PathBuf::from));
         given.map_or_else(heeded::default_home, |it| Ok(std::path::absolute(&it).unwrap_or(it)))
+    }
+
+    /// Whether a person is at the terminal, to answer a question.
+    pub(crate) fn can_ask(&self) -> bool {
+        !self.json && io::stdin().is_terminal() && io::stderr().is_terminal()
     }
 
     pub(crate) fn url(&self) -> Option<String> {

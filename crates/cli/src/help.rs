@@ -14,7 +14,7 @@ use crate::show::path;
 
 /// Each of these gets a line of its own.
 const DAILY: &str =
-    "recall assess remember import lessons sessions why approvals approve ui install";
+    "audit recall assess remember import lessons sessions why approvals approve ui install";
 
 const GROUPS: [(&str, &str); 8] = [
     ("Memory", "search pin unpin forget docs model capture config"),

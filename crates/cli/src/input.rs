@@ -34,3 +34,11 @@ pub(crate) fn file(path: &Path, most: u64) -> heeded::Result<Option<String>> {
     }
     heeded_receipts::text::decode(&bytes).map(|(text, _)| Some(text)).map_err(unreadable)
 }
+
+/// Asks the person at the terminal. Anything but yes is no.
+pub(crate) fn agrees(question: &str) -> bool {
+    anstream::eprint!("{question} [y/N] ");
+    let mut answer = String::new();
+    let has_answered = std::io::stdin().read_line(&mut answer).is_ok();
+    has_answered && matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
+}

@@ -13,6 +13,9 @@ pub enum EvidenceError {
     /// Input does not have the documented form.
     #[error("{0}")]
     Malformed(String),
+    /// The file is a coding agent's transcript, which holds no runs.
+    #[error("this is a transcript of {0}, and not a file of runs")]
+    HostTranscript(&'static str),
     /// The run exists, with other requirements.
     #[error("the run {0} has already been declared otherwise")]
     Redeclared(String),
@@ -71,6 +74,7 @@ impl Explain for EvidenceError {
         match self {
             Self::Unreadable(_) => "file_unreadable",
             Self::Malformed(_) => "run_malformed",
+            Self::HostTranscript(_) => "host_transcript",
             Self::Redeclared(_) => "run_redeclared",
             Self::Ended(_) => "run_ended",
             Self::NotFound(_) => "not_found",
@@ -85,6 +89,7 @@ impl Explain for EvidenceError {
         match self {
             Self::Unreadable(_) => "check the path",
             Self::Malformed(_) => "mend that, and try again; nothing was recorded",
+            Self::HostTranscript(_) => "`heeded audit FILE` replays it against your rules",
             Self::Redeclared(_) => {
                 "a declaration never changes; give this run another name, or import with --prefix"
             }

@@ -7,12 +7,14 @@
 //! - [`answer_plugin`] answers the two Hermes plugins. The guard plugin owns the tools' handlers, so it
 //!   enforces.
 //! - [`Installer::examine`] says how each host stands.
+//! - [`audit`] replays the hosts' transcripts against rules.
 //!
-//! All that is particular to a host is in its adapter, in `adapters`.
+//! All that is particular to a host is in its adapter, in `adapters`, and its transcripts' reader.
 //!
 //! Text meant for a model names no command of the owner's.
 
 mod adapters;
+pub mod audit;
 mod doctor;
 mod hook;
 mod host;
@@ -20,6 +22,7 @@ mod input;
 mod install;
 mod released;
 mod settings;
+mod transcripts;
 
 pub use adapters::Host;
 pub use adapters::hermes::bridge::answer_plugin;

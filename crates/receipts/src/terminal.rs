@@ -33,6 +33,12 @@ pub fn spelled_out(arguments: &crate::Json) -> String {
 }
 
 /// `None` when nothing needs it.
+/// A cell of a CSV file. Text that a spreadsheet would run as a formula gets a `'` in front.
+pub fn spreadsheet_safe(text: &str) -> String {
+    let is_formula = text.trim_start().starts_with(['=', '+', '-', '@']);
+    if is_formula { format!("'{text}") } else { text.to_owned() }
+}
+
 fn escaping(
     text: &str,
     needs: impl Fn(char) -> bool,

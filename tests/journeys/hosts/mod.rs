@@ -2,6 +2,7 @@
 
 mod actions;
 mod approvals;
+mod audit;
 mod conversation;
 mod gates;
 mod hermes;
@@ -10,6 +11,7 @@ mod install;
 mod outages;
 mod rule_files;
 mod sessions;
+mod transcript;
 
 use std::fs;
 

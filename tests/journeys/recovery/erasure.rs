@@ -68,12 +68,17 @@ fn what_still_quotes_a_lesson_is_named_and_can_be_forgotten_too() {
     let answer = Client::opened(sandbox, &shop.token).call("shop__deploy", &arguments, None);
     let call = text_of(&answer["result"]["_meta"]["heeded/receipt"]["call"]);
     shop.start("r", &json!({})).outcome("shop__deploy", &arguments);
-    assert_eq!(
-        sandbox.json(&["forget", &lesson])["still_quoted_by"],
-        json!([format!("call {call}"), "run r"])
-    );
-    sandbox.json(&["forget", &call]);
-    sandbox.json(&["forget", "r"]);
+    let quoting: Vec<String> =
+        serde_json::from_value(sandbox.json(&["forget", &lesson])["still_quoted_by"].take())
+            .unwrap();
+    let (sessions, others): (Vec<_>, Vec<_>) =
+        quoting.iter().cloned().partition(|name| name.starts_with("session "));
+    assert_eq!(others, [format!("call {call}"), "run r".into()]);
+    assert_eq!(sessions.len(), 2, "each client had a session: {sessions:?}");
+    for name in sessions.iter().chain(&others) {
+        sandbox.json(&["forget", name.split_once(' ').unwrap().1]);
+    }
+    assert_eq!(sandbox.json(&["sessions"])["sessions"], json!([]));
     assert!(!holds(sandbox, &sandbox.home().join("ledger.db"), "zanzibar"));
 }
 

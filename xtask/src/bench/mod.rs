@@ -1,6 +1,7 @@
 //! The figures of docs/benchmarks.md.
 
 mod actions;
+mod audit;
 mod capture;
 mod corpus;
 mod dashboard;
@@ -39,6 +40,9 @@ pub(crate) struct Args {
     /// Lines of {"command", "runs"}: real shell commands, and which of eleven commands each runs
     #[arg(long, value_name = "FILE")]
     commands: Option<PathBuf>,
+    /// A folder of real transcripts, which are copied until they make 300 MB
+    #[arg(long, value_name = "DIR")]
+    sessions: Option<PathBuf>,
     /// Recorded runs with four trials of each task, for the comparison that must show no effect
     #[arg(long, value_name = "FILE")]
     runs: Option<PathBuf>,
@@ -54,6 +58,7 @@ enum Suite {
     Capture,
     Guard,
     Actions,
+    Audit,
     Evidence,
     Dashboard,
     Team,
@@ -73,6 +78,11 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     // First, while this process is too small to hide the memory of its children.
     if wants(Suite::Capture) {
         capture::run(&heeded)?;
+    }
+    match &args.sessions {
+        Some(folder) if wants(Suite::Audit) => audit::run(&heeded, folder)?,
+        None if wants(Suite::Audit) => println!("The audit was not run: pass --sessions DIR"),
+        _ => {}
     }
     if wants(Suite::Lessons) {
         lessons::run(&heeded)?;

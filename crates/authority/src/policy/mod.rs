@@ -3,8 +3,11 @@
 mod decisions;
 mod rollback;
 
+use std::collections::HashMap;
+
 use heeded_receipts::ledger::{Batch, Key, Kind, Ledger, LedgerError, Version};
 use heeded_receipts::{Json, Sha256, Token, named_enum};
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{AuthorityError, Candidate, Evaluated};
@@ -123,6 +126,24 @@ impl Policy {
     /// Its measures, of every standing.
     pub fn measures(&self) -> &[Measure] {
         &self.measures
+    }
+
+    /// Since when each active measure has been in force without a break, whatever its wording was.
+    pub fn active_since(
+        &self,
+        ledger: &dyn Ledger,
+    ) -> Result<HashMap<Token, Timestamp>, LedgerError> {
+        let mut since = HashMap::new();
+        for generation in ledger.history(POLICY, self.seen.key)? {
+            let measures: Vec<Measure> = generation.decode()?.unwrap_or_default();
+            let active = measures.into_iter().filter(|measure| measure.state == State::Active);
+            let dated = active.map(|measure| {
+                let began = since.get(&measure.id).copied().unwrap_or(generation.at);
+                (measure.id, began)
+            });
+            since = dated.collect();
+        }
+        Ok(since)
     }
 
     /// A measure of any standing.

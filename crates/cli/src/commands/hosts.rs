@@ -1,6 +1,6 @@
 //! `heeded install`, `uninstall`, `doctor` and `hook`
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use heeded::{Error, Heeded, Token};
@@ -10,6 +10,7 @@ use serde_json::json;
 
 use super::agent;
 use crate::global::Global;
+use crate::input::agrees;
 use crate::screen::{Done, Screen, Stop};
 use crate::show::{self, BAD, FAINT, GOOD, Paint, STRONG, quoted, safe};
 
@@ -119,8 +120,7 @@ pub(crate) fn install(args: Install, global: &Global, screen: &mut Screen) -> Do
         return screen.show(&installed, |it| plain(it, "Installed in", "Would install in"));
     }
 
-    let can_ask =
-        !dry_run && !global.json && io::stdin().is_terminal() && io::stderr().is_terminal();
+    let can_ask = !dry_run && global.can_ask();
     let files = Vec::from_iter(
         RULE_FILES.iter().map(|it| installer.folder.join(it)).filter(|it| it.exists()),
     );
@@ -174,13 +174,6 @@ fn check_server(global: &Global) -> heeded::Result<bool> {
         global.agent()?.capabilities()?;
     }
     Ok(is_named)
-}
-
-fn agrees(question: &str) -> bool {
-    let mut answer = String::new();
-    let asked =
-        write!(io::stderr(), "{question} [y/N] ").and_then(|()| io::stdin().read_line(&mut answer));
-    asked.is_ok() && matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
 }
 
 /// A path from the working folder, if it is inside.

@@ -3,6 +3,7 @@
 pub(crate) mod agent;
 pub(crate) mod approvals;
 pub(crate) mod assess;
+pub(crate) mod audit;
 mod chain;
 pub(crate) mod config;
 pub(crate) mod dispute;
@@ -50,6 +51,7 @@ pub(crate) fn run(Cli { command, global }: Cli, screen: &mut Screen) -> Done {
         Command::Lessons(args) => lessons::list(&global.caller()?, args.all, screen),
         Command::Search(args) => search::run(args, &global, screen),
         Command::Sessions(args) => sessions::run(&args, &global, screen),
+        Command::Audit(args) => audit::run(args, &global, screen),
         Command::Why(args) => why::show(&global.caller()?, args.id, screen),
         Command::Ui(args) => ui::run(&args, &global, screen),
         Command::Pin(args) => lessons::pin(args, true, &global, screen),

@@ -9,10 +9,12 @@ use heeded::{Heeded, Project};
 use heeded_guard::ActionRule;
 use heeded_guard::cli::{Recorded, read_calls, replay};
 use heeded_hosts::Host;
+use heeded_hosts::audit::{Audit, Report};
 use serde::Serialize;
 
-use super::measure;
+use super::{audit, measure};
 use crate::global::Global;
+use crate::input::agrees;
 use crate::screen::{Done, Screen, Stop};
 use crate::show::{self, BAD, FAINT, NOTICE, Paint, heading, safe};
 
@@ -39,6 +41,8 @@ struct Listing {
     measures: Measures,
     built_in: &'static [BuiltIn],
     cautions: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    history: Option<Report>,
 }
 
 #[derive(Serialize)]
@@ -46,6 +50,8 @@ struct Tested {
     #[serde(flatten)]
     checked: Checked,
     cautions: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    history: Option<Report>,
 }
 
 #[derive(clap::Subcommand)]
@@ -55,6 +61,9 @@ pub(crate) enum Command {
     Enforce {
         /// A TOML file of rules
         file: PathBuf,
+        /// First say what they would have stopped in this repository's past sessions, or in these
+        #[arg(long, value_name = "TRANSCRIPT", num_args = 0..)]
+        history: Option<Vec<PathBuf>>,
     },
     /// Run a rule file's own tests, or say what it would do to recorded calls. It needs no store
     Check {
@@ -63,6 +72,9 @@ pub(crate) enum Command {
         /// Lines of {"tool", "arguments", "cwd"?}, or `-` for standard input
         #[arg(long, value_name = "CALLS")]
         calls: Option<PathBuf>,
+        /// Also say what they would have stopped in this repository's past sessions, or in these
+        #[arg(long, value_name = "TRANSCRIPT", num_args = 0.., conflicts_with = "calls")]
+        history: Option<Vec<PathBuf>>,
     },
     #[command(flatten)]
     Shared(measure::Command),
@@ -70,8 +82,11 @@ pub(crate) enum Command {
 
 pub(crate) fn run(command: Command, global: &Global, screen: &mut Screen) -> Done {
     match command {
-        Command::Check { file, calls: None } => test(&load(&file)?, global.json, screen),
-        Command::Check { file, calls: Some(calls) } => {
+        Command::Check { file, calls: None, history } => {
+            let rules = load(&file)?;
+            test(&rules, replay_history(&rules, history, global)?, global.json, screen)
+        }
+        Command::Check { file, calls: Some(calls), .. } => {
             let rules = load(&file)?;
             check_examples(&rules).require_passed()?;
             let action_of = |call: &Recorded| {
@@ -87,14 +102,10 @@ pub(crate) fn run(command: Command, global: &Global, screen: &mut Screen) -> Don
                 action_of,
             ))
         }
-        Command::Enforce { file } => {
-            let rules = load(&file)?;
-            let service = global.owner()?;
-            list(&service, service.enforce_any(&rules, &Host::all_tools())?, global, screen)
-        }
+        Command::Enforce { file, history } => enforce(&load(&file)?, history, global, screen),
         Command::Shared(measure::Command::List) => {
             let service = global.owner()?;
-            list(&service, service.measures(MeasureKind::Rule)?, global, screen)
+            list(&service, service.measures(MeasureKind::Rule)?, None, global, screen)
         }
         Command::Shared(command) => measure::run(MeasureKind::Rule, command, global, screen),
     }
@@ -102,6 +113,35 @@ pub(crate) fn run(command: Command, global: &Global, screen: &mut Screen) -> Don
 
 fn load(file: &Path) -> heeded::Result<Vec<AnyRule>> {
     Ok(load_any_rules(file)?)
+}
+
+fn replay_history(
+    rules: &[AnyRule],
+    transcripts: Option<Vec<PathBuf>>,
+    global: &Global,
+) -> heeded::Result<Option<Report>> {
+    let Some(transcripts) = transcripts else { return Ok(None) };
+    let audit = Audit::new(&global.project()?, rules.to_vec()).of_paths(transcripts);
+    audit::with_progress(&audit).map(Some)
+}
+
+fn enforce(
+    rules: &[AnyRule],
+    transcripts: Option<Vec<PathBuf>>,
+    global: &Global,
+    screen: &mut Screen,
+) -> Done {
+    let service = global.owner()?;
+    let history = replay_history(rules, transcripts, global)?;
+    if let Some(report) = history.as_ref().filter(|_| !global.json) {
+        screen.print(audit::what_would_have_happened(report).join("\n").trim_start())?;
+        screen.line("")?;
+        screen.flush()?;
+        if global.can_ask() && !agrees("Put them in force?") {
+            return screen.line("Nothing was enforced.");
+        }
+    }
+    list(&service, service.enforce_any(rules, &Host::all_tools())?, history, global, screen)
 }
 
 /// A call that was recorded on another machine has its own working folder for a checkout.
@@ -112,8 +152,8 @@ fn workplace_of(folder: &Path) -> Workplace {
     }
 }
 
-fn test(rules: &[AnyRule], as_json: bool, screen: &mut Screen) -> Done {
-    let tested = Tested { checked: check_examples(rules), cautions: cautions_for(rules) };
+fn test(rules: &[AnyRule], history: Option<Report>, as_json: bool, screen: &mut Screen) -> Done {
+    let tested = Tested { checked: check_examples(rules), cautions: cautions_for(rules), history };
     let Checked { tests, failures, .. } = &tested.checked;
     let lines = |_: &Tested| {
         let described =
@@ -129,6 +169,7 @@ fn test(rules: &[AnyRule], as_json: bool, screen: &mut Screen) -> Done {
         let mut lines: Vec<_> = described.chain(notices(&tested.cautions)).collect();
         lines.push(String::new());
         lines.extend(failed.chain([total]));
+        lines.extend(tested.history.iter().flat_map(audit::what_would_have_happened));
         lines
     };
     match tested.checked.require_passed() {
@@ -168,14 +209,20 @@ fn notices(cautions: &[String]) -> impl Iterator<Item = String> {
     cautions.iter().map(|caution| format!("\n{}", Paint(NOTICE, safe(caution))))
 }
 
-fn list(service: &Heeded, measures: Measures, global: &Global, screen: &mut Screen) -> Done {
+fn list(
+    service: &Heeded,
+    measures: Measures,
+    history: Option<Report>,
+    global: &Global,
+    screen: &mut Screen,
+) -> Done {
     let active = measures.rules.iter().filter(|view| view.measure.state == State::Active);
     let active: Vec<_> =
         active.filter_map(|view| AnyRule::from_stored(&view.measure.body).ok()).collect();
     let has_action_rules = active.iter().any(|rule| matches!(rule, AnyRule::Action(_)));
     let of_hosts = super::hosts::installer(service, global)?.cautions(has_action_rules);
     let cautions = [cautions_for(&active), service.rule_cautions()?, of_hosts].concat();
-    screen.show(&Listing { measures, built_in: BUILT_IN, cautions }, |listing| {
+    screen.show(&Listing { measures, built_in: BUILT_IN, cautions, history }, |listing| {
         let mut lines = measure::list(&listing.measures);
         lines.push(heading("Built in, for a host's own tools"));
         lines.extend(

@@ -136,17 +136,15 @@ impl Metrics {
             "low",
             "high",
         ];
-        let as_text = |name: &str| {
-            let is_formula = name.trim_start().starts_with(['=', '+', '-', '@']);
-            if is_formula { format!("'{name}") } else { name.to_owned() }
-        };
         let share = |value: Option<f64>| value.map(|it| format!("{it:.6}")).unwrap_or_default();
         // Writing to memory cannot fail.
         let mut table = csv::Writer::from_writer(Vec::new());
         let _ = table.write_record(self.by.iter().map(|it| it.as_str()).chain(COLUMNS));
         for group in &self.groups {
             for (metric, it) in &group.metrics {
-                let names = self.by.iter().map(|by| as_text(group.name(*by).unwrap_or_default()));
+                let names = self.by.iter().map(|by| {
+                    heeded_receipts::spreadsheet_safe(group.name(*by).unwrap_or_default())
+                });
                 let counts = [it.numerator, it.denominator, it.unknown, it.disputed, it.episodes];
                 let shares =
                     [it.rate, it.interval.map(|[low, _]| low), it.interval.map(|[_, high]| high)];

@@ -8,7 +8,7 @@ use std::fs::File;
 use std::path::Path;
 
 use heeded_receipts::{Json, text};
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
@@ -117,6 +117,9 @@ pub fn read_text(file: &Path) -> Result<String, EvidenceError> {
 
 /// Reads runs that are one to a line, or in an array. If any is bad, none is given.
 pub fn parse(text: &str, reading: &Reading) -> Result<Recording, EvidenceError> {
+    if let Some(host) = host_that_wrote(text) {
+        return Err(EvidenceError::HostTranscript(host));
+    }
     let (mut recording, mut faults, mut lines) = (Recording::default(), Vec::new(), HashMap::new());
     let mut values = values(text)?;
     let is_message = |(_, text): &(usize, &str)| {
@@ -149,6 +152,29 @@ pub fn parse(text: &str, reading: &Reading) -> Result<Recording, EvidenceError> 
         faults.push(format!("and {more} more"));
     }
     if faults.is_empty() { Ok(recording) } else { Err(EvidenceError::Malformed(faults.join("; "))) }
+}
+
+/// The coding agent whose transcript this is, by its first records.
+fn host_that_wrote(text: &str) -> Option<&'static str> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Record {
+        #[serde(rename = "type")]
+        kind: String,
+        session_id: Option<IgnoredAny>,
+        payload: Option<IgnoredAny>,
+        run: Option<IgnoredAny>,
+        messages: Option<IgnoredAny>,
+    }
+    let records =
+        text.lines().take(20).filter_map(|line| serde_json::from_str::<Record>(line).ok());
+    records.filter(|record| record.run.is_none() && record.messages.is_none()).find_map(|record| {
+        match record.kind.as_str() {
+            "session_meta" | "response_item" if record.payload.is_some() => Some("Codex"),
+            "user" | "assistant" if record.session_id.is_some() => Some("Claude Code"),
+            _ => None,
+        }
+    })
 }
 
 /// Each value with the line that it starts on. If the text is not all JSON, each line.

@@ -56,6 +56,14 @@ pub struct Session {
     key: Key,
 }
 
+/// What is added to a call's step once it is over, if its answer is kept.
+#[derive(Serialize, Deserialize)]
+struct Answered {
+    #[serde(flatten)]
+    ending: Ending,
+    sealed_answer: String,
+}
+
 /// One project's sessions. The ledger gives their keys, and holds how long they are kept.
 #[derive(Clone, Copy)]
 pub struct Sessions<'a> {
@@ -93,6 +101,29 @@ impl<'a> Sessions<'a> {
     /// Records how the call with this id ended. False if the session has no such step.
     pub fn end(self, label: &Label, id: &str, ending: Ending) -> Result<bool, LedgerError> {
         self.log.amend(self.key(label), self.step_name(id), &encoded(&ending)?)
+    }
+
+    /// Records how a call ended, and its answer. `seal` is given the key that the call's step names.
+    pub fn end_with_answer(
+        self,
+        label: &Label,
+        id: &str,
+        ending: Ending,
+        seal: impl FnOnce(&str) -> Option<String>,
+    ) -> Result<bool, LedgerError> {
+        let key = self.entry(label, id)?.and_then(|entry| Step::of(&entry).sealed_to);
+        let Some(sealed_answer) = key.as_deref().and_then(seal) else {
+            return self.end(label, id, ending);
+        };
+        let answered = encoded(&Answered { ending, sealed_answer })?;
+        self.log.amend(self.key(label), self.step_name(id), &answered)
+    }
+
+    /// The answer that was kept with a call, still sealed.
+    pub fn sealed_answer(self, label: &Label, id: &str) -> Result<Option<String>, LedgerError> {
+        let sequel = self.entry(label, id)?.and_then(|entry| entry.sequel);
+        let answered = sequel.and_then(|sequel| serde_json::from_slice::<Answered>(&sequel).ok());
+        Ok(answered.map(|answered| answered.sealed_answer))
     }
 
     /// Notes in the ledger that this step wrote a file, unless an earlier one of its session did.
@@ -161,6 +192,12 @@ impl<'a> Sessions<'a> {
     /// A session that has been idle since this time has expired.
     pub fn expiry_line(self, now: Timestamp) -> Result<Timestamp, LedgerError> {
         Ok(time::ago(now, self.retention()?).unwrap_or(Timestamp::UNIX_EPOCH))
+    }
+
+    fn entry(self, label: &Label, id: &str) -> Result<Option<Entry>, LedgerError> {
+        let name = self.step_name(id);
+        let entries = self.log.entries(self.key(label), Which::All)?;
+        Ok(entries.into_iter().rfind(|entry| entry.name == name))
     }
 
     fn read_retention(self) -> Result<(Option<Span>, Version), LedgerError> {

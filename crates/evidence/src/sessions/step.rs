@@ -71,6 +71,9 @@ pub struct Step {
     /// The id of the call's receipt or of its approval, if the ledger has one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub receipt: Option<String>,
+    /// The public key to which the call's answer is sealed, if it is.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sealed_to: Option<String>,
     /// The declared run that it was part of.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub run: Option<String>,
@@ -95,6 +98,7 @@ impl Step {
             answer: None,
             rules: Vec::new(),
             receipt: None,
+            sealed_to: None,
             run: None,
             ending: None,
         }

@@ -18,10 +18,12 @@
 //! ```
 
 mod examples;
+mod recorded;
 mod workplace;
 
 pub use examples::{Checked, FailedExample, check_examples};
 pub use heeded_actions::{edit, patch, powershell, read, shell, shows_failure, write};
 pub use heeded_guard::{ActionRule, ActionVerdict, BUILT_IN, BuiltIn, Judgement, Objection};
 pub use heeded_receipts::action::Action;
+pub use recorded::{RecordedWorkplace, Replaced};
 pub use workplace::Workplace;

@@ -236,7 +236,7 @@ impl Placing {
 }
 
 /// Leaves a write with the lines that the file really gains and loses.
-fn compare(write: &mut Write, before: &str) {
+pub(super) fn compare(write: &mut Write, before: &str) {
     let mut unmatched = HashMap::<&str, usize>::new();
     before.lines().for_each(|line| *unmatched.entry(line).or_default() += 1);
     write.added.retain(|line| match unmatched.get_mut(line.as_str()) {

@@ -237,6 +237,10 @@ impl Local {
                 caller.record_call("", call, Answered::Refused(&refusal));
                 return Ok(Reply::Refused(caller.citing_lessons(refusal, judged.as_ref())));
             }
+            Err(Dispatched::Replayed { call: receipt, result }) => {
+                let result = caller.earlier_answer(&receipt, call).unwrap_or(result);
+                return Ok(Reply::Replayed { call: receipt, result });
+            }
             Err(answer) => return Ok(answer.into()),
         };
         let unsettled = Answered::Ran { receipt: None, ending: Ended::Ran.into() };

@@ -87,6 +87,18 @@ impl Heeded {
         Ok(Catalog(&project.ledger).cautions(&rules)?)
     }
 
+    /// The rules in force, each with the time since which it has been.
+    pub fn rules_in_force(&self) -> Result<Vec<(AnyRule, Timestamp)>> {
+        let project = self.owners_memory()?;
+        let policy = Policy::read(&project.ledger, MeasureKind::Rule)?;
+        let since = policy.active_since(&project.ledger)?;
+        let dated = |measure: &Measure| {
+            let began = since.get(&measure.id).copied().unwrap_or_default();
+            Ok((AnyRule::from_stored(&measure.body)?, began))
+        };
+        policy.active_besides(None).map(dated).collect()
+    }
+
     /// Mandates rules, all or none, in place of any with the same ids.
     pub fn enforce(&self, rules: &[Rule]) -> Result<Measures> {
         let rules: Vec<_> = rules.iter().cloned().map(AnyRule::Tool).collect();

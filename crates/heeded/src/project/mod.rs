@@ -96,7 +96,7 @@ impl Project {
 }
 
 /// In a linked worktree, `.git` is a file that leads to the repository's own git folder.
-fn main_checkout(checkout: &Path) -> Option<PathBuf> {
+pub(crate) fn main_checkout(checkout: &Path) -> Option<PathBuf> {
     let pointer = fs::read_to_string(checkout.join(".git")).ok()?;
     let git_folder = checkout.join(pointer.strip_prefix("gitdir:")?.trim());
     let common = match fs::read_to_string(git_folder.join("commondir")) {

@@ -1,6 +1,6 @@
 //! A call's part in its session: what came before it, and what is recorded of it.
 
-use heeded_evidence::sessions::{Step, StepKind, Trace, arguments_in_brief};
+use heeded_evidence::sessions::{Step, StepKind, Trace};
 use heeded_guard::{Call, Effect, Refusal};
 use heeded_memory::masked;
 use heeded_receipts::Json;
@@ -8,7 +8,7 @@ use heeded_receipts::ledger::{Batch, Kind, Ledger};
 use heeded_receipts::occasion::{Ended, Ending, Occasion};
 use jiff::Timestamp;
 
-use super::described;
+use super::{answers, described, described_arguments};
 use crate::access::Access;
 use crate::{ErrorKind, Result};
 
@@ -78,6 +78,7 @@ impl Access<'_> {
             }
             Answered::Admitted(receipt) => {
                 step.receipt = Some(receipt.to_owned());
+                step.sealed_to = call.action().and_then(|_| answers::public_key_of(call));
                 Some(receipt)
             }
             Answered::Ran { receipt, ending } => {
@@ -106,7 +107,17 @@ impl Access<'_> {
         let json = result.parse::<Json>().unwrap_or_default();
         let output = json.get("output").and_then(Json::as_str).unwrap_or(result);
         let ending = Ending::from(ended).showing_failure(heeded_actions::shows_failure(output));
-        self.record_ending(receipt, ending);
+        if let Some(session) = self.session() {
+            let seal = |key: &str| answers::seal(result, key);
+            // If this fails, the call stays unknown, which opens no gate.
+            let _ = self.project.sessions().end_with_answer(&session, receipt, ending, seal);
+        }
+    }
+
+    /// What a host's own tool answered when this call was first made, if that is still kept.
+    pub(crate) fn earlier_answer(&self, receipt: &str, call: &Call) -> Option<String> {
+        let sealed = self.project.sessions().sealed_answer(&self.session()?, receipt).ok()??;
+        answers::unseal(&sealed, call)
     }
 
     fn step_of(&self, conversation: &str, call: &Call) -> Step {
@@ -140,6 +151,6 @@ impl Access<'_> {
 fn in_brief(call: &Call) -> String {
     match call.action().filter(|action| !action.is_empty()) {
         Some(action) => described(action),
-        None => arguments_in_brief(&call.parsed_arguments().unwrap_or_default(), masked),
+        None => described_arguments(&call.parsed_arguments().unwrap_or_default()),
     }
 }

@@ -22,6 +22,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod answers;
 mod calls;
 mod expiry;
 mod gaps;
@@ -33,5 +34,5 @@ pub(crate) use calls::Answered;
 pub(crate) use gaps::GapNotes;
 pub use heeded_evidence::sessions::{Incident, Observed, Reaction, Session, Step, StepKind, Tally};
 pub use heeded_receipts::occasion::{Conduct, Ended, Ending, Occasion};
-pub use replay::{Replay, described};
+pub use replay::{Replay, described, described_arguments};
 pub use views::{ListedSession, SessionList, SessionStory};

@@ -63,3 +63,8 @@ fn observed(occasions: Vec<Occasion>, ending: Option<Ending>) -> Vec<(Occasion, 
 pub fn described(action: &Action) -> String {
     sessions::described(action, masked)
 }
+
+/// The same for a call that has no action, such as an MCP tool's.
+pub fn described_arguments(arguments: &Json) -> String {
+    sessions::arguments_in_brief(arguments, masked)
+}

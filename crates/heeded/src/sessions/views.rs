@@ -86,6 +86,7 @@ impl OpenProject {
         let Some(session) = self.sessions_called(id)?.into_iter().next() else { return Ok(None) };
         let mut steps = self.sessions().steps(&session)?;
         steps.retain(|step| step.kind != StepKind::Announcement);
+        steps.iter_mut().for_each(|step| step.sealed_to = None);
         for step in steps.iter_mut().filter(|step| step.kind != StepKind::Assessment) {
             if let Some(decision) = &step.decision {
                 step.text = self.question_of(decision)?.unwrap_or_default();

@@ -1,15 +1,18 @@
 //! Codex CLI.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use heeded::actions::{self, Action};
 use heeded::guard::Argument;
+use heeded::sessions::{Ended, Ending};
 use serde_json::json;
 
 use super::{Adapter, Host};
 use crate::hook::{Event, ToolUse};
 use crate::input::Input;
 use crate::settings::Entry;
+use crate::transcripts::codex::last_endings;
 use crate::{Finding, Installer};
 
 const HOST: Host = Host::Codex;
@@ -81,6 +84,12 @@ impl Adapter for Codex {
             let response = (event.tool_name == PATCH_TOOL).then(|| event.response())?;
             Some(response.as_str()?.lines().next()?.strip_prefix("Exit code: ")? == "0")
         })
+    }
+
+    fn late_results(&self, event: &Event) -> BTreeMap<String, Ending> {
+        let endings = event.transcript_path.as_deref().map(last_endings).unwrap_or_default();
+        let has_ended = |ending: &Ending| ending.has_run() || ending.how == Ended::NoEffect;
+        endings.into_iter().filter(|(_, ending)| has_ended(ending)).collect()
     }
 }
 
