@@ -47,7 +47,8 @@ impl Format for Transcripts {
     fn introduce(&self, line: &str, head: &mut Head) -> bool {
         let Ok(record) = serde_json::from_str::<Record<'_>>(line) else { return false };
         let is_a_message = MESSAGES.contains(&record.kind.word()) && record.message.is_some();
-        if !is_a_message && !(record.kind.is_set() && record.session_id.is_set()) {
+        let is_of_a_session = record.kind.is_set() && record.session_id.is_set();
+        if !is_a_message && !is_of_a_session {
             return false;
         }
         head.id = head.id.take().or(record.session_id.string());

@@ -62,7 +62,8 @@ pub(super) fn scan(script: &str, folder: &str) -> Scanned {
             _ => {}
         }
     }
-    let is_a_branch = |token| matches!(token, &Name(ref name) if BRANCHES.contains(&name.as_str()));
+    let is_a_branch =
+        |token: &Token| matches!(token, Name(name) if BRANCHES.contains(&name.as_str()));
     Scanned { calls, has_branches: tokens.iter().any(is_a_branch) }
 }
 
