@@ -29,6 +29,7 @@ mod logs;
 #[cfg(unix)]
 mod model;
 mod projects;
+mod reading;
 mod recall;
 mod recorded;
 #[cfg(unix)]
@@ -36,6 +37,7 @@ mod recovery;
 #[cfg(unix)]
 mod release;
 mod sandbox;
+mod scope;
 mod search;
 mod store;
 #[cfg(unix)]

@@ -15,6 +15,8 @@ pub(crate) const AGENT: Kind = Kind("agent");
 const TOKEN_LINK: Kind = Kind("agent.token");
 /// In the owner's ledger. Its body is a project's name.
 pub(crate) const PROJECT: Kind = Kind("project");
+/// In the owner's ledger, keyed by a project's new name. Its body is the name that it was made under.
+pub(crate) const MOVED: Kind = Kind("project.moved");
 
 /// What an agent may do, besides recalling and assessing.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -104,7 +106,24 @@ impl Directory<'_> {
         Ok(handle)
     }
 
-    /// The projects that have had an agent.
+    /// Has a new name lead to a project's ledger, as its first one goes on doing.
+    pub fn add_name(
+        self,
+        project: &str,
+        new_name: &str,
+        batch: &mut Batch,
+    ) -> Result<(), AuthorityError> {
+        let (_, seen) = read::<String>(self.0, MOVED, self.0.key_for(MOVED, new_name.as_bytes()))?;
+        Ok(batch.put(seen, Vec::new(), &self.first_name_of(project)?)?)
+    }
+
+    /// The name under which a project's ledger was made.
+    pub fn first_name_of(self, project: &str) -> Result<String, AuthorityError> {
+        let (first, _) = read(self.0, MOVED, self.0.key_for(MOVED, project.as_bytes()))?;
+        Ok(first.unwrap_or_else(|| project.to_owned()))
+    }
+
+    /// The projects that have had an agent, or have imported a checkout's files.
     pub fn projects(self) -> Result<Vec<String>, AuthorityError> {
         Ok(read_all(self.0, Scan::Latest(PROJECT))?)
     }

@@ -30,6 +30,7 @@ pub use proposals::{Proposal, Proposals};
 /// The kinds of record that a restore must not roll back: all that can be revoked.
 pub const CARRIED_FORWARD: &[heeded_receipts::ledger::Kind] = &[
     agents::AGENT,
+    agents::MOVED,
     agents::PROJECT,
     candidates::CANDIDATE,
     consents::CONSENT,

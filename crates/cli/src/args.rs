@@ -7,7 +7,7 @@ use clap::{Parser, Subcommand};
 use crate::commands::{
     agent, approvals, assess, audit, config, dispute, docs, eval, export, forget, hosts, import,
     lessons, measure, model, recall, recovery, remember, report, review, rule, runs, search, serve,
-    server, sessions, store, turn, ui, verifier, why,
+    server, sessions, store, sync, turn, ui, verifier, why,
 };
 use crate::global::Global;
 
@@ -31,6 +31,8 @@ pub(crate) enum Command {
     Remember(remember::Args),
     /// Read lessons from rule files and memory exports
     Import(import::Args),
+    /// Accept the rules of .heeded/rules.toml, and import the followed rule files
+    Sync(sync::Args),
     /// List the lessons, and how often each was delivered, assessed, kept and broken
     Lessons(lessons::ListArgs),
     /// Rank every lesson that matches, recording nothing
@@ -63,6 +65,11 @@ pub(crate) enum Command {
     Install(hosts::Install),
     /// Take Heeded out of a host. Lessons and rules stay
     Uninstall(hosts::Target),
+    /// Keep the lessons and rules of a repository that was moved here
+    Relocate {
+        /// The whole path that it had
+        old_path: String,
+    },
     /// Check the store, the hosts and the upstream servers
     Doctor,
     /// Answer a host's event on standard input

@@ -53,6 +53,7 @@ struct Readme;
 mod access;
 pub mod actions;
 pub mod agent;
+pub mod checkout;
 mod config;
 mod conversation;
 pub mod decision;
@@ -89,7 +90,7 @@ pub use heeded_receipts::decision::{Outcome, Packet, Status};
 pub use heeded_receipts::{ErrorKind, Sha256, Token};
 pub use heeded_store::Home;
 pub use lessons::{
-    Lesson, LessonFilter, LessonPage, Listed, ModelStatus, Place, Proposed, Remembered,
+    Lesson, LessonFilter, LessonPage, Listed, ModelStatus, Place, Proposed, Remembered, StaleFile,
 };
 pub use project::Project;
 pub use recall::{Artifact, Assessed, Assessment, Delivered, Question, Recall, Turn};

@@ -4,6 +4,7 @@ use heeded::guard::Tool;
 use heeded_receipts::named_enum;
 use serde::Serialize;
 
+use crate::checkout::relocation;
 use crate::{Host, Installer, Options};
 
 named_enum! {
@@ -22,7 +23,7 @@ named_enum! {
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Finding {
-    /// `store`, `model`, `host`, `upstream` or `rules`.
+    /// `store`, `model`, `project`, `lessons`, `host`, `upstream` or `rules`.
     pub kind: &'static str,
     /// Its name.
     pub name: String,
@@ -50,7 +51,12 @@ pub(crate) struct Problem {
 }
 
 impl Finding {
-    fn new(kind: &'static str, name: &str, health: Health, found: impl ToString) -> Self {
+    pub(crate) fn new(
+        kind: &'static str,
+        name: &str,
+        health: Health,
+        found: impl ToString,
+    ) -> Self {
         Self {
             kind,
             name: name.into(),
@@ -114,6 +120,9 @@ impl Installer<'_> {
                 .problem(cause, "run `heeded model install`")
         };
         findings.extend(self.owner.model()?.broken.map(damaged));
+        findings.extend(self.examine_move()?);
+        findings.extend(self.examine_lessons()?);
+        findings.extend(Finding::of_rule_file(self.owner.rule_changes()));
         findings.extend(Host::ALL.map(|host| self.examine_host(host, is_locked)));
         findings.extend(self.examine_upstreams()?);
         let misfit = |cause| {
@@ -150,7 +159,16 @@ impl Installer<'_> {
             return if self.has_hooks(host) {
                 absent.problem(
                     orphaned,
-                    format!("{install}, with --project and its old path if this folder was moved"),
+                    match self
+                        .project_of_hooks(host)
+                        .filter(|name| name != self.owner.project().name())
+                    {
+                        Some(earlier) => format!(
+                            "if this folder was moved, {}; else {install}",
+                            relocation(&earlier)
+                        ),
+                        None => install,
+                    },
                 )
             } else {
                 absent

@@ -15,6 +15,7 @@
 
 mod adapters;
 pub mod audit;
+mod checkout;
 mod doctor;
 mod hook;
 mod host;

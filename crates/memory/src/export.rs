@@ -48,7 +48,7 @@ impl Format {
                 lines: text.is_none().then(|| lesson.text().split('\n').count()),
                 id: lesson.id.clone(),
                 text,
-                context: lesson.context.clone(),
+                context: lesson.delivered_context(),
                 pinned: lesson.is_pinned(),
                 globs: lesson.globs(),
                 expires: lesson.expires(),

@@ -11,7 +11,8 @@ use crate::MemoryError;
 
 const MAX_GLOB_BYTES: usize = 512;
 
-/// A file pattern, relative to the project's root. One without a `/` matches in every folder.
+/// A file pattern, relative to the project's root. One without a `/` matches in every folder, and one
+/// that starts with `!` takes files away from the others.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct Glob(pub(crate) String);
@@ -19,7 +20,24 @@ pub struct Glob(pub(crate) String);
 impl Glob {
     /// Whether it covers this path.
     pub fn matches(&self, path: &Path) -> bool {
-        self.compile().is_ok_and(|glob| glob.compile_matcher().is_match(path))
+        !self.excludes() && !self.among(&[path]).is_empty()
+    }
+
+    pub(crate) fn excludes(&self) -> bool {
+        self.0.starts_with('!')
+    }
+
+    /// The places in a list of the paths that it is about, whether it covers or excludes them.
+    pub(crate) fn among(&self, paths: &[impl AsRef<Path>]) -> Vec<usize> {
+        let Ok(matcher) = self.compile().map(|glob| glob.compile_matcher()) else {
+            return Vec::new();
+        };
+        (0..paths.len()).filter(|&at| matcher.is_match(&paths[at])).collect()
+    }
+
+    /// Every file in a folder of the project.
+    pub(crate) fn all_in(folder: &str) -> Self {
+        Self(format!("{}/**", globset::escape(folder)))
     }
 
     /// Such a pattern says nothing about where a lesson applies.
@@ -29,7 +47,13 @@ impl Glob {
 
     /// The same pattern, taken as relative to a folder of the project.
     pub(crate) fn under(&self, folder: &str) -> Self {
-        Self(format!("{}/{}", globset::escape(folder), self.spelled_out()))
+        let (folder, pattern) = (globset::escape(folder), self.spelled_out());
+        let sign = if self.excludes() { "!" } else { "" };
+        // Some people write a package's globs from the root.
+        if pattern.starts_with(&format!("{folder}/")) {
+            return self.clone();
+        }
+        Self(format!("{sign}{folder}/{pattern}"))
     }
 
     fn compile(&self) -> Result<globset::Glob, globset::Error> {
@@ -37,7 +61,7 @@ impl Glob {
     }
 
     fn spelled_out(&self) -> String {
-        let written = self.0.as_str();
+        let written = self.0.strip_prefix('!').unwrap_or(&self.0);
         let anywhere = if written.trim_end_matches('/').contains('/') { "" } else { "**/" };
         let inside = if written.ends_with('/') { "**" } else { "" };
         let relative = written.trim_start_matches("./").trim_start_matches('/');

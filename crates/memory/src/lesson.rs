@@ -67,6 +67,22 @@ pub(crate) struct Reach {
     /// What its file says that it is about. This is searched, and not delivered.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) topic: Option<String>,
+    /// The folders that its file governs. With none, that is the whole project.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) folders: Vec<String>,
+    /// The name by which it must be asked for, if its file is only used on request.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) on_request: Option<String>,
+}
+
+/// Why a lesson that no imported file holds is still kept ready.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Viewed {
+    /// A checkout's files have had it, and so has an import.
+    Too,
+    /// Only a checkout's files have had it, so nobody else is told of it.
+    Only,
 }
 
 impl Reach {
@@ -102,6 +118,9 @@ pub struct Lesson {
     pub(crate) id: LessonId,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) context: Vec<String>,
+    /// The places in `context` of the titles that are searched, and not worth delivering.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) unspoken: Vec<usize>,
     pub(crate) body: String,
     pub(crate) created_at: Timestamp,
     /// Saved by its owner, so that it stays when no file holds it.
@@ -116,6 +135,8 @@ pub struct Lesson {
     pub(crate) supersedes: Vec<LessonId>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) superseded_by: Option<LessonId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) viewed: Option<Viewed>,
 }
 
 impl Lesson {
@@ -123,6 +144,7 @@ impl Lesson {
         Self {
             id,
             context,
+            unspoken: Vec::new(),
             body,
             created_at: now,
             remembered: false,
@@ -130,6 +152,7 @@ impl Lesson {
             reach: Reach::default(),
             supersedes: Vec::new(),
             superseded_by: None,
+            viewed: None,
         }
     }
 
@@ -140,6 +163,25 @@ impl Lesson {
 
     /// What is delivered: the body behind its context, as in `Testing > Do not: Mock the database`.
     pub fn text(&self) -> String {
+        wording::in_context(&self.delivered_context(), &self.body)
+    }
+
+    /// The part of its context that bears on its meaning, and that its text starts with.
+    pub fn delivered_context(&self) -> Vec<String> {
+        let titles = self.context.iter().enumerate();
+        titles
+            .filter(|(at, _)| !self.unspoken.contains(at))
+            .map(|(_, title)| title.clone())
+            .collect()
+    }
+
+    /// Whether only some checkout's view has ever had it. No list for others should show it.
+    pub fn is_only_in_a_view(&self) -> bool {
+        self.viewed == Some(Viewed::Only) && self.origins.is_empty() && !self.remembered
+    }
+
+    /// Its body behind all of its context, which is what it is known by.
+    pub(crate) fn whole_text(&self) -> String {
         wording::in_context(&self.context, &self.body)
     }
 
@@ -215,13 +257,30 @@ impl Lesson {
         self.origins.iter().find_map(|origin| origin.reach.topic.as_ref())
     }
 
+    /// The folders outside which it is not delivered. With none, it holds everywhere.
+    pub(crate) fn folders(&self) -> Vec<&String> {
+        let of_files = self.origins.iter().map(|origin| &origin.reach.folders);
+        let is_confined = self.is_as_its_files_say() && !of_files.clone().any(Vec::is_empty);
+        of_files.flatten().filter(|_| is_confined).collect()
+    }
+
+    /// The names by which it must be asked for. With none, it need not be.
+    pub(crate) fn request_names(&self) -> Vec<&String> {
+        let names = self.origins.iter().map(|origin| origin.reach.on_request.as_ref());
+        names.collect::<Option<_>>().filter(|_| self.is_as_its_files_say()).unwrap_or_default()
+    }
+
+    fn is_as_its_files_say(&self) -> bool {
+        !self.remembered && self.reach.pinned != Some(true) && self.reach.globs.is_empty()
+    }
+
     /// Whether one file is all that keeps it.
     pub(crate) fn is_only_in(&self, file: &str) -> bool {
         !self.remembered && self.origins.iter().all(|origin| origin.file == file)
     }
 
     pub(crate) fn essence(&self) -> String {
-        wording::essence(&self.text())
+        wording::essence(&self.whole_text())
     }
 }
 

@@ -3,6 +3,7 @@
 //! - A [`Shelf`] is the lessons of one ledger. Its changing methods only plan: each returns a
 //!   batch for the caller to commit.
 //! - [`import`] reads rule files and memory exports.
+//! - A [`View`] is the lessons as one checkout's files have them now.
 //! - A [`Library`] is the ledger's [`documents`].
 //! - An [`Index`] ranks lessons and passages. It is a cache that catches up with the ledger before each search,
 //!   and every hit is read back from the ledger.
@@ -21,18 +22,21 @@ mod profile;
 mod quotes;
 mod secrets;
 mod shelf;
+mod verbs;
+mod view;
 mod wording;
 
 pub use documents::Library;
 pub use error::MemoryError;
 pub use globs::Glob;
-pub use index::{Because, Embedder, Index, Need, Selection};
+pub use index::{Because, Embedder, Index, Need, Selection, Situation};
 pub use lesson::{Lesson, LessonId, NewLesson, Origin, Standing};
 pub use masking::masked;
 pub use profile::Profile;
 pub use quotes::Quotes;
 pub use secrets::{Secrets, has_credential};
 pub use shelf::{FileReport, ImportReport, Revision, Roll, Saved, Shelf};
+pub use view::View;
 pub use wording::MAX_LESSON_BYTES;
 
 /// How far a long piece of work has come.

@@ -61,7 +61,10 @@ fn is_stand_in(value: &str) -> bool {
     let lower = value.to_ascii_lowercase();
     let has_digit = value.contains(|c: char| c.is_ascii_digit());
     let names_something = ["token", "secret", "password", "key"].iter().any(|n| lower.contains(n));
-    value.contains(['<', '{', '(', '['])
+    let is_a_cmdlet =
+        value.split_once('-').is_some_and(|(verb, noun)| is_name(verb) && is_name(noun));
+    is_a_cmdlet
+        || value.contains(['<', '{', '(', '['])
         || value.starts_with(['$', '%', '/', '~', '.'])
         || !value.is_ascii()
         || HINTS.iter().any(|hint| lower.contains(hint))
@@ -71,15 +74,18 @@ fn is_stand_in(value: &str) -> bool {
 
 /// `bcrypt-hashed` or `AuthenticationResult`: a description or a type, after a label.
 fn is_words(value: &str) -> bool {
+    let value = value.trim_matches(['*', '_', ':', '.']);
     let is_plain =
         |part: &str| part.len() <= 14 && part.bytes().filter(u8::is_ascii_digit).count() <= 3;
     let is_joined = value.contains(['-', '/']) && value.split(['-', '/']).all(is_plain);
-    let is_type = value.starts_with(char::is_uppercase)
-        && value
-            .split(char::is_uppercase)
-            .skip(1)
-            .all(|hump| hump.len() >= 2 && hump.bytes().all(|b| b.is_ascii_lowercase()));
-    is_type || (is_joined && value == value.to_ascii_lowercase())
+    let after_first = value.get(1..).unwrap_or_default();
+    is_name(value) || (is_joined && after_first == after_first.to_ascii_lowercase())
+}
+
+/// Words that each start with a capital, and are run together.
+fn is_name(value: &str) -> bool {
+    let is_a_word = |hump: &str| hump.len() >= 2 && hump.bytes().all(|b| b.is_ascii_lowercase());
+    value.starts_with(char::is_uppercase) && value.split(char::is_uppercase).skip(1).all(is_a_word)
 }
 
 /// Values that are known to be secret.
@@ -140,6 +146,9 @@ mod tests {
             "password: bcrypt-hashed, never plain",
             "Design token: color-primary-500 for buttons",
             "const token: AuthenticationResult = x",
+            "Password: Case-sensitive, with no length cap",
+            "API key: **Frequency**: every ninety days",
+            "$dbSecret = Get-VaultEntry -Name db",
             "Use api_key=settings.S3_API_KEY",
             "postgres://postgres:postgres@localhost:5432/app",
             "Use the sk-spinner-with-three-dots class",

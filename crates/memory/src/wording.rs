@@ -8,13 +8,19 @@ use crate::{MemoryError, secrets};
 pub const MAX_LESSON_BYTES: usize = 16 * 1024;
 
 pub(crate) fn check(text: &str) -> Result<(), MemoryError> {
-    if text.len() > MAX_LESSON_BYTES {
+    check_in_context(&[], text)
+}
+
+/// Each title is searched for credentials by itself, since the colon after it is ours.
+pub(crate) fn check_in_context(context: &[String], body: &str) -> Result<(), MemoryError> {
+    if in_context(context, body).len() > MAX_LESSON_BYTES {
         return Err(MemoryError::TooLong);
     }
-    if text.chars().all(|c| c.is_whitespace() || c.is_control()) {
+    if body.chars().all(|c| c.is_whitespace() || c.is_control()) {
         return Err(MemoryError::Empty);
     }
-    secrets::find(text).map_or(Ok(()), |shape| Err(MemoryError::Credential(shape)))
+    let mut parts = context.iter().map(String::as_str).chain([body]);
+    parts.find_map(secrets::find).map_or(Ok(()), |shape| Err(MemoryError::Credential(shape)))
 }
 
 /// The text with plain line ends and nothing invisible around it.

@@ -36,7 +36,9 @@ fn import_text(markdown: &str) -> (Vec<String>, usize) {
     let (report, batch) = Shelf(&ledger).import(&files, at(0), &mut |_| {}).unwrap();
     ledger.commit(&batch).unwrap();
     new_index().search(&ledger, &markdown[..markdown.floor_char_boundary(999)], 9, at(0)).unwrap();
-    let texts = Shelf(&ledger).all().unwrap().iter().map(|lesson| lesson.text()).collect();
+    let with_every_title =
+        |lesson: &heeded_memory::Lesson| lesson.context().join(" ") + lesson.body();
+    let texts = Shelf(&ledger).all().unwrap().iter().map(with_every_title).collect();
     (texts, report.skipped + report.files[0].notes.len())
 }
 

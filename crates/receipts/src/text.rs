@@ -1,5 +1,6 @@
 //! From a file's bytes to text with plain line ends.
 
+use std::borrow::Cow;
 use std::io::Read;
 
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
@@ -43,6 +44,27 @@ pub fn decode(bytes: &[u8]) -> Result<(String, bool), String> {
     // Files that were joined with `cat` have a mark wherever one of them began.
     let text = text.replace("\r\n", "\n").replace('\r', "\n").replace("\n\u{feff}", "\n");
     Ok((text, encoding == WINDOWS_1252))
+}
+
+/// JSON text with U+FFFD for each escape that is half of a pair, as a program leaves when it cuts a
+/// text inside an emoji. JSON allows that, and no Rust string can hold it.
+pub fn without_half_characters(json: &str) -> Cow<'_, str> {
+    let unit_at =
+        |at: usize| u16::from_str_radix(json.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
+    let mut mended = Cow::Borrowed(json);
+    let mut at = 0;
+    while let Some(skipped) =
+        json.as_bytes().get(at..).and_then(|rest| rest.iter().position(|&byte| byte == b'\\'))
+    {
+        at += skipped;
+        match (unit_at(at), unit_at(at + 6)) {
+            (Some(0xd800..=0xdbff), Some(0xdc00..=0xdfff)) => at += 6,
+            (Some(0xd800..=0xdfff), _) => mended.to_mut().replace_range(at..at + 6, "\\ufffd"),
+            _ => {}
+        }
+        at += 2;
+    }
+    mended
 }
 
 fn guess(bytes: &[u8]) -> &'static Encoding {

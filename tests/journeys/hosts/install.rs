@@ -86,7 +86,7 @@ fn another_host_gets_a_working_entry_and_rule_files_are_only_offered() {
     sandbox.write("AGENTS.md", "- Deploy only with a ticket.\n");
     let installed = sandbox.json(&["install", "cursor"]);
     assert!(
-        text_of(&installed["notes"][0]).contains("heeded import AGENTS.md")
+        text_of(&installed["notes"][0]).contains("`heeded import` makes lessons of AGENTS.md")
             && sandbox.texts(&["lessons"]).is_empty()
     );
     sandbox.json(&["install", "codex", "--import"]);

@@ -3,7 +3,9 @@
 mod actions;
 mod approvals;
 mod audit;
+mod checkout;
 mod conversation;
+mod following;
 mod gates;
 mod hermes;
 mod hooks;

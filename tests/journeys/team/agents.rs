@@ -163,3 +163,42 @@ fn the_hermes_bridge_admits_and_settles_through_the_server() {
     assert!(text_of(&ask("terminal").0["result"]).contains("built"), "a repeat gets the receipt");
     assert!(text_of(&ask("shop__publish_notes").0["result"]).contains("unknown_tool"));
 }
+
+#[test]
+fn a_checkouts_rules_bind_only_the_agent_on_its_machine() {
+    let shop = Shop::new();
+    let denying = |id| format!("[[rule]]\nid = '{id}'\nruns = '{id}'\ndeny = true\n");
+    shop.sandbox.json(&["install", "claude-code", "--for-team"]);
+    shop.sandbox.write(".heeded/rules.toml", denying("make"));
+    shop.sandbox.write("web/AGENTS.md", "- Format code with Prettier\n");
+    shop.sandbox.json(&["import"]);
+    shop.sandbox.json(&["sync"]);
+    let server = Server::start(&shop.sandbox, &[]);
+    let [mine, theirs] = [(); 2].map(|()| Laptop::of(&server, &shop.token));
+    mine.sandbox.write(".heeded/rules.toml", denying("npm"));
+    mine.json(&["install", "claude-code"]);
+    mine.sandbox.write(".heeded/rules.toml", denying("yarn"));
+
+    let hook = |laptop: &Laptop, event: Value| {
+        let output =
+            with_stdin(&mut laptop.command(&["hook", "claude-code"]), event.to_string().as_bytes());
+        String::from_utf8(output.stdout).unwrap()
+    };
+    let denied = |laptop| {
+        ["make", "npm", "yarn"].map(|command| {
+            let event = json!({"hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": {"command": command}});
+            hook(laptop, event).contains(r#""deny""#)
+        })
+    };
+    assert_eq!([denied(&mine), denied(&theirs)], [[false, true, true], [false; 3]]);
+    assert!(!mine.command(&["doctor"]).output().unwrap().status.success());
+    assert_eq!(mine.json(&["sync"])["lifted"][0]["id"], "npm");
+    assert_eq!(denied(&mine), [false, false, true]);
+
+    theirs.sandbox.write(".git/HEAD", "");
+    theirs.sandbox.write("web/app.ts", "");
+    let folder = theirs.sandbox.path("web");
+    let prompt =
+        json!({"hook_event_name": "UserPromptSubmit", "cwd": folder, "prompt": "format this code"});
+    assert!(hook(&theirs, prompt).contains("Prettier"), "the server is told the working folder");
+}

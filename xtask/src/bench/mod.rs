@@ -7,6 +7,7 @@ mod corpus;
 mod dashboard;
 mod decision;
 mod evidence;
+mod following;
 mod fts5;
 mod guard;
 mod hooks;
@@ -59,6 +60,7 @@ enum Suite {
     Guard,
     Actions,
     Audit,
+    Following,
     Evidence,
     Dashboard,
     Team,
@@ -86,6 +88,9 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     }
     if wants(Suite::Lessons) {
         lessons::run(&heeded)?;
+    }
+    if wants(Suite::Following) {
+        following::run(&heeded)?;
     }
     if wants(Suite::Decision) {
         decision::run()?;

@@ -270,7 +270,14 @@ impl Candidates<'_> {
         let Candidate { draft: Draft { kind, body, .. }, sha256, .. } = candidate;
         let learned = Some(Learned { candidate_sha256: sha256, qualification: by.clone() });
         Policy::read(self.0, kind)?.activate(
-            Measure { id: id.clone(), route: Route::Learned, state: State::Active, body, learned },
+            Measure {
+                id: id.clone(),
+                route: Route::Learned,
+                state: State::Active,
+                body,
+                learned,
+                from_checkout: false,
+            },
             batch,
         )
     }

@@ -79,6 +79,28 @@ pub struct Measure {
     /// What a learned one rests on.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub learned: Option<Learned>,
+    /// Whether it was accepted from a checkout's rule file, which may also lift it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub from_checkout: bool,
+}
+
+impl Measure {
+    fn mandated((id, body): (Token, Json)) -> Self {
+        Self {
+            id,
+            route: Route::Mandated,
+            state: State::Active,
+            body,
+            learned: None,
+            from_checkout: false,
+        }
+    }
+
+    /// Whether the owner has decided on it as it stands: it is in force, or was taken out of force
+    /// while a checkout's file had it.
+    pub fn is_decided(&self) -> bool {
+        self.from_checkout || matches!(self.state, State::Active | State::Quarantined)
+    }
 }
 
 /// What a learned measure rests on.
@@ -179,14 +201,27 @@ impl Policy {
         measures: Vec<(Token, Json)>,
         batch: &mut Batch,
     ) -> Result<Self, AuthorityError> {
-        let mandated = |(id, body)| Measure {
-            id,
-            route: Route::Mandated,
-            state: State::Active,
-            body,
-            learned: None,
-        };
-        self.put_in_force(measures.into_iter().map(mandated), batch)
+        self.put_in_force(measures.into_iter().map(Measure::mandated), batch)
+    }
+
+    /// In one generation, puts some of a checkout's rules in force and lifts others.
+    pub fn accept_from_checkout(
+        self,
+        rules: Vec<(Token, Json)>,
+        lifted: &[&Token],
+        batch: &mut Batch,
+    ) -> Result<Self, AuthorityError> {
+        let mut next = self.measures.clone();
+        for measure in next.iter_mut().filter(|measure| lifted.contains(&&measure.id)) {
+            measure.from_checkout = false;
+            if measure.state != State::Revoked {
+                measure.state = State::Suspended;
+            }
+        }
+        for rule in rules {
+            upsert(&mut next, Measure { from_checkout: true, ..Measure::mandated(rule) });
+        }
+        self.replace(next, batch)
     }
 
     pub(crate) fn activate(

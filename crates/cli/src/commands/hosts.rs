@@ -8,21 +8,11 @@ use heeded_hosts::{Finding, Health, Host, Installed, Installer, Options, Remote}
 use serde::Serialize;
 use serde_json::json;
 
-use super::agent;
+use super::offers::Offers;
+use super::sync::Acceptor;
 use crate::global::Global;
-use crate::input::agrees;
 use crate::screen::{Done, Screen, Stop};
-use crate::show::{self, BAD, FAINT, GOOD, Paint, STRONG, quoted, safe};
-
-const RULE_FILES: [&str; 7] = [
-    "AGENTS.md",
-    "CLAUDE.md",
-    ".claude/CLAUDE.md",
-    ".claude/rules",
-    ".cursor/rules",
-    ".cursorrules",
-    ".github/copilot-instructions.md",
-];
+use crate::show::{self, BAD, FAINT, GOOD, Paint, STRONG, safe};
 
 #[derive(clap::Args)]
 pub(crate) struct Install {
@@ -116,49 +106,29 @@ pub(crate) fn install(args: Install, global: &Global, screen: &mut Screen) -> Do
     }
     let mut installed =
         installer.install(&host, &Options { dry_run, tools: args.tools, bypass: args.bypass })?;
-    if is_remote {
-        return screen.show(&installed, |it| plain(it, "Installed in", "Would install in"));
+    let offers = Offers { owner: &owner, global, dry_run };
+    if !is_remote {
+        installed.notes.extend(offers.lessons(args.import)?);
     }
-
-    let can_ask = !dry_run && global.can_ask();
-    let files = Vec::from_iter(
-        RULE_FILES.iter().map(|it| installer.folder.join(it)).filter(|it| it.exists()),
-    );
-    let names =
-        Vec::from_iter(files.iter().map(|it| quoted(&shown(it).to_string_lossy()))).join(" ");
-    let is_offered = !files.is_empty() && (args.import || !owner.has_had_lessons()?);
-    if is_offered
-        && !dry_run
-        && (args.import || (can_ask && agrees(&format!("Import {names} as lessons?"))))
-    {
-        installed.notes.push(format!(
-            "Imported {}.",
-            show::count(owner.import(&files, |_| {})?.added, "lesson")
-        ));
-    } else if is_offered {
-        installed.notes.push(format!(
-            "`{} import {names}` makes lessons of your rule files.",
-            global.command_prefix()
-        ));
-    }
-    installed.notes.extend(
-        (args.import && files.is_empty())
-            .then(|| format!("There was nothing to import: none of {}.", RULE_FILES.join(", "))),
-    );
-    if !owner.is_locked()? {
-        if can_ask && agrees("The agent runs as you. Put a passphrase on the owner's actions?") {
-            let locked = agent::new_passphrase().and_then(|it| owner.set_owner_lock(Some(&it)));
-            installed.notes.extend(locked.err().map(|it| {
-                format!(
-                    "No lock was set: {it}. `{} owner lock` tries again.",
-                    global.command_prefix()
-                )
-            }));
-        } else {
-            installed.notes.push(format!("The agent runs as you. `{} owner lock` keeps it from acting as the owner by accident.", global.command_prefix()));
-        }
+    installed.notes.extend(offers.rules()?);
+    if !is_remote {
+        installed.notes.extend(offers.lock()?);
     }
     screen.show(&installed, |it| plain(it, "Installed in", "Would install in"))
+}
+
+pub(crate) fn relocate(old_path: &str, global: &Global, screen: &mut Screen) -> Done {
+    let owner = global.owner()?;
+    let old_path = if old_path == "/" { old_path } else { old_path.trim_end_matches('/') };
+    let hosts = installer(&owner, global)?.relocate_from(old_path)?;
+    screen.show(&json!({ "from": old_path, "hosts": hosts }), |_| {
+        let mut lines = vec![format!(
+            "This folder now has the lessons, rules and sessions of {}.",
+            safe(old_path)
+        )];
+        lines.extend(hosts.iter().flat_map(|host| plain(host, "\nInstalled again in", "")));
+        lines
+    })
 }
 
 pub(crate) fn uninstall(args: &Target, global: &Global, screen: &mut Screen) -> Done {
@@ -229,15 +199,16 @@ pub(crate) fn doctor(global: &Global, screen: &mut Screen) -> Done {
         findings: Vec<Finding>,
     }
     let service = global.this_machine()?;
-    if check_server(global)? {
-        return screen.show(&Examined { healthy: true, findings: Vec::new() }, |_| {
-            vec!["The server answers, and accepts this token.".into()]
-        });
-    }
-    let findings = installer(&service, global)?.examine()?;
+    let uses_a_server = check_server(global)?;
+    let findings = match uses_a_server {
+        true => Vec::from_iter(Finding::of_rule_file(Acceptor::new(&service, global).changes())),
+        false => installer(&service, global)?.examine()?,
+    };
     let healthy = findings.iter().all(|it| it.health != Health::Problem);
-    screen.show(&Examined { healthy, findings }, |it| {
-        it.findings.iter().flat_map(finding).collect()
+    screen.show(&Examined { healthy, findings }, |examined| {
+        let server =
+            uses_a_server.then(|| "The server answers, and accepts this token.".to_owned());
+        server.into_iter().chain(examined.findings.iter().flat_map(finding)).collect()
     })?;
     if healthy { Ok(()) } else { screen.flush().and(Err(Stop::Reported(1))) }
 }

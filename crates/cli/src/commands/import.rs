@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use heeded::{FileReport, ImportReport};
+use heeded_hosts::Installer;
 
 use crate::global::Global;
 use crate::progress::Bar;
@@ -15,18 +16,22 @@ const SKIPS_SHOWN: usize = 10;
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// AGENTS.md, CLAUDE.md, Cursor .mdc, Hermes MEMORY.md, an MCP memory or Mem0 export, JSON
-    /// Lines of {"id"?, "text"}, a folder of rule files, or `-` for standard input
-    #[arg(required = true, value_name = "FILE")]
+    /// Lines of {"id"?, "text"}, a folder of rule files, or `-` for standard input [default: every
+    /// rule file that a coding agent loads in this repository]
+    #[arg(value_name = "FILE")]
     files: Vec<PathBuf>,
     /// They are a log or a conversation, so find each entry by its neighbours' words too
-    #[arg(long, conflicts_with = "retire")]
+    #[arg(long, conflicts_with = "retire", requires = "files")]
     ordered: bool,
     /// Retire the lessons of these files instead, as after deleting or renaming one
-    #[arg(long)]
+    #[arg(long, requires = "files")]
     retire: bool,
 }
 
 pub(crate) fn run(args: Args, global: &Global, screen: &mut Screen) -> Done {
+    if args.files.is_empty() {
+        return all_rule_files(global, screen);
+    }
     let report = if args.retire {
         global.owner()?.retire(&args.files)?
     } else {
@@ -39,6 +44,21 @@ pub(crate) fn run(args: Args, global: &Global, screen: &mut Screen) -> Done {
         }?
     };
     screen.show(&report, |report| plain(report, global))
+}
+
+fn all_rule_files(global: &Global, screen: &mut Screen) -> Done {
+    let owner = global.owner()?;
+    let mut bar = Bar::new();
+    let report = owner.import_rule_files(move |progress| bar.update(progress))?;
+    screen.show(&report, |report| {
+        let mut lines = plain(report, global);
+        if report.files.is_empty() {
+            lines.push("No AGENTS.md, CLAUDE.md or other rule file was found. One that is added will be followed.".into());
+        }
+        let memory = Installer::claudes_memory(&owner);
+        lines.extend(memory.map(|folder| super::offers::memory_offer(&folder, &global.command_prefix())));
+        lines
+    })
 }
 
 fn plain(report: &ImportReport, global: &Global) -> Vec<String> {

@@ -17,6 +17,7 @@ pub(crate) mod import;
 pub(crate) mod lessons;
 pub(crate) mod measure;
 pub(crate) mod model;
+mod offers;
 pub(crate) mod recall;
 pub(crate) mod recovery;
 pub(crate) mod remember;
@@ -29,6 +30,7 @@ pub(crate) mod serve;
 pub(crate) mod server;
 pub(crate) mod sessions;
 pub(crate) mod store;
+pub(crate) mod sync;
 pub(crate) mod turn;
 pub(crate) mod ui;
 pub(crate) mod verifier;
@@ -48,6 +50,7 @@ pub(crate) fn run(Cli { command, global }: Cli, screen: &mut Screen) -> Done {
         Command::Assess(args) => assess::run(args, &global, screen),
         Command::Remember(args) => remember::run(args, &global, screen),
         Command::Import(args) => import::run(args, &global, screen),
+        Command::Sync(args) => sync::run(&args, &global, screen),
         Command::Lessons(args) => lessons::list(&global.caller()?, args.all, screen),
         Command::Search(args) => search::run(args, &global, screen),
         Command::Sessions(args) => sessions::run(&args, &global, screen),
@@ -72,6 +75,7 @@ pub(crate) fn run(Cli { command, global }: Cli, screen: &mut Screen) -> Done {
         }
         Command::Install(args) => hosts::install(args, &global, screen),
         Command::Uninstall(args) => hosts::uninstall(&args, &global, screen),
+        Command::Relocate { old_path } => hosts::relocate(&old_path, &global, screen),
         Command::Doctor => hosts::doctor(&global, screen),
         Command::Hook(args) => hosts::hook(&args, &global, screen),
         Command::Mcp => agent::mcp(&global),

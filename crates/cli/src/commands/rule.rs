@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use heeded::actions::{BUILT_IN, BuiltIn, Checked, Workplace, check_examples, shell};
+use heeded::checkout::{ChangedRule, RULE_FILE};
 use heeded::guard::{AnyRule, RuleSet, load_any_rules};
 use heeded::learned::{MeasureKind, Measures, State};
 use heeded::{Heeded, Project};
@@ -40,6 +41,8 @@ struct Listing {
     #[serde(flatten)]
     measures: Measures,
     built_in: &'static [BuiltIn],
+    /// Those of the checkout's file that have not been accepted as they stand.
+    unreviewed: Vec<ChangedRule>,
     cautions: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     history: Option<Report>,
@@ -221,14 +224,28 @@ fn list(
         active.filter_map(|view| AnyRule::from_stored(&view.measure.body).ok()).collect();
     let has_action_rules = active.iter().any(|rule| matches!(rule, AnyRule::Action(_)));
     let of_hosts = super::hosts::installer(service, global)?.cautions(has_action_rules);
-    let cautions = [cautions_for(&active), service.rule_cautions()?, of_hosts].concat();
-    screen.show(&Listing { measures, built_in: BUILT_IN, cautions, history }, |listing| {
-        let mut lines = measure::list(&listing.measures);
-        lines.push(heading("Built in, for a host's own tools"));
-        lines.extend(
-            listing.built_in.iter().map(|rule| format!("  {}", Paint(FAINT, rule.sentence))),
-        );
-        lines.extend(notices(&listing.cautions));
-        lines
-    })
+    let mut cautions = [cautions_for(&active), service.rule_cautions()?, of_hosts].concat();
+    let changes = service.rule_changes().inspect_err(|error| cautions.push(format!("{error}.")));
+    let unreviewed =
+        changes.map(|changes| [changes.added, changes.changed].concat()).unwrap_or_default();
+    screen.show(
+        &Listing { measures, built_in: BUILT_IN, unreviewed, cautions, history },
+        |listing| {
+            let mut lines = measure::list(&listing.measures);
+            if !listing.unreviewed.is_empty() {
+                lines.push(heading(&format!(
+                    "Unreviewed, in {RULE_FILE}, until `heeded sync` accepts them"
+                )));
+            }
+            let described =
+                |rule: &ChangedRule| format!("  {}  {}", show::id(&rule.id), safe(&rule.sentence));
+            lines.extend(listing.unreviewed.iter().map(described));
+            lines.push(heading("Built in, for a host's own tools"));
+            lines.extend(
+                listing.built_in.iter().map(|rule| format!("  {}", Paint(FAINT, rule.sentence))),
+            );
+            lines.extend(notices(&listing.cautions));
+            lines
+        },
+    )
 }

@@ -47,7 +47,13 @@ pub(crate) fn show(caller: &Caller, id: String, screen: &mut Screen) -> Done {
                 ]
                 .concat()
             });
+            let unreviewed = story.unreviewed.iter().flat_map(|rule| {
+                let title =
+                    format!("unreviewed  {}  {}", show::id(&rule.id), show::safe(&rule.sentence));
+                [vec![title], super::sessions::record_of_rule(story)].concat()
+            });
             in_force
+                .chain(unreviewed)
                 .chain(story.candidate.iter().flat_map(|it| super::measure::candidate(it, heeded)))
                 .collect()
         }

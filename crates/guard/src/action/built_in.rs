@@ -48,6 +48,8 @@ const OWNERS_COMMANDS: &[&[&str]] = &[
     &["owner", "unlock"],
     &["restore"],
     &["reconcile"],
+    &["relocate"],
+    &["sync"],
     &["uninstall"],
 ];
 

@@ -56,6 +56,9 @@ pub struct Objection {
     /// For a gate, which check is missing and how to run it, in sentences.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub missing_check: Option<String>,
+    /// Whether the rule is only in a checkout's file, and its owner has not accepted it yet.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unreviewed: bool,
 }
 
 /// One part of an action that one of a rule's keys matches.
@@ -395,6 +398,7 @@ impl ActionRule {
             instead: self.instead.clone(),
             undecided: found.undecided,
             missing_check: found.missing_check,
+            unreviewed: self.is_unreviewed,
         }
     }
 }

@@ -82,6 +82,7 @@ pub struct ActionRule {
     effect: ActionVerdict,
     because: String,
     lesson: Option<String>,
+    is_unreviewed: bool,
     written: Json,
 }
 
@@ -139,6 +140,7 @@ impl ActionRule {
             effect: effect_of(written)?,
             because: text("because")?.unwrap_or_default(),
             lesson: text("lesson")?,
+            is_unreviewed: false,
             written: written.clone(),
         };
         let is_about_calls =
@@ -169,6 +171,12 @@ impl ActionRule {
     /// Its id.
     pub fn id(&self) -> &Token {
         &self.id
+    }
+
+    /// The same rule, labelled as one that its owner has not accepted yet.
+    #[must_use]
+    pub fn unreviewed(self) -> Self {
+        Self { is_unreviewed: true, ..self }
     }
 
     /// The commands that it names to use in place of what it stops.

@@ -168,10 +168,11 @@ fn citation(objection: &Objection) -> String {
         .as_ref()
         .map(|lesson| format!(" ({})", shortened(lesson, QUOTE_CHARS)))
         .unwrap_or_default();
+    let kind = if objection.unreviewed { "unreviewed rule" } else { "rule" };
     match because.trim() {
-        "" => format!("The project's rule {rule}{source} is against that."),
+        "" => format!("The project's {kind} {rule}{source} is against that."),
         words => format!(
-            "The project's rule {rule}{source} says: \"{}\"",
+            "The project's {kind} {rule}{source} says: \"{}\"",
             shortened(words, LESSON_CHARS)
         ),
     }

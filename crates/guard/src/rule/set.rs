@@ -176,6 +176,20 @@ impl RuleSet {
         Self { on_actions: self.on_actions.clone(), ..varied }
     }
 
+    /// All these rules but some, and some more.
+    pub fn changed(&self, without: &[Token], with: impl IntoIterator<Item = AnyRule>) -> Self {
+        // A rule on several tools is listed under each.
+        let on_tools = self.by_tool.iter().flat_map(|(tool, its)| {
+            its.rules
+                .iter()
+                .map(|(rule, _)| rule)
+                .filter(move |rule| rule.tools.first() == Some(tool))
+        });
+        let on_actions = self.on_actions.iter().map(|rule| AnyRule::Action(rule.clone().into()));
+        let known = on_tools.cloned().map(AnyRule::Tool).chain(on_actions);
+        Self::of_any(known.filter(|rule| !without.contains(rule.id())).chain(with))
+    }
+
     /// What the action rules say of an action, in a session that has done nothing else. The firmest
     /// effect wins.
     pub fn judge(&self, action: &Action) -> Judgement {

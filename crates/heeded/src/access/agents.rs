@@ -1,6 +1,6 @@
 //! The owner's agents, and the owner's lock.
 
-use heeded_authority::{AuthorityError, Directory};
+use heeded_authority::AuthorityError;
 
 use super::Heeded;
 use crate::store::commit_to;
@@ -10,9 +10,7 @@ impl Heeded {
     /// Adds an agent, and gives its token. Only a digest is stored, so it cannot be had again.
     pub fn add_agent(&self, name: &Token, grants: &Grants) -> Result<String> {
         let project = self.owners_action(true)?;
-        let owners = &project.owner_ledger;
-        let handle =
-            commit_to(owners, |batch| Ok(Directory(owners).enter(self.project.name(), batch)?))?;
+        let handle = project.enter_in_directory()?;
         project.commit(|batch| Ok(project.agents().add(handle, name, grants.clone(), batch)?))
     }
 

@@ -1,9 +1,10 @@
 //! The caller of one request, who is authenticated once.
 
 use std::mem;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use heeded_authority::{AuthorityError, Credential};
+use heeded_guard::RuleSet;
 use heeded_memory::import::SourceFile;
 use heeded_receipts::ledger::Batch;
 
@@ -20,6 +21,8 @@ pub(crate) struct Access<'a> {
     /// `None` for the owner.
     credential: Option<Arc<Credential>>,
     pub(crate) joins: Joins,
+    /// The project's rules, and the same with the checkout's, so that patterns are compiled once.
+    pub(crate) merged_rules: Arc<Mutex<Option<[Arc<RuleSet>; 2]>>>,
 }
 
 /// Proof that the caller may read lessons.
@@ -56,7 +59,13 @@ impl Heeded {
             Identity::Agent { checked: Some(credential), .. } => Some(credential.clone()),
             Identity::Agent { token, checked: None } => Some(check_token(&project, token)?),
         };
-        Ok(Access { service: self, project, credential, joins: self.joins.clone() })
+        Ok(Access {
+            service: self,
+            project,
+            credential,
+            joins: self.joins.clone(),
+            merged_rules: Arc::default(),
+        })
     }
 }
 

@@ -1,8 +1,12 @@
 //! Which run, or which session outside a run, a caller's recalls and calls join.
 
+use std::path::PathBuf;
+use std::sync::Arc;
+
 use heeded_evidence::{Declaration, Name, RunKey};
 
 use super::Heeded;
+use crate::checkout::CheckoutRules;
 use crate::store::OpenProject;
 use crate::{Result, Token};
 
@@ -15,6 +19,10 @@ pub(crate) struct Joins {
     pub(crate) host: Option<String>,
     /// Whether the caller knows of a write in the session that could not be recorded.
     pub(crate) follows_a_gap: bool,
+    /// The rules of the checkout that the caller works in.
+    pub(crate) checkout_rules: Arc<CheckoutRules>,
+    /// Its working folder in that checkout, if it is on another machine.
+    pub(crate) folder: Option<PathBuf>,
 }
 
 /// A declared run, or else a session.

@@ -3,6 +3,7 @@
 mod agents;
 mod caller;
 mod joins;
+mod moved;
 mod owner;
 mod service;
 

@@ -197,7 +197,7 @@ impl Heeded {
             None if creates => Store::open_or_create(&self.home)?,
             None => return Ok(Arc::new(OpenProject::new(Store::in_memory()?, &self.project))),
         };
-        Ok(kept.insert(Arc::new(OpenProject::new(store, &self.project))).clone())
+        Ok(kept.insert(Arc::new(OpenProject::by_any_name(store, &self.project)?)).clone())
     }
 
     /// Whether the last call found a store.

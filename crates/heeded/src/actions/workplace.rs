@@ -48,6 +48,14 @@ impl Workplace {
         Self::new(Project::at(root))
     }
 
+    pub(crate) fn project(&self) -> &Project {
+        &self.project
+    }
+
+    pub(crate) fn home(&self) -> Option<&Path> {
+        self.heededs_home.as_deref()
+    }
+
     pub(crate) fn with_home(self, home: &Path) -> Self {
         Self { heededs_home: Some(home.to_owned()), ..self }
     }

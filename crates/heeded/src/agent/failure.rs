@@ -4,6 +4,7 @@ use heeded_guard::Refusal;
 use heeded_receipts::decision::Mode;
 
 use super::{Advice, Reply, Request, Service};
+use crate::checkout::CheckoutRules;
 use crate::guard::unavailable;
 use crate::recall::Turn;
 use crate::{Error, Result, Token};
@@ -44,8 +45,13 @@ impl OnFailure {
         }
     }
 
-    pub(super) fn reply(self, error: Error, service: &impl Service) -> Result<Reply> {
-        let go_on = |error| Ok(Reply::Advice(Advice { context: None, trouble: Some(error) }));
+    pub(super) fn reply(
+        self,
+        error: Error,
+        service: &impl Service,
+        of_checkout: &CheckoutRules,
+    ) -> Result<Reply> {
+        let go_on = |error| Ok(Reply::Advice(Advice { trouble: Some(error), ..Advice::default() }));
         match self {
             Self::GoOn => go_on(error),
             Self::GoOnWithReceipt { surface, mode } if is_an_outage(&error) => {
@@ -55,7 +61,11 @@ impl OnFailure {
             Self::Refuse => Ok(Reply::Refused(unavailable(error))),
             Self::RefuseIfRuled { aspects } => {
                 match aspects.iter().try_fold(false, |is_ruled, aspect| {
-                    Some(is_ruled || service.has_rules_on(Some(aspect))?)
+                    Some(
+                        is_ruled
+                            || of_checkout.firmly_cover(aspect)
+                            || service.has_rules_on(Some(aspect))?,
+                    )
                 }) {
                     Some(true) => Ok(Reply::Refused(unchecked(&error))),
                     Some(false) => go_on(error),

@@ -12,6 +12,7 @@ use super::failure::OnFailure;
 use super::local::Local;
 use super::{Context, Reply, Request, Service};
 use crate::access::Heeded;
+use crate::checkout::{CheckoutRules, RuleFile};
 use crate::guard::{
     Capabilities, Dispatched, Permit, Upstreams, nested_call, run_handler, unavailable,
 };
@@ -119,6 +120,7 @@ impl<S: Service> AgentHandle<S> {
 
     pub(super) fn ask_in(&self, context: &Context, mut request: Request) -> Result<Reply> {
         let name = request.name();
+        let context = &self.with_checkout_rules(context, &request);
         let on_failure = OnFailure::of(&request);
         let started = Instant::now();
         let is_about_a_write = request.is_about_a_write();
@@ -143,7 +145,8 @@ impl<S: Service> AgentHandle<S> {
             Err(error) => error.code(),
         };
         tracing::info!(request = name, code, elapsed = ?started.elapsed(), "answered");
-        let reply = answered.or_else(|error| on_failure.reply(error, &self.service));
+        let reply = answered
+            .or_else(|error| on_failure.reply(error, &self.service, &context.checkout_rules));
         let went_unrecorded =
             matches!(&reply, Ok(Reply::Advice(advice)) if advice.trouble.is_some());
         if let Some(session) =
@@ -152,6 +155,22 @@ impl<S: Service> AgentHandle<S> {
             self.service.note_gap(session);
         }
         reply
+    }
+
+    fn with_checkout_rules(&self, context: &Context, request: &Request) -> Context {
+        let mut context = context.clone();
+        if request.meets_rules()
+            && let Some(rules) = self.checkout_rules()
+        {
+            context.checkout_rules = rules.into();
+        }
+        context
+    }
+
+    /// `None` unless the agent's checkout is on this machine.
+    fn checkout_rules(&self) -> Option<CheckoutRules> {
+        let workplace = self.service.workplace()?;
+        Some(RuleFile::of(workplace.project(), workplace.home()?)?.for_a_request())
     }
 
     /// Finds a call's files on this machine.
@@ -171,6 +190,7 @@ impl<S: Service> AgentHandle<S> {
     /// Whether a call that cannot even be read must be refused, because some tool may have a rule.
     pub fn may_have_rules(&self) -> bool {
         self.service.has_rules_on(None).unwrap_or(true)
+            || self.checkout_rules().is_some_and(|rules| rules.has_a_firm_one())
     }
 
     /// Delivers the lessons that bear on a question, or none, and keeps the decision.

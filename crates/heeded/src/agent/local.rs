@@ -176,17 +176,19 @@ impl Local {
                 Reply::Imported(caller.import_runs(&Recorded::parse_all(&runs)?)?)
             }
 
-            Request::ContextStarted { conversation } => {
-                Reply::advice(caller.advice_at_start(&conversation)?)
-            }
+            Request::ContextStarted { conversation } => Reply::advice_with_notice(
+                caller.advice_at_start(&conversation)?,
+                caller.news_for_the_person(),
+            ),
             Request::ContextCompacted { conversation } => {
                 caller.forget_context(&conversation)?;
                 caller.record(None, caller.step(StepKind::Compaction, &conversation));
                 Reply::advice(None)
             }
-            Request::Prompt { turn, prompt } => {
-                Reply::advice(caller.advice_on_prompt(&turn, &prompt)?)
-            }
+            Request::Prompt { turn, prompt } => Reply::advice_with_notice(
+                caller.advice_on_prompt(&turn, &prompt)?,
+                caller.news_for_the_person(),
+            ),
             Request::BeforeCall { call, .. } | Request::AfterCall { call, .. }
                 if !caller.is_hosts_own(call.tool())? =>
             {
@@ -266,6 +268,8 @@ fn in_context<'a>(mut caller: Access<'a>, context: &Context) -> Access<'a> {
     caller.joins.session = context.session.clone().or(caller.joins.session);
     caller.joins.host = context.host.clone();
     caller.joins.follows_a_gap = context.follows_a_gap;
+    caller.joins.checkout_rules = context.checkout_rules.clone();
+    caller.joins.folder.clone_from(&context.folder);
     if let Some(session) =
         context.announced_as.as_ref().and_then(|id| caller.session_that_announced(id))
     {

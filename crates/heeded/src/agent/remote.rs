@@ -54,6 +54,9 @@ impl<T: Transport> Service for Remote<T> {
             host: context.host.clone(),
             announced_as: context.announced_as.clone(),
             follows_a_gap: session_with_gap.is_some(),
+            folder: Some(self.project.working_folder())
+                .filter(|folder| !folder.as_os_str().is_empty()),
+            checkout_rules: (*context.checkout_rules).clone(),
             run: context.run.clone(),
             request: request.portable(&self.project)?,
         };

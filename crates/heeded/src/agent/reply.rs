@@ -82,6 +82,9 @@ pub struct Advice {
     pub context: Option<String>,
     /// Why there is none, if something failed. It is for a log, and not for the model.
     pub trouble: Option<Error>,
+    /// Text for the person, which the model is not to see.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub notice: Option<String>,
 }
 
 impl Reply {
@@ -91,7 +94,11 @@ impl Reply {
     }
 
     pub(super) fn advice(context: Option<String>) -> Self {
-        Self::Advice(Advice { context, trouble: None })
+        Self::Advice(Advice { context, ..Advice::default() })
+    }
+
+    pub(super) fn advice_with_notice(context: Option<String>, notice: Option<String>) -> Self {
+        Self::Advice(Advice { context, notice, trouble: None })
     }
 }
 

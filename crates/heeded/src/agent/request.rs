@@ -266,6 +266,19 @@ impl Request {
         call.action().is_some_and(|action| !action.writes.is_empty())
     }
 
+    /// Whether a checkout's rules have a part in its answer.
+    pub(super) fn meets_rules(&self) -> bool {
+        match self {
+            Self::Check(call) | Self::Admit(call) => call.action().is_some(),
+            Self::ContextStarted { .. }
+            | Self::Prompt { .. }
+            | Self::BeforeCall { .. }
+            | Self::AfterCall { .. }
+            | Self::Finish { .. } => true,
+            _ => false,
+        }
+    }
+
     /// Whether a host waits for the answer before its model may go on.
     pub(super) fn is_from_a_hook(&self) -> bool {
         matches!(

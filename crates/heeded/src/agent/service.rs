@@ -7,6 +7,7 @@ use heeded_evidence::Name;
 
 use super::{Coverage, Reply, Request};
 use crate::actions::Workplace;
+use crate::checkout::CheckoutRules;
 use crate::guard::Upstreams;
 use crate::sessions::GapNotes;
 use crate::{Error, Result};
@@ -53,6 +54,10 @@ pub struct Context {
     pub(super) upstreams: Option<Arc<dyn Upstreams>>,
     /// The files and folders that hold Heeded's hooks.
     pub(super) hook_files: Vec<PathBuf>,
+    /// The rules of the checkout that the agent works in.
+    pub(super) checkout_rules: Arc<CheckoutRules>,
+    /// Its working folder in that checkout, as an agent on another machine says.
+    pub(super) folder: Option<PathBuf>,
 }
 
 /// Stands in for a service whose settings cannot be used. It still knows which tools had rules, so

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::io::{self, BufRead, Read, Write};
+use std::path::PathBuf;
 
 use heeded_evidence::Name;
 use heeded_guard::Effect;
@@ -10,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::{AgentHandle, Context, Reply, Request, Service};
+use crate::checkout::CheckoutRules;
 use crate::{Error, Result, Sha256};
 
 /// The version of the protocol that this release speaks.
@@ -39,6 +41,12 @@ pub(super) struct Message {
     /// Whether a write was let through in the session while nothing could be sent. Its gates close.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(super) follows_a_gap: bool,
+    /// The agent's working folder, from the root of its checkout.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) folder: Option<PathBuf>,
+    /// The rules of that checkout, which bind this request alone.
+    #[serde(default, skip_serializing_if = "CheckoutRules::is_empty")]
+    pub(super) checkout_rules: CheckoutRules,
     /// The run that they join.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) run: Option<Name>,
@@ -118,6 +126,8 @@ impl Message {
         context.host = self.host.clone().or(context.host);
         context.announced_as = self.announced_as.clone().or(context.announced_as);
         context.follows_a_gap = self.follows_a_gap;
+        context.folder.clone_from(&self.folder);
+        context.checkout_rules = self.checkout_rules.clone().into();
         context.run = self.run.clone().or(context.run);
         context
     }

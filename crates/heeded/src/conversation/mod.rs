@@ -2,6 +2,7 @@
 
 mod captures;
 mod notes;
+mod notices;
 mod quoting;
 mod reminders;
 
@@ -31,6 +32,8 @@ impl Access<'_> {
     /// The pinned lessons, for a context that is new.
     pub(crate) fn advice_at_start(&self, conversation: &str) -> Result<Option<String>> {
         self.forget_context(conversation)?;
+        // No stamp shows a rule file that is new in a folder far from the work.
+        self.fresh_view();
         let recall = self.deliver_unasked(Question::unasked());
         let start = self.step(StepKind::Start, conversation);
         self.record(None, delivering(start, recall.as_ref().ok().and_then(Option::as_ref)));

@@ -80,7 +80,7 @@ impl Access<'_> {
     fn readable_lesson(&self, id: &str) -> Option<Lesson> {
         self.require_lessons_readable().ok()?;
         let stored = self.project.shelf().get(&id.parse().ok()?).ok()??;
-        Some(Lesson::of(&stored, Timestamp::now()))
+        Some(Lesson::of(&self.view().apply(stored), Timestamp::now()))
             .filter(|lesson| lesson.standing == Standing::Active)
     }
 

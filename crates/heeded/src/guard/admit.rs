@@ -41,7 +41,7 @@ impl Access<'_> {
             return Ok(Err(Refusal::unknown_tool()));
         };
         let unused = &mut Batch::new(Timestamp::now());
-        let rules = self.project.rules_on(call.tool(), self.joined()?.as_ref(), unused)?;
+        let rules = self.rules_on(call.tool(), self.joined()?.as_ref(), unused)?;
         Ok(self.project.dispatcher.check(&rules, &tool, call).map(|(_, ruling)| ruling))
     }
 
@@ -134,7 +134,7 @@ impl Access<'_> {
         credential.require_current(batch);
         let project = &self.project;
         let joined = self.joined()?;
-        let rules = project.rules_on(call.tool(), joined.as_ref(), batch)?;
+        let rules = self.rules_on(call.tool(), joined.as_ref(), batch)?;
         let caller = Caller {
             agent: credential.agent().name.clone(),
             generation: credential.agent().generation,

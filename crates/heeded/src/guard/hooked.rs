@@ -25,7 +25,7 @@ impl Access<'_> {
     pub(crate) fn is_covered(&self, tool: &str) -> Result<bool> {
         let credential = self.agent()?;
         let unused = &mut Batch::new(Timestamp::now());
-        if self.project.rules_on(tool, self.joined()?.as_ref(), unused)?.covers(tool) {
+        if self.rules_on(tool, self.joined()?.as_ref(), unused)?.covers(tool) {
             if self.service.coverage_notes().covers(Some(tool)) != Some(true) {
                 self.service.note_coverage(&self.project);
             }
@@ -38,7 +38,7 @@ impl Access<'_> {
     /// tool's arguments.
     pub(crate) fn judge(&self, call: &Call) -> Result<Option<Judgement>> {
         let Some(action) = call.action() else { return Ok(None) };
-        let rules = self.project.standing_rules()?;
+        let rules = self.standing_rules()?;
         let is_covered = |aspect: &str| rules.firmly_covered().any(|covered| covered == aspect);
         if let Some(aspect) = call.aspects().find(|aspect| is_covered(aspect)) {
             // After a restore, these may not be the rules that the owner last chose.

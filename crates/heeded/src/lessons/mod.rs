@@ -1,5 +1,6 @@
 //! The project's lessons. This file saves, imports and pins them.
 
+mod following;
 mod model;
 mod observed;
 mod pages;
@@ -9,12 +10,13 @@ mod view;
 
 use std::path::PathBuf;
 
-use heeded_memory::import::{self, SourceFile};
+use heeded_memory::import::{self, Checkout, SourceFile};
 use heeded_receipts::ledger::retrying;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use crate::{Heeded, ImportReport, LessonId, NewLesson, Progress, Result};
+use crate::{Error, Heeded, ImportReport, LessonId, NewLesson, Progress, Result};
+pub use following::StaleFile;
 pub use model::ModelStatus;
 pub use pages::{LessonFilter, LessonPage};
 pub use proposals::Proposed;
@@ -64,6 +66,24 @@ impl Heeded {
         self.import_as(paths, |file| file, progress)
     }
 
+    /// The files that coding agents load their rules from in the project's checkout, at any depth.
+    pub fn rule_files(&self) -> Vec<PathBuf> {
+        self.project
+            .checkout_root()
+            .map(|root| Checkout::at(&root).rule_files())
+            .unwrap_or_default()
+    }
+
+    /// Imports all of those. From then on, each checkout's lessons follow its own rule files.
+    pub fn import_rule_files(&self, mut progress: impl FnMut(Progress)) -> Result<ImportReport> {
+        self.require_owner()?;
+        let root = self.project.checkout_root().ok_or_else(|| {
+            Error::new("project_unknown", "this project has no folder to search", "name the files")
+        })?;
+        progress(Progress::Reading);
+        self.import_read(self.project.checkout_at(&root).read_rule_files(&root), progress)
+    }
+
     /// [`import`](Self::import), for logs and conversations: each entry is also found by the words
     /// of its neighbours. That hurts where neighbours are unrelated, as in a rule file.
     pub fn import_ordered(
@@ -82,10 +102,21 @@ impl Heeded {
     ) -> Result<ImportReport> {
         self.require_owner()?;
         progress(Progress::Reading);
-        let files =
-            Vec::from_iter(import::read(paths, self.project.import_root())?.into_iter().map(each));
+        let files = self.project.read(paths)?;
+        self.import_read(files.into_iter().map(each).collect(), progress)
+    }
+
+    fn import_read(
+        &self,
+        files: Vec<SourceFile>,
+        mut progress: impl FnMut(Progress),
+    ) -> Result<ImportReport> {
         let project = self.owners_upkeep(true)?;
         let report = project.import(&files, &mut progress)?;
+        if project.shelf().follows_files()? {
+            // So that it can be found again after a move.
+            project.enter_in_directory()?;
+        }
         drop(files);
         // This only spares the next search the wait. If it fails, that search says why.
         let _ = project.catch_up(usize::MAX, &mut progress);
@@ -102,6 +133,6 @@ impl Heeded {
     pub fn pin(&self, id: &LessonId, pinned: bool) -> Result<Lesson> {
         let (project, now) = (self.owners_upkeep(false)?, Timestamp::now());
         let stored = retrying(&project.ledger, || project.shelf().pin(id, pinned, now))?;
-        Ok(Lesson::of(&stored, now))
+        Ok(Lesson::of(&self.access()?.view().apply(stored), now))
     }
 }

@@ -65,7 +65,11 @@ impl Access<'_> {
         let now = Timestamp::now();
         let mut usage = HashMap::new();
         self.project.journal().count_usage(&mut usage, &mut 0)?;
-        let mut stored = self.project.shelf().all()?;
+        let view = self.fresh_view();
+        let mut stored = Vec::from_iter(
+            self.project.shelf().all()?.into_iter().map(|lesson| view.apply(lesson)),
+        );
+        stored.retain(|lesson| !lesson.is_only_in_a_view());
         stored.retain(|lesson| of_every_standing || lesson.standing(now) == Standing::Active);
         let citing = self.citing_rules()?;
         let listed = |stored: heeded_memory::Lesson| {
@@ -83,7 +87,9 @@ impl Access<'_> {
         self.require_lessons_readable()?;
         let project = &self.project;
         let now = Timestamp::now();
-        let found = project.with_index(|index| index.search(&project.ledger, query, limit, now))?;
+        let view = self.view();
+        let found = project
+            .with_index(|index| index.search_in(&view, &project.ledger, query, limit, now))?;
         Ok(found.iter().map(|stored| Lesson::of(stored, now)).collect())
     }
 }

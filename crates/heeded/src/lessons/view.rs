@@ -65,7 +65,7 @@ impl Lesson {
         Self {
             id: stored.id().clone(),
             text: stored.text(),
-            context: stored.context().to_vec(),
+            context: stored.delivered_context(),
             place: places.next(),
             also_in: places.collect(),
             standing: stored.standing(now),

@@ -9,6 +9,7 @@ use heeded_authority::Directory;
 
 use crate::access::Heeded;
 use crate::actions::Workplace;
+use crate::project::replace_file;
 use crate::store::OpenProject;
 use crate::{Project, Result, Sha256};
 
@@ -56,10 +57,7 @@ impl Coverage {
         let file = self.file(name);
         let lines: String = covered.iter().map(|tool| format!("{tool}\n")).collect();
         if fs::read_to_string(&file).ok().as_ref() != Some(&lines) {
-            let draft = file.with_extension(std::process::id().to_string());
-            let _ = fs::create_dir_all(self.folder())
-                .and_then(|()| fs::write(&draft, lines))
-                .and_then(|()| fs::rename(&draft, &file));
+            let _ = fs::create_dir_all(self.folder()).and_then(|()| replace_file(&file, &lines));
         }
     }
 
@@ -92,7 +90,10 @@ impl Heeded {
         let Ok(covered) = project.covered_digests() else { return };
         let notes = self.coverage_notes();
         let handle = Directory(&project.owner_ledger).handle_of(&project.name);
-        for name in [handle.to_string(), Sha256::of(&project.name).to_string()] {
+        // A project that has been moved goes by two names.
+        let own_name = if self.is_agent() { &project.name } else { self.project.name() };
+        let by_name = [&project.name, own_name].map(|name| Sha256::of(name).to_string());
+        for name in [handle.to_string()].into_iter().chain(by_name) {
             if !covered.is_empty() || notes.file(&name).exists() {
                 notes.write(&name, &covered);
             }

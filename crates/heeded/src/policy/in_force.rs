@@ -12,6 +12,7 @@ use jiff::Timestamp;
 
 use crate::Result;
 use crate::access::Joined;
+use crate::checkout::Decided;
 use crate::store::{Generation, OpenProject};
 
 impl OpenProject {
@@ -63,11 +64,6 @@ impl OpenProject {
         Ok(generation.rules.met_by(&tool, &reviewed, on_trial))
     }
 
-    /// The rules in force, as no trial and no doubt changes them. That holds for action rules.
-    pub(crate) fn standing_rules(&self) -> Result<Arc<RuleSet>> {
-        Ok(self.generation()?.rules.clone())
-    }
-
     /// How a recall in this run ranks. `None` in the arm that has no memory. A learned profile that
     /// is no longer valid gives way to the built-in one.
     pub(crate) fn profile_for(&self, run: Option<&Joined>) -> Result<Option<Profile>> {
@@ -117,7 +113,7 @@ impl OpenProject {
             .map(|candidate| (trial.arm, candidate)))
     }
 
-    fn generation(&self) -> Result<Arc<Generation>> {
+    pub(super) fn generation(&self) -> Result<Arc<Generation>> {
         let current = Policy::current_version(&self.ledger, MeasureKind::Rule)?;
         let mut kept = self.rules.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(known) = kept.clone().filter(|parsed| parsed.version == current) {
@@ -151,7 +147,17 @@ impl OpenProject {
                 rules: RuleSet::of_any(rules).into(),
                 learned,
                 quarantined,
+                decided: decided_in(&policy),
             }))
             .clone())
+    }
+}
+
+fn decided_in(policy: &Policy) -> Decided {
+    let measures = || policy.measures().iter().filter(|measure| measure.is_decided());
+    let from_checkout = measures().filter(|measure| measure.from_checkout);
+    Decided {
+        bodies: measures().map(|measure| (measure.id.clone(), measure.body.clone())).collect(),
+        from_checkout: from_checkout.map(|measure| measure.id.clone()).collect(),
     }
 }

@@ -1,5 +1,6 @@
 //! The rules and profiles in force, as the guard and a recall meet them.
 
+mod checkouts;
 mod coverage;
 mod in_force;
 mod measures;

@@ -22,6 +22,12 @@ pub(crate) fn digest_of_file(path: &Path) -> io::Result<Sha256> {
     Ok(<[u8; 32]>::from(hasher.finalize()).into())
 }
 
+/// Writes a file so that no reader sees a part of it.
+pub(crate) fn replace_file(file: &Path, text: &str) -> io::Result<()> {
+    let draft = file.with_extension(std::process::id().to_string());
+    fs::write(&draft, text).and_then(|()| fs::rename(&draft, file))
+}
+
 /// A path with its links resolved, as far as it exists.
 pub(crate) fn real_path(path: &Path) -> PathBuf {
     // No system opens a longer path, and trying each of its folders would take long.

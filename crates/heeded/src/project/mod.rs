@@ -6,12 +6,14 @@ mod files;
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
+use heeded_memory::import::{self, Checkout, SourceFile};
+
 use crate::{Error, Result};
 pub(crate) use checkouts::Checkouts;
-pub(crate) use files::{digest_of_file, real_path};
+pub(crate) use files::{digest_of_file, real_path, replace_file};
 
 /// A set of lessons and decisions that no other project can see.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Eq)]
 pub struct Project {
     name: String,
     /// The checkout or folder that globs are relative to.
@@ -20,12 +22,28 @@ pub struct Project {
     is_named: bool,
     /// Its files are on another machine.
     pub(crate) is_elsewhere: bool,
+    /// Where it is worked on from, which may be anywhere.
+    folder: Option<PathBuf>,
+}
+
+/// A project is the same from each of its folders.
+impl PartialEq for Project {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.name, &self.root, self.is_named, self.is_elsewhere)
+            == (&other.name, &other.root, other.is_named, other.is_elsewhere)
+    }
 }
 
 impl Project {
     /// A project that is the same wherever it is used.
     pub fn named(name: &str) -> Self {
-        Self { name: name.to_owned(), root: None, is_named: true, is_elsewhere: false }
+        Self {
+            name: name.to_owned(),
+            root: None,
+            is_named: true,
+            is_elsewhere: false,
+            folder: None,
+        }
     }
 
     /// The project whose checkout is this folder, which need not exist.
@@ -52,6 +70,7 @@ impl Project {
             root: Some(root),
             is_named: false,
             is_elsewhere: false,
+            folder: Some(folder),
         })
     }
 
@@ -60,12 +79,13 @@ impl Project {
         let is_around = |root: &PathBuf| {
             Path::new(name).is_absolute() && root.starts_with(name) && !root.join(".git").exists()
         };
+        let renamed = Self { folder: self.folder.clone(), ..Self::named(name) };
         match self.root {
             _ if name == self.name => self,
             Some(root) if is_around(&root) => {
-                Self { root: Some(name.into()), is_named: false, ..Self::named(name) }
+                Self { root: Some(name.into()), is_named: false, ..renamed }
             }
-            root => Self { root, ..Self::named(name) },
+            root => Self { root, ..renamed },
         }
     }
 
@@ -84,14 +104,56 @@ impl Project {
         self.root().filter(|_| !self.is_named)
     }
 
+    /// The root of the checkout that it is worked on in. From outside them all, that is the main one.
+    pub fn checkout_root(&self) -> Option<PathBuf> {
+        self.surrounding_checkout().or_else(|| self.checkouts().main())
+    }
+
+    /// The same, but `None` from outside them all.
+    pub(crate) fn surrounding_checkout(&self) -> Option<PathBuf> {
+        self.checkouts().root_of(self.folder.as_deref().or(self.root())?)
+    }
+
+    /// The checkout at this root, with its files named as this project names them.
+    pub(crate) fn checkout_at(&self, root: &Path) -> Checkout {
+        let is_named_by_its_path = !self.is_named || Path::new(&self.name).is_absolute();
+        if is_named_by_its_path {
+            Checkout::at(root)
+        } else {
+            Checkout::at(root).with_whole_names()
+        }
+    }
+
+    /// Reads files to import, with each nested one tied to its folder.
+    pub(crate) fn read(&self, paths: &[PathBuf]) -> Result<Vec<SourceFile>> {
+        Ok(match (self.root(), self.import_root()) {
+            (Some(root), None) => Checkout::at(root).with_whole_names().read(paths),
+            (_, root) => import::read(paths, root),
+        }?)
+    }
+
+    /// The folder that it is worked on from, as globs see it.
+    pub(crate) fn working_folder(&self) -> PathBuf {
+        let folder = self.folder.as_deref().map(|folder| self.relative(folder));
+        folder.filter(|folder| folder.is_relative()).unwrap_or_default()
+    }
+
+    fn checkouts(&self) -> Checkouts {
+        Checkouts::of(self, |_| false)
+    }
+
     /// A path as globs see it. The file need not exist yet.
     pub fn relative(&self, file: &Path) -> PathBuf {
-        let inside = |root| {
+        let inside = || {
+            let root = self.root()?;
             let absolute = without_dots(&std::path::absolute(file).ok()?);
-            let real = dunce::canonicalize(&absolute).unwrap_or_else(|_| absolute.clone());
-            Some(absolute.strip_prefix(root).or(real.strip_prefix(root)).ok()?.to_owned())
+            let real = real_path(&absolute);
+            let mut checkouts = self.checkouts();
+            let from_root =
+                || Some(absolute.strip_prefix(root).or(real.strip_prefix(root)).ok()?.to_owned());
+            checkouts.inside(&absolute).or_else(|| checkouts.inside(&real)).or_else(from_root)
         };
-        self.root().and_then(inside).unwrap_or_else(|| without_dots(file))
+        inside().unwrap_or_else(|| without_dots(file))
     }
 }
 

@@ -4,7 +4,7 @@ use heeded_adapter::{
     Decider, Decision, EMBEDDED, Freshness, Recalled, Request, SurfaceSummary, Verdict, age_seconds,
 };
 use heeded_evidence::{Delivery, Event};
-use heeded_memory::{Need, Selection};
+use heeded_memory::{Need, Selection, Situation};
 use heeded_receipts::Scope;
 use heeded_receipts::decision::Mode;
 use heeded_receipts::ledger::{Batch, Ledger};
@@ -26,6 +26,7 @@ pub(super) struct Asking<'a> {
     pub(super) checkout: &'a Project,
     pub(super) setup: &'a Setup,
     pub(super) question: &'a Question,
+    pub(super) situation: &'a Situation,
     pub(super) right: &'a ReadRight,
     pub(super) joined: Option<&'a Joined>,
     pub(super) now: Timestamp,
@@ -123,7 +124,7 @@ impl Asking<'_> {
         for (lesson, _) in &selection.lessons {
             if decision.lessons().iter().any(|recalled| recalled.reference == lesson.id().as_str())
             {
-                self.project.shelf().require_unchanged(lesson, &mut batch)?;
+                self.situation.view.require_unchanged(self.project.shelf(), lesson, &mut batch)?;
             }
         }
         let recall = Recall::of(&decision, &selection)?;

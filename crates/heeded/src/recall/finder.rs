@@ -34,8 +34,8 @@ impl<'a> Finder<'a> {
     }
 
     fn select(&self, search: &Search<'_>, profile: &Profile) -> Result<Selection> {
-        let Asking { project, checkout, setup, question, now, .. } = self.asking;
-        let files: Vec<_> = question.files.iter().map(|file| checkout.relative(file)).collect();
+        let Asking { project, checkout, setup, question, situation, now, .. } = self.asking;
+        let files = question.files_in(checkout);
         let is_unlimited = question.limit.is_none() && setup.is_built_in();
         let need = Need {
             question: if question.is_unasked { "" } else { search.query },
@@ -46,7 +46,7 @@ impl<'a> Finder<'a> {
             except: &question.except,
             profile,
         };
-        project.with_index(|index| index.select(&project.ledger, &need, *now))
+        project.with_index(|index| index.select_in(situation, &project.ledger, &need, *now))
     }
 }
 

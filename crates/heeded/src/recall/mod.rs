@@ -4,13 +4,14 @@ mod artifact;
 mod asking;
 mod assess;
 mod finder;
+mod from_files;
 mod question;
 mod turn;
 
 use std::path::PathBuf;
 
 use heeded_adapter::{Decision, Why};
-use heeded_memory::{Need, Profile, Selection, import};
+use heeded_memory::{Need, Profile, Selection, Situation};
 use heeded_receipts::decision::Mode;
 use heeded_receipts::ledger::retrying;
 use heeded_store::Store;
@@ -76,14 +77,14 @@ impl Heeded {
         self.access_to_write()?.recall(question.into())
     }
 
-    /// Recalls straight from rule files, with no home. Nothing is stored, so the decision cannot
-    /// be assessed.
+    /// Recalls straight from rule files, with no home. Of a folder it takes the files that coding agents
+    /// load or, if it has none, all its Markdown. Nothing is stored, so the decision cannot be assessed.
     pub fn recall_from(
         paths: &[PathBuf],
         project: &Project,
         question: impl Into<Question>,
     ) -> Result<Recall> {
-        let files = import::read(paths, project.root())?;
+        let (files, situation) = from_files::read(paths, project)?;
         let scratch = OpenProject::new(Store::in_memory()?, project);
         let read = scratch.import(&files, &mut |_| {})?;
         let asking = Asking {
@@ -91,6 +92,7 @@ impl Heeded {
             checkout: project,
             setup: &Setup::of(&scratch)?,
             question: &question.into(),
+            situation: &situation,
             right: &ReadRight::to_files(&files),
             joined: None,
             now: Timestamp::now(),
@@ -109,7 +111,8 @@ impl Access<'_> {
             Setup::enabled(project, question.agent.as_ref())?.ok_or_else(recall_disabled)?;
         let joined = self.joins.run_of(project, question.agent.as_ref())?;
         let right = self.read_right();
-        let asking = self.asking(&question, &setup, &right, joined.as_ref());
+        let situation = self.situation_for(&question);
+        let asking = self.asking(&question, &situation, &setup, &right, joined.as_ref());
         let recall = retrying(&project.ledger, || {
             asking.again().deliver_and_keep(&project.journal().new_id()?)
         })?;
@@ -119,8 +122,7 @@ impl Access<'_> {
 
     /// Whether any of the project's lessons is pinned or tied for a question. It records nothing.
     pub(crate) fn has_lessons_for(&self, question: &Question) -> Result<bool> {
-        let checkout = &self.service.project;
-        let files: Vec<_> = question.files.iter().map(|file| checkout.relative(file)).collect();
+        let files = question.files_in(&self.service.project);
         if files.is_empty() && question.without_pinned {
             return Ok(false);
         }
@@ -133,9 +135,15 @@ impl Access<'_> {
             ..Need::new("", &profile)
         };
         let project = &self.project;
-        let selection =
-            project.with_index(|index| index.select(&project.ledger, &need, Timestamp::now()))?;
+        let situation = self.situation_for(question);
+        let selection = project.with_index(|index| {
+            index.select_in(&situation, &project.ledger, &need, Timestamp::now())
+        })?;
         Ok(!selection.lessons.is_empty())
+    }
+
+    fn situation_for(&self, question: &Question) -> Situation {
+        self.situation(&question.files_in(&self.service.project), &question.text)
     }
 
     /// An agent is who its token says, and speaks for nobody else.
@@ -151,6 +159,7 @@ impl Access<'_> {
     fn asking<'a>(
         &'a self,
         question: &'a Question,
+        situation: &'a Situation,
         setup: &'a Setup,
         right: &'a ReadRight,
         joined: Option<&'a Joined>,
@@ -161,6 +170,7 @@ impl Access<'_> {
             checkout,
             setup,
             question,
+            situation,
             right,
             joined,
             now: Timestamp::now(),

@@ -84,9 +84,14 @@ impl Question {
     /// The same, for a service on another machine: with its artifact's digest, and its files as they
     /// stand in this project.
     pub fn portable(self, project: &Project) -> Result<Self> {
+        let files = self.files_in(project);
         let (artifact, artifact_sha256) = artifact::portable(self.artifact, self.artifact_sha256)?;
-        let files = self.files.iter().map(|file| project.relative(file)).collect();
         Ok(Self { artifact, artifact_sha256, files, ..self })
+    }
+
+    /// Its files, as globs see them.
+    pub(super) fn files_in(&self, project: &Project) -> Vec<PathBuf> {
+        self.files.iter().map(|file| project.relative(file)).collect()
     }
 
     /// Delivers at most this many lessons, pinned ones included.

@@ -14,7 +14,6 @@ use serde::{Deserialize, Serialize};
 use super::asking::Asking;
 use crate::access::Access;
 use crate::config::Setup;
-use crate::store::OpenProject;
 use crate::{Artifact, Error, Heeded, Lesson, Packet, Question, Recall, Result, Standing, Token};
 
 /// How often a process looks whether the one that is searching for its turn has finished.
@@ -91,7 +90,8 @@ impl Access<'_> {
         let id = turn.decision_id();
         let joined = self.joins.run_of(project, agent.as_ref())?;
         let right = self.read_right();
-        let asking = self.asking(&question, &setup, &right, joined.as_ref());
+        let situation = self.situation_for(&question);
+        let asking = self.asking(&question, &situation, &setup, &right, joined.as_ref());
         if mode == Mode::Preview {
             let (preview, _) = asking.decide(&asking.check(&id, mode)?)?;
             return Ok(Turn::Preview(preview.packet().clone()));
@@ -109,7 +109,7 @@ fn recall_once(asking: Asking<'_>, turn: &turn::Turn<'_>) -> Result<(Turn, Batch
     let id = turn.decision_id();
     let mut no_receipt = Batch::new(asking.now);
     if let Some(entry) = asking.project.journal().find(&id)? {
-        let earlier = replay(asking.project, asking.setup, &entry)?;
+        let earlier = replay(&asking, &entry)?;
         return Ok((Turn::Replayed(earlier.into()), no_receipt));
     }
     let (recall, receipt) = asking.deliver_and_keep(&id)?;
@@ -150,7 +150,8 @@ fn wait_for_claim(asking: &Asking<'_>, turn: &turn::Turn<'_>) -> Result<()> {
 }
 
 /// Gives no lesson if the private result was erased, or the configuration has changed since.
-fn replay(project: &OpenProject, setup: &Setup, entry: &Entry) -> Result<Recall> {
+fn replay(asking: &Asking<'_>, entry: &Entry) -> Result<Recall> {
+    let Asking { project, setup, situation, .. } = asking;
     let decider = crate::decision::decider(&setup.config, |_| Ok(Vec::new()));
     let Ok(decision) = project.journal().restore(entry, &decider) else {
         return Ok(Recall {
@@ -167,7 +168,8 @@ fn replay(project: &OpenProject, setup: &Setup, entry: &Entry) -> Result<Recall>
     };
     let (mut recall, now) = (Recall::of(&decision, &Selection::default())?, Timestamp::now());
     for delivered in &mut recall.lessons {
-        let stored = project.shelf().get(&delivered.lesson.id)?;
+        let stored =
+            project.shelf().get(&delivered.lesson.id)?.map(|stored| situation.view.apply(stored));
         if let Some(stored) = stored.filter(|stored| stored.text() == delivered.lesson.text) {
             delivered.lesson = Lesson::of(&stored, now);
         }

@@ -32,7 +32,7 @@ pub(crate) enum Answered<'a> {
 impl Access<'_> {
     /// A host's call, with its session's history if a gate needs that.
     pub(crate) fn with_history(&self, call: Call) -> Result<Call> {
-        let rules = self.project.standing_rules()?;
+        let rules = self.standing_rules()?;
         let is_gated = call.action().is_some_and(|action| rules.gates(action));
         Ok(if is_gated { call.after(self.history(&rules)) } else { call })
     }
@@ -136,7 +136,7 @@ impl Access<'_> {
 
     fn occasions_of(&self, call: &Call) -> Result<Vec<Occasion>> {
         let unused = &mut Batch::new(Timestamp::now());
-        let rules = self.project.rules_on(call.tool(), self.joined()?.as_ref(), unused)?;
+        let rules = self.rules_on(call.tool(), self.joined()?.as_ref(), unused)?;
         let of_action = call.action().map(|action| rules.occasions(call.history(), action));
         let mut occasions = of_action.unwrap_or_default();
         if rules.covers(call.tool())

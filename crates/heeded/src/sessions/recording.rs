@@ -67,7 +67,7 @@ impl Access<'_> {
         writes: bool,
     ) -> Result<Appended> {
         self.record_gap(session)?;
-        let gate = if writes { self.project.standing_rules()?.firmest_gate() } else { None };
+        let gate = if writes { self.standing_rules()?.firmest_gate() } else { None };
         // A firm gate must not open because the power was cut just after a write.
         let is_firm = gate.is_some_and(|effect| effect > ActionVerdict::Remind);
         let durability = if is_firm { Durability::Flushed } else { Durability::Eventual };

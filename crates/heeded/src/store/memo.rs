@@ -10,6 +10,8 @@ use heeded_memory::Roll;
 use heeded_receipts::Token;
 use heeded_receipts::ledger::Version;
 
+use crate::checkout::Decided;
+
 /// The active rules of one generation of policy. Parsing them takes longer than applying them.
 pub(crate) struct Generation {
     pub(crate) version: Version,
@@ -18,6 +20,7 @@ pub(crate) struct Generation {
     pub(crate) learned: Vec<(String, Token, Vec<Dependency>)>,
     /// Each quarantined rule's tool and id.
     pub(crate) quarantined: Vec<(String, Token)>,
+    pub(crate) decided: Decided,
 }
 
 /// The lessons with their use. Each part follows the ledger by sequence number.

@@ -4,14 +4,14 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use heeded_adapter::journal::Journal;
-use heeded_authority::{Agents, OwnerLock};
+use heeded_authority::{Agents, Directory, OwnerLock};
 use heeded_embed::Model;
 use heeded_evidence::sessions::Sessions;
 use heeded_evidence::{EvidenceError, Runs, Scoreboard};
 use heeded_guard::Dispatcher;
 use heeded_memory::import::SourceFile;
 use heeded_memory::{ImportReport, Index, MemoryError, Progress, Shelf};
-use heeded_receipts::ledger::{Batch, Kind, Ledger, retrying};
+use heeded_receipts::ledger::{Batch, Key, Kind, Ledger, retrying};
 use heeded_store::{Lock, Recovery, Store, StoreLedger, StoreLog};
 use jiff::Timestamp;
 
@@ -52,6 +52,18 @@ impl OpenProject {
             guard_turn: Mutex::default(),
             is_clear: AtomicBool::default(),
         }
+    }
+
+    /// The same, for a project that may have been moved since its ledger was made.
+    pub(crate) fn by_any_name(store: Store, project: &Project) -> Result<Self> {
+        let name = Directory(&store.owner_ledger()).first_name_of(project.name())?;
+        Ok(Self::new(store, &Project::named(&name)))
+    }
+
+    /// Lists it among the store's projects, and gives the handle by which tokens name it.
+    pub(crate) fn enter_in_directory(&self) -> Result<Key> {
+        let owners = &self.owner_ledger;
+        commit_to(owners, |batch| Ok(Directory(owners).enter(&self.name, batch)?))
     }
 
     pub(crate) fn recovery(&self) -> Result<Recovery> {
@@ -152,8 +164,10 @@ impl OpenProject {
     /// Takes what was erased, of the lessons or of a source, out of each cache, or failing that
     /// the cache off the disk.
     pub(crate) fn purge_caches(&self, source: Option<&Token>) -> Result<()> {
-        let indexed =
-            self.with_index(|index| index.prepare(&self.ledger, source, 0, &mut |_| {}).map(drop));
+        let indexed = self.with_index(|index| {
+            index.prepare(&self.ledger, source, 0, &mut |_| {})?;
+            index.delete_views(&self.ledger)
+        });
         indexed.or_else(|_| self.store.delete_cache(Index::FILE))?;
         let rescored = self.with_scoreboard(|board| board.catch_up(&self.ledger).map(drop));
         Ok(rescored.or_else(|_| self.store.delete_cache(Scoreboard::FILE))?)

@@ -10,6 +10,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::access::Access;
+use crate::checkout::{ChangedRule, RuleChanges};
 use crate::evidence::{Name, Run};
 use crate::policy::{CandidateView, MeasureView};
 use crate::sessions::{Incident, SessionStory, Tally};
@@ -61,6 +62,9 @@ pub struct RuleStory {
     pub measure: Option<MeasureView>,
     /// Its candidate, if it took the learned route.
     pub candidate: Option<CandidateView>,
+    /// It, if it is only in the checkout's file so far.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unreviewed: Option<ChangedRule>,
     /// What came of its occasions, in the sessions that are still kept.
     pub observed: Tally,
     /// The calls there that went against it, oldest first.
@@ -212,6 +216,9 @@ impl Access<'_> {
         if is_owner && let Some(story) = owners_story(project, id)? {
             return self.service.require_reconciled(project).map(|()| story);
         }
+        if is_owner && let Some(story) = self.unreviewed_rules_story(id)? {
+            return Ok(Story::Rule(story.into()));
+        }
         let lesson = id.parse().map_err(Error::from).and_then(|id| self.lesson_story(&id));
         if is_owner
             && lesson.is_err()
@@ -220,6 +227,20 @@ impl Access<'_> {
             return Ok(Story::Session(session.into()));
         }
         Ok(Story::Lesson(lesson?.into()))
+    }
+
+    fn unreviewed_rules_story(&self, id: &str) -> Result<Option<RuleStory>> {
+        let RuleChanges { added, changed, .. } = self.service.rule_changes().unwrap_or_default();
+        let is_meant = |rule: &ChangedRule| rule.id.as_str() == id.trim_end_matches(":unreviewed");
+        let Some(rule) = added.into_iter().chain(changed).find(is_meant) else { return Ok(None) };
+        let (observed, incidents) = self.project.record_of_rule(&id.parse()?)?;
+        Ok(Some(RuleStory {
+            measure: None,
+            candidate: None,
+            unreviewed: Some(rule),
+            observed,
+            incidents,
+        }))
     }
 
     fn lesson_story(&self, id: &LessonId) -> Result<LessonStory> {
@@ -236,6 +257,9 @@ impl Access<'_> {
         }
         self.require_lessons_readable()?;
         let mut story = lesson_story(&self.project, &self.party(), id.clone(), &revisions)?;
+        if let Some(stored) = revisions.last().and_then(|revision| revision.lesson.clone()) {
+            story.lesson = Some(Lesson::of(&self.view().apply(stored), Timestamp::now()));
+        }
         if let Some(lesson) = &story.lesson {
             let citing = self.citing_rules()?;
             story.rules = citing.ids_for(lesson);
@@ -263,7 +287,13 @@ fn owners_story(project: &OpenProject, id: &str) -> Result<Option<Story>> {
     let record = measure.as_ref().map(|view| project.record_of_rule(&view.measure.id));
     let (observed, incidents) = record.transpose()?.unwrap_or_default();
     let is_a_rule = measure.is_some() || candidate.is_some();
-    let rule = is_a_rule.then_some(RuleStory { measure, candidate, observed, incidents });
+    let rule = is_a_rule.then_some(RuleStory {
+        measure,
+        candidate,
+        unreviewed: None,
+        observed,
+        incidents,
+    });
     Ok(approval
         .or(rule.map(|story| Story::Rule(story.into())))
         .or(run.map(|run| Story::Run(run.into()))))

@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use heeded::actions::Action;
+use heeded::agent::Advice;
 use heeded::guard::{Argument, Boundary, Server};
 use heeded::sessions::Ending;
 use heeded::{AgentHandle, Result};
@@ -191,9 +192,9 @@ pub(crate) trait Adapter {
         BTreeMap::new()
     }
 
-    /// The answer that adds text to the model's context.
-    fn add_context(&self, event: &Event, text: &str) -> String {
-        hook::answers::add_context(&event.name, text)
+    /// The answer that adds text to the model's context, or tells the person something.
+    fn advise(&self, event: &Event, advice: &Advice) -> Option<String> {
+        hook::answers::advise(&event.name, advice)
     }
 
     /// The answer that stops a call. `for_the_user` is shown to the person, and not to the model.

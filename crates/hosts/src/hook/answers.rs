@@ -1,12 +1,21 @@
 //! A hook's answers, as Claude Code and Codex document them.
 
+use heeded::agent::Advice;
 use serde_json::{Value, json};
 
 const MAX_REASON_BYTES: usize = 6000;
+const MAX_NOTICE_BYTES: usize = 400;
 
-pub(crate) fn add_context(event: &str, text: &str) -> String {
-    json!({ "hookSpecificOutput": { "hookEventName": event, "additionalContext": text } })
-        .to_string()
+/// Text for the model, a notice for the person, or both. `None` if there is neither.
+pub(crate) fn advise(event: &str, advice: &Advice) -> Option<String> {
+    let mut answer = Value::Null;
+    if let Some(text) = &advice.context {
+        answer["hookSpecificOutput"] = json!({ "hookEventName": event, "additionalContext": text });
+    }
+    if let Some(notice) = &advice.notice {
+        answer["systemMessage"] = json!(notice[..notice.floor_char_boundary(MAX_NOTICE_BYTES)]);
+    }
+    (!answer.is_null()).then(|| answer.to_string())
 }
 
 /// A hook never answers `allow`, which would skip the host's own prompt.

@@ -7,6 +7,7 @@ use heeded::Sha256;
 use heeded::actions::shows_failure;
 use heeded::guard::Call;
 use heeded_receipts::Json;
+use heeded_receipts::text::without_half_characters;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
@@ -45,13 +46,15 @@ pub(crate) struct Event {
 
 impl Event {
     pub(crate) fn parse(bytes: &[u8]) -> Result<Self, String> {
-        serde_json::from_slice(bytes).map_err(|it| {
-            format!(
-                "the event is not the documented JSON, at line {}, column {}",
-                it.line(),
-                it.column()
-            )
-        })
+        serde_json::from_str(&without_half_characters(&String::from_utf8_lossy(bytes))).map_err(
+            |it| {
+                format!(
+                    "the event is not the documented JSON, at line {}, column {}",
+                    it.line(),
+                    it.column()
+                )
+            },
+        )
     }
 
     /// Whether an event that cannot be read may come before a call. One that was cut short may have

@@ -103,7 +103,7 @@ pub fn answer_event<S: Service>(
             HookAnswer { output: Some(answers::ask(&question)), trouble: None }
         }
         Ok(Reply::Advice(advice)) => HookAnswer {
-            output: advice.context.map(|text| adapter.add_context(&event, &text)),
+            output: adapter.advise(&event, &advice),
             trouble: advice.trouble.map(|error| error.to_string()),
         },
         unusable => {

@@ -134,7 +134,7 @@ impl Installer<'_> {
     pub(crate) fn hook_notes(&self, host: Host, start: &str) -> Vec<String> {
         let mut notes = vec![start];
         if self.has_hooks(host) && !self.token_file(host.as_str()).exists() {
-            notes.push("The hooks here were another project's, as when a folder is moved. Its lessons and rules no longer apply: to keep them, install again with --project and its old path.");
+            notes.push("The hooks here were another project's, as when a folder is moved. Its lessons and rules no longer apply: to keep them, run `heeded relocate` with its old path.");
         }
         notes.push("These files have this machine's paths, so keep them out of version control.");
         notes.into_iter().map(String::from).collect()

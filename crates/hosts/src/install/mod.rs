@@ -174,7 +174,11 @@ impl Installer<'_> {
 
     /// In Heeded's home, so that no token is ever in a file of the project's.
     pub(crate) fn token_file(&self, agent: &str) -> PathBuf {
-        let project = Sha256::of(self.owner.project().name());
+        self.token_file_of(self.owner.project().name(), agent)
+    }
+
+    pub(crate) fn token_file_of(&self, project: &str, agent: &str) -> PathBuf {
+        let project = Sha256::of(project);
         self.owner
             .home_folder()
             .join("hosts")

@@ -77,7 +77,7 @@ pub(crate) struct Transcript {
 }
 
 /// A host's own folder: the one that its variable names, or else this one in the user's home.
-fn hosts_folder(variable: &str, name: &str) -> Option<PathBuf> {
+pub(crate) fn hosts_folder(variable: &str, name: &str) -> Option<PathBuf> {
     let named = std::env::var_os(variable).filter(|folder| !folder.is_empty());
     named.map(PathBuf::from).or_else(|| Some(dirs::home_dir()?.join(name)))
 }

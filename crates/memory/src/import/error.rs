@@ -20,6 +20,17 @@ pub enum ImportError {
     Malformed(PathBuf, String),
 }
 
+impl ImportError {
+    /// Why, without the file's path.
+    pub(super) fn cause(&self) -> String {
+        match self {
+            Self::Unreadable(_, cause) => format!("it cannot be read: {cause}"),
+            Self::TooLarge(_) => "it is over the limit of 256 MiB".into(),
+            Self::Malformed(_, cause) => cause.clone(),
+        }
+    }
+}
+
 impl Explain for ImportError {
     fn code(&self) -> &'static str {
         match self {

@@ -1,8 +1,10 @@
-//! Markdown behind a `---` block of settings: Cursor rules, Claude rules, Mem0's Markdown export.
+//! Markdown behind a `---` block of settings: the hosts' rules, Claude's memories, Mem0's export.
 //!
 //! The block looks like YAML and mostly is not: `globs: **/*` is an error to a YAML parser.
 
-use super::{Entry, Layout, Parsed, SkipReason, markdown};
+use std::path::Path;
+
+use super::{Entry, Layout, Parsed, SkipReason, extension, markdown};
 use crate::Glob;
 use crate::lesson::Reach;
 
@@ -17,17 +19,26 @@ struct Setting<'a> {
     values: Vec<&'a str>,
 }
 
-pub(super) fn parse(text: &str, extension: &str) -> Parsed {
+/// When a host uses a rule file.
+#[derive(Clone, Copy, PartialEq)]
+enum Mode {
+    Always,
+    ForItsFiles,
+    ByDescription,
+    OnRequest,
+}
+
+pub(super) fn parse(text: &str, path: &Path) -> Parsed {
     let mut parsed =
-        Parsed::new(if extension == "mdc" { Layout::Cursor } else { Layout::Markdown });
+        Parsed::new(if extension(path) == "mdc" { Layout::Cursor } else { Layout::Markdown });
     let content = text.trim_start();
     let first_line = text[..text.len() - content.len()].matches('\n').count() as u32 + 1;
     match split(content, first_line) {
         None => markdown::parse(text, 1, &Reach::default(), &mut parsed),
         Some((settings, ..)) if is_mem0(&settings) => mem0_export(content, first_line, &mut parsed),
         Some((settings, body, line)) => {
-            let reach = reach(&settings, &mut parsed);
-            match reach.topic.clone().filter(|_| has_all(&settings, &["name", "type"])) {
+            let reach = reach(&settings, path, &mut parsed);
+            match reach.topic.clone().filter(|_| is_a_memory(&settings)) {
                 // One of Claude's memories: the description is the rule, and the body explains it.
                 Some(rule) if !body.trim().is_empty() => {
                     let end_line = line + body.trim_end().matches('\n').count() as u32;
@@ -38,7 +49,10 @@ pub(super) fn parse(text: &str, extension: &str) -> Parsed {
                         ..Entry::new(&body, line, end_line)
                     });
                 }
-                _ => markdown::parse(body, line, &reach, &mut parsed),
+                Some(rule) => {
+                    parsed.add(Entry { reach, ..Entry::new(&rule, first_line, line - 1) })
+                }
+                None => markdown::parse(body, line, &reach, &mut parsed),
             }
         }
     }
@@ -98,15 +112,23 @@ fn split(text: &str, first_line: u32) -> Option<(Vec<Setting<'_>>, &str, u32)> {
     None
 }
 
-fn reach(settings: &[Setting<'_>], parsed: &mut Parsed) -> Reach {
+fn reach(settings: &[Setting<'_>], path: &Path, parsed: &mut Parsed) -> Reach {
     let (mut reach, mut unused) = (Reach::default(), Vec::new());
+    let mut mode = None;
     for setting in settings {
+        let word = unquoted(without_comment(setting.values[0])).to_ascii_lowercase();
         match setting.key {
-            "alwaysApply" => {
-                let value = unquoted(without_comment(setting.values[0]));
-                reach.pinned = value.eq_ignore_ascii_case("true").then_some(true);
-            }
-            "globs" | "paths" | "applyTo" => {
+            // These are Cursor's key, Windsurf's and Kiro's.
+            "alwaysApply" => mode = mode.or((word == "true").then_some(Mode::Always)),
+            "trigger" | "inclusion" => match word.as_str() {
+                "always_on" | "always" => mode = Some(Mode::Always),
+                "glob" | "filematch" => mode = Some(Mode::ForItsFiles),
+                "model_decision" | "auto" => mode = Some(Mode::ByDescription),
+                "manual" => mode = Some(Mode::OnRequest),
+                _ => unused.push(setting.key),
+            },
+            "name" | "type" | "metadata" if is_a_memory(settings) => {}
+            "globs" | "paths" | "applyTo" | "fileMatchPattern" => {
                 for pattern in setting.values.iter().flat_map(|value| patterns(value)) {
                     match pattern.parse() {
                         Ok(glob) => reach.globs.push(glob),
@@ -120,20 +142,33 @@ fn reach(settings: &[Setting<'_>], parsed: &mut Parsed) -> Reach {
                     .values
                     .iter()
                     .map(|it| unquoted(it))
-                    .filter(|it| !matches!(*it, "" | ">" | "|"));
+                    .filter(|it| !matches!(*it, "" | ">" | ">-" | "|" | "|-"));
                 let mut topic = Vec::from_iter(words).join(" ");
                 topic.truncate(topic.floor_char_boundary(MAX_TOPIC_BYTES));
-                reach.topic = Some(topic);
+                reach.topic = Some(topic).filter(|topic| !topic.is_empty());
             }
             key => unused.push(key),
         }
+    }
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let needs_a_setting = name.ends_with(".mdc") || name.ends_with(".instructions.md");
+    let is_unset = needs_a_setting && reach.globs.is_empty() && reach.topic.is_none();
+    let mode = mode.unwrap_or(if is_unset { Mode::OnRequest } else { Mode::ForItsFiles });
+    reach.pinned = (mode == Mode::Always).then_some(true);
+    if mode == Mode::OnRequest {
+        let stem = name.split('.').find(|part| !part.is_empty()).unwrap_or_default();
+        parsed.note(format_args!("its lessons come only when a question has @{stem}"));
+        reach.on_request = Some(stem.to_owned());
+    }
+    if mode != Mode::ForItsFiles {
+        reach.globs.clear();
     }
     if reach.globs.iter().map(|glob| glob.0.len()).sum::<usize>() > MAX_GLOBS_BYTES {
         parsed.note("its globs are over 1 KiB in all, so its lessons are tied to no file");
         reach.globs.clear();
     }
     if reach.globs.iter().any(Glob::covers_everything) {
-        reach.globs.clear();
+        reach.globs.retain(Glob::excludes);
     }
     if !unused.is_empty() {
         parsed.note(format_args!("settings not used: {}", unused.join(", ")));
@@ -169,6 +204,15 @@ fn unquoted(value: &str) -> &str {
 
 fn is_mem0(settings: &[Setting<'_>]) -> bool {
     has_all(settings, &["id", "created_at"])
+}
+
+/// Newer versions of Claude Code put `type` under `metadata`.
+fn is_a_memory(settings: &[Setting<'_>]) -> bool {
+    let nests_a_type = |setting: &Setting<'_>| {
+        setting.key == "metadata" && setting.values.iter().any(|value| value.contains("type:"))
+    };
+    has_all(settings, &["name", "description"])
+        && (has_all(settings, &["type"]) || settings.iter().any(nests_a_type))
 }
 
 fn has_all(settings: &[Setting<'_>], keys: &[&str]) -> bool {

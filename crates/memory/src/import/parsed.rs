@@ -26,8 +26,8 @@ named_enum! {
         /// Objects with a `text` and perhaps an `id`.
         JsonLines = "jsonl",
         /// Lessons that Heeded exported as Markdown.
-Export = "export",
-/// A folder of rule files.
+        Export = "export",
+        /// A folder of rule files.
         Folder = "folder",
         /// A file that is no longer wanted.
         Gone = "gone",
@@ -118,6 +118,7 @@ impl Serialize for Skip {
 pub(crate) struct Entry {
     pub(crate) id: Option<LessonId>,
     pub(crate) context: Vec<String>,
+    pub(crate) unspoken: Vec<usize>,
     pub(crate) body: String,
     pub(crate) line: u32,
     pub(crate) end_line: u32,
@@ -164,8 +165,7 @@ impl Parsed {
 
     /// Keeps an entry, or the reason why it may not be saved.
     pub(super) fn add(&mut self, entry: Entry) {
-        let text = if entry.body.is_empty() { String::new() } else { entry.text() };
-        match wording::check(&text) {
+        match wording::check_in_context(&entry.context, &entry.body) {
             Ok(()) => self.entries.push(entry),
             Err(refusal) => self.skip(entry.line, SkipReason::Refused(refusal)),
         }

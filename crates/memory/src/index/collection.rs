@@ -3,7 +3,7 @@
 use heeded_receipts::ledger::{Key, Kind, Ledger, LedgerError, Record};
 use jiff::Timestamp;
 
-use super::terms::{GLOB_PREFIX, PINNED};
+use super::marks_of;
 use crate::documents::{PASSAGE, StoredPassage};
 use crate::shelf::LESSON;
 use crate::{Lesson, Library, Shelf, Standing, wording};
@@ -48,11 +48,7 @@ impl<'a> Collection<'a> {
     /// `None` for a record that is not to be found here.
     pub(super) fn entry(self, record: &Record) -> Result<Option<Entry>, LedgerError> {
         Ok(match self.source {
-            // Expiry is left to the search, which knows the time.
-            None => record
-                .decode()?
-                .filter(|it: &Lesson| it.standing(Timestamp::MIN) == Standing::Active)
-                .map(|it| self.of_lesson(it)),
+            None => record.decode()?.filter(may_be_delivered).map(|it| self.of_lesson(it)),
             Some(source) if record.links.contains(&source) => {
                 record.decode()?.map(|it: StoredPassage| Entry {
                     order: Some(it.key_of_previous(self.ledger)),
@@ -68,16 +64,23 @@ impl<'a> Collection<'a> {
     }
 
     fn of_lesson(self, lesson: Lesson) -> Entry {
-        let marks = lesson.globs().into_iter().map(|glob| format!("{GLOB_PREFIX}{glob}"));
         let order = lesson.origins.iter().find_map(|it| it.order.as_ref());
         Entry {
-            marks: marks.chain(lesson.is_pinned().then(|| PINNED.to_owned())).collect(),
+            marks: marks_of(&lesson),
             topic: lesson.topic().cloned(),
             expires: lesson.expires(),
             order: order.map(|it| it.after.as_ref().map(|id| Shelf(self.ledger).key(id))),
             context: lesson.context,
             body: lesson.body,
         }
+    }
+}
+
+/// Expiry is left to the search, which knows the time.
+fn may_be_delivered(lesson: &Lesson) -> bool {
+    match lesson.standing(Timestamp::MIN) {
+        Standing::Retired => lesson.viewed.is_some(),
+        standing => standing == Standing::Active,
     }
 }
 

@@ -6,15 +6,18 @@
 mod catch_up;
 mod collection;
 mod columns;
+mod marks;
 mod order;
 mod postings;
 mod rank;
 mod select;
 mod terms;
+mod ties;
 mod vectors;
+mod views;
 mod vocabulary;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use heeded_receipts::Token;
@@ -23,10 +26,12 @@ use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior};
 
 use crate::documents::{Passage, Query, Source, StoredPassage};
-use crate::{Lesson, MAX_LESSON_BYTES, MemoryError, Profile, Progress, Standing};
+use crate::{Lesson, MAX_LESSON_BYTES, MemoryError, Profile, Progress, Standing, View};
 use collection::Collection;
+pub(crate) use marks::marks_of;
 use rank::Matches;
-pub use select::{Because, Need, Selection};
+pub use select::{Because, Need, Selection, Situation};
+pub(crate) use ties::paths_named_in;
 pub use vectors::Embedder;
 
 /// How many records that have no vector yet a search makes one for. A recall has a model waiting.
@@ -34,7 +39,7 @@ const EMBEDDED_BY_RECALL: usize = 1;
 const EMBEDDED_BY_SEARCH: usize = 1000;
 
 /// Raise this when the tables or the terms change. An index of another version is rebuilt.
-const VERSION: u32 = 2;
+const VERSION: u32 = 3;
 
 const TABLES: &str = "
     CREATE TABLE projects (
@@ -87,6 +92,13 @@ const TABLES: &str = "
         vector  BLOB NOT NULL,
         PRIMARY KEY (project, doc)
     ) STRICT;
+
+    CREATE TABLE views (
+        project  BLOB NOT NULL,
+        checkout BLOB NOT NULL,
+        view     TEXT NOT NULL,
+        PRIMARY KEY (project, checkout)
+    ) STRICT;
 ";
 
 /// Ranks the lessons of any number of projects, and their sources' passages, each by its own statistics.
@@ -116,6 +128,10 @@ struct Reader<'a> {
     of: Collection<'a>,
     model: Option<&'a dyn Embedder>,
     now: Timestamp,
+    view: Option<&'a View>,
+    remarked: HashMap<u32, &'a [String]>,
+    /// The records that are not in force in this view, and count for nothing.
+    hidden: HashSet<u32>,
 }
 
 impl Index {
@@ -199,7 +215,20 @@ impl Index {
         limit: usize,
         now: Timestamp,
     ) -> Result<Vec<Lesson>, MemoryError> {
-        self.reader(ledger, None, query, Some(EMBEDDED_BY_SEARCH), now)?.lessons(query, limit)
+        self.search_in(&View::default(), ledger, query, limit, now)
+    }
+
+    /// The same, among a checkout's lessons.
+    pub fn search_in(
+        &mut self,
+        view: &View,
+        ledger: &dyn Ledger,
+        query: &str,
+        limit: usize,
+        now: Timestamp,
+    ) -> Result<Vec<Lesson>, MemoryError> {
+        let reader = self.reader(ledger, None, query, Some(EMBEDDED_BY_SEARCH), now)?;
+        reader.through(view)?.lessons(query, limit)
     }
 
     /// The lessons to deliver for a need: pinned, tied to its files, or relevant to its question.
@@ -209,8 +238,20 @@ impl Index {
         need: &Need<'_>,
         now: Timestamp,
     ) -> Result<Selection, MemoryError> {
+        self.select_in(&Situation::default(), ledger, need, now)
+    }
+
+    /// The same, for an asker in this situation.
+    pub fn select_in(
+        &mut self,
+        situation: &Situation,
+        ledger: &dyn Ledger,
+        need: &Need<'_>,
+        now: Timestamp,
+    ) -> Result<Selection, MemoryError> {
         let embedding = (!need.question.is_empty()).then_some(EMBEDDED_BY_RECALL);
-        select::select(&self.reader(ledger, None, need.question, embedding, now)?, need)
+        let reader = self.reader(ledger, None, need.question, embedding, now)?;
+        select::select(&reader.through(&situation.view)?, need, situation)
     }
 
     /// Up to three active lessons that use mostly the same words as this text.
@@ -246,13 +287,18 @@ impl Index {
         }
         let db = self.db.transaction()?;
         let project = Project::find(&db, of)?.unwrap_or_default();
-        Ok(Reader {
+        let mut reader = Reader {
             db,
             project,
             of,
             model: self.model.as_deref().filter(|_| embedding.is_some()),
             now,
-        })
+            view: None,
+            remarked: HashMap::new(),
+            hidden: HashSet::new(),
+        };
+        reader.hidden = reader.marked(marks::HIDDEN)?;
+        Ok(reader)
     }
 }
 
@@ -268,7 +314,16 @@ impl Project {
     }
 }
 
-impl Reader<'_> {
+impl<'a> Reader<'a> {
+    fn through(mut self, view: &'a View) -> rusqlite::Result<Self> {
+        self.view = Some(view);
+        if !view.remarked.is_empty() {
+            self.remarked = self.find_remarked()?;
+            self.hidden = self.marked(marks::HIDDEN)?;
+        }
+        Ok(self)
+    }
+
     fn matches(&self, query: &str, profile: &Profile) -> Result<Matches, MemoryError> {
         let mut matches = rank::matches(self, query, profile)?;
         self.model.map_or(Ok(()), |model| vectors::fuse(self, model, query, &mut matches))?;
@@ -286,6 +341,8 @@ impl Reader<'_> {
     /// The lesson as the ledger has it now, if it is still active.
     fn lesson(&self, doc: u32) -> Result<Option<Lesson>, MemoryError> {
         let lesson = self.record(doc)?.map(|it| it.decode::<Lesson>()).transpose()?.flatten();
+        let lesson =
+            lesson.map(|stored| self.view.iter().fold(stored, |stored, view| view.apply(stored)));
         Ok(lesson.filter(|it| it.standing(self.now) == Standing::Active))
     }
 

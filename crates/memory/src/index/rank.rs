@@ -62,15 +62,19 @@ pub(super) fn matches(
     if terms.values().any(|&role| role != Role::Stop) {
         terms.retain(|_, role| *role != Role::Stop);
     }
-    let docs = reader.project.docs as f32;
-    let average_length = (reader.project.total_length as f32 / docs.max(1.0)).max(1.0);
+    let indexed = reader.project.docs as f32;
+    let docs = indexed - reader.hidden.len() as f32;
+    let average_length = (reader.project.total_length as f32 / indexed.max(1.0)).max(1.0);
     let mut found = vec![Match::default(); reader.project.next_doc as usize];
     let (mut information, mut words) = (0.0, 0.0);
     let (order, mut touched) =
         (Order::read(&reader.db, reader.project.id, reader.project.next_doc)?, Vec::new());
 
     for (term, role) in terms {
-        let postings = postings::of(&reader.db, reader.project.id, &term)?;
+        let mut postings = postings::of(&reader.db, reader.project.id, &term)?;
+        if !reader.hidden.is_empty() {
+            postings.retain(|posting| !reader.hidden.contains(&posting.doc));
+        }
         let holders = postings.len() as f32;
         let idf = (1.0 + (docs - holders + 0.5).max(0.5) / (holders + 0.5)).ln();
         let spread = docs + RARITY_PRIOR;
@@ -111,17 +115,20 @@ pub(super) fn matches(
             entry.by_words = entry.score;
         }
     }
-    let expired = expired(reader)?;
+    let expired = out_of_force(reader)?;
     found.retain(|entry| entry.score > 0.0 && !expired.contains(&entry.doc));
     Ok(Matches { found, information, words, strictness, share_of_best, docs })
 }
 
-pub(super) fn expired(reader: &Reader<'_>) -> rusqlite::Result<HashSet<u32>> {
+/// The records that have expired, or are hidden.
+pub(super) fn out_of_force(reader: &Reader<'_>) -> rusqlite::Result<HashSet<u32>> {
     let sql =
         "SELECT doc FROM docs INDEXED BY docs_by_expiry WHERE project = ? AND expires_ms <= ?";
     // Strictly before this millisecond; the ledger's copy settles the rest.
     let parameters = (reader.project.id, reader.now.as_millisecond() - 1);
-    reader.db.prepare_cached(sql)?.query_map(parameters, |row| row.get(0))?.collect()
+    let mut statement = reader.db.prepare_cached(sql)?;
+    let expired = statement.query_map(parameters, |row| row.get(0))?;
+    expired.chain(reader.hidden.iter().copied().map(Ok)).collect()
 }
 
 impl Matches {

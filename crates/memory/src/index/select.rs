@@ -2,13 +2,15 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use heeded_receipts::named_enum;
 use indexmap::IndexMap;
 
-use super::terms::{GLOB_PREFIX, PINNED};
-use super::{Reader, postings, rank};
-use crate::{Glob, Lesson, LessonId, MemoryError, Profile};
+use super::marks::PINNED;
+use super::ties::Ties;
+use super::{Reader, rank};
+use crate::{Lesson, LessonId, MemoryError, Profile, View};
 
 /// What lessons are wanted for.
 #[derive(Clone, Copy)]
@@ -49,6 +51,16 @@ impl<'a> Need<'a> {
     }
 }
 
+/// Where the asker is. The default is at the root, with the lessons as they were imported.
+#[derive(Clone, Default)]
+#[non_exhaustive]
+pub struct Situation {
+    /// Its checkout's lessons.
+    pub view: Arc<View>,
+    /// Its working folder, from the project's root.
+    pub folder: PathBuf,
+}
+
 named_enum! {
     /// Why a lesson was chosen.
     #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
@@ -73,10 +85,15 @@ pub struct Selection {
     pub unread: usize,
 }
 
-pub(super) fn select(reader: &Reader<'_>, need: &Need<'_>) -> Result<Selection, MemoryError> {
+pub(super) fn select(
+    reader: &Reader<'_>,
+    need: &Need<'_>,
+    situation: &Situation,
+) -> Result<Selection, MemoryError> {
     let matches = reader.matches(need.question, need.profile)?;
-    let pinned = if need.with_pinned { docs_with(reader, PINNED)? } else { HashSet::new() };
-    let (tied_here, tied_elsewhere) = ties(reader, need.files)?;
+    let pinned = if need.with_pinned { reader.marked(PINNED)? } else { HashSet::new() };
+    let Ties { here: tied_here, elsewhere: tied_elsewhere } =
+        Ties::of(reader, need.question, need.files, &situation.folder)?;
 
     let mut relevant = matches.relevant(|doc| !tied_elsewhere.contains(&doc));
     relevant.retain(|found| !pinned.contains(&found.doc));
@@ -85,7 +102,7 @@ pub(super) fn select(reader: &Reader<'_>, need: &Need<'_>) -> Result<Selection, 
     let is_wanted = |doc: &u32| pinned.contains(doc) || tied_here.contains(doc);
     let scores = matches.found.iter().map(|found| (found.doc, found.score));
     let scores: HashMap<_, _> = scores.filter(|(doc, _)| is_wanted(doc)).collect();
-    let expired = rank::expired(reader)?;
+    let expired = rank::out_of_force(reader)?;
     let ranked = |docs: &HashSet<u32>| {
         let score = |doc: &u32| scores.get(doc).copied().unwrap_or(0.0);
         let mut docs: Vec<_> = docs.difference(&expired).copied().collect();
@@ -121,23 +138,4 @@ pub(super) fn select(reader: &Reader<'_>, need: &Need<'_>) -> Result<Selection, 
         }
     }
     Ok(selection)
-}
-
-/// The lessons tied to one of these files, and those tied only to others.
-fn ties(reader: &Reader<'_>, files: &[PathBuf]) -> rusqlite::Result<(HashSet<u32>, HashSet<u32>)> {
-    let (mut here, mut elsewhere) = (HashSet::new(), HashSet::new());
-    if !files.is_empty() {
-        for term in postings::terms_under(&reader.db, reader.project.id, GLOB_PREFIX)? {
-            let glob = Glob(term.strip_prefix(GLOB_PREFIX).unwrap_or_default().to_owned());
-            let matches = files.iter().any(|file| glob.matches(file));
-            if matches { &mut here } else { &mut elsewhere }.extend(docs_with(reader, &term)?);
-        }
-    }
-    elsewhere.retain(|doc| !here.contains(doc));
-    Ok((here, elsewhere))
-}
-
-fn docs_with(reader: &Reader<'_>, term: &str) -> rusqlite::Result<HashSet<u32>> {
-    let postings = postings::of(&reader.db, reader.project.id, term)?;
-    Ok(postings.iter().map(|posting| posting.doc).collect())
 }

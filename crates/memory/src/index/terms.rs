@@ -11,10 +11,6 @@ use unicode_normalization::char::is_combining_mark;
 use super::collection::Entry;
 use super::vocabulary;
 
-/// No text gives a term with a space in it, so these cannot be searched for.
-pub(super) const PINNED: &str = " pinned";
-pub(super) const GLOB_PREFIX: &str = " glob ";
-
 /// A longer word, such as a hash or a blob, is known by its start.
 const MAX_TERM_BYTES: usize = 80;
 

@@ -131,7 +131,7 @@ pub(super) fn fuse(
     let Some(question) = is_usable.then(|| model.question(question)).flatten() else {
         return Ok(());
     };
-    let (mut close, expired) = (Vec::new(), rank::expired(reader)?);
+    let (mut close, expired) = (Vec::new(), rank::out_of_force(reader)?);
     let mut candidates = nearest(reader, &signs_of(&question))?;
     candidates.extend(rank::best_first(matches.found.clone()).take(BY_WORDS).map(|it| it.doc));
     candidates.sort_unstable();

@@ -9,7 +9,8 @@ use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 
 use super::{CLAIM, FORGOTTEN, LESSON, Shelf};
-use crate::{Lesson, LessonId, MemoryError};
+use crate::lesson::Viewed;
+use crate::{Lesson, LessonId, MemoryError, Standing};
 
 pub(super) struct Draft<'a> {
     pub(super) shelf: Shelf<'a>,
@@ -138,6 +139,46 @@ impl<'a> Draft<'a> {
             }
         }
         Ok(batch)
+    }
+
+    /// The lessons that have changed, for a view. Only new words are written, as lessons that are in
+    /// force for nobody else, so that they have ids and counts.
+    pub(super) fn into_changes(self) -> Result<(Vec<(Lesson, Lesson)>, Batch), MemoryError> {
+        let (mut changes, mut batch) = (Vec::new(), Batch::new(self.now));
+        for slot in self.lessons.into_values() {
+            let Some(changed) = slot.value.filter(|_| slot.is_changed) else { continue };
+            let stored = match self.shelf.get(&changed.id)? {
+                Some(stored)
+                    if stored.viewed.is_some()
+                        || stored.standing(self.now) != Standing::Retired =>
+                {
+                    stored
+                }
+                Some(retired) => {
+                    let kept_ready = Lesson { viewed: Some(Viewed::Too), ..retired };
+                    batch.put(slot.seen, Vec::new(), &kept_ready)?;
+                    kept_ready
+                }
+                None => {
+                    let new = Lesson {
+                        origins: Vec::new(),
+                        viewed: Some(Viewed::Only),
+                        ..(*changed).clone()
+                    };
+                    batch.put(slot.seen, Vec::new(), &new)?;
+                    let claim =
+                        self.claims.get(&self.shelf.0.key_for(CLAIM, new.essence().as_bytes()));
+                    if let Some(claim) = claim
+                        .filter(|claim| claim.is_changed && claim.value.as_ref() == Some(&new.id))
+                    {
+                        batch.put(claim.seen, Vec::new(), &new.id)?;
+                    }
+                    new
+                }
+            };
+            changes.push((stored, *changed));
+        }
+        Ok((changes, batch))
     }
 
     pub(super) fn into_erasure_of(mut self, lesson: &Lesson) -> Result<Batch, MemoryError> {

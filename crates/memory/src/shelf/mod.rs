@@ -1,16 +1,17 @@
 //! The lessons of one ledger.
 
 mod draft;
+mod follow;
 mod past;
 mod report;
 mod roll;
 mod sync;
 
-use heeded_receipts::ledger::{Batch, Key, Kind, Ledger, Scan, Version, scan_all};
+use heeded_receipts::ledger::{Batch, Key, Kind, Ledger, Scan, scan_all};
 
 use jiff::Timestamp;
 
-use crate::{Lesson, LessonId, MemoryError, NewLesson, Standing, wording};
+use crate::{Lesson, LessonId, MemoryError, NewLesson, Standing, View, wording};
 use draft::{Draft, Found};
 pub use report::{FileReport, ImportReport};
 pub use roll::Roll;
@@ -130,7 +131,8 @@ impl Shelf<'_> {
         let mut draft = Draft::new(self, now);
         let mut lesson = draft.existing(id)?;
         let standing = lesson.standing(now);
-        if pinned && standing != Standing::Active {
+        let may_be_in_a_view = standing == Standing::Retired && lesson.viewed.is_some();
+        if pinned && standing != Standing::Active && !may_be_in_a_view {
             return Err(MemoryError::CannotPin { id: lesson.id, standing });
         }
         lesson.reach.pinned = Some(pinned);
@@ -151,12 +153,7 @@ impl Shelf<'_> {
 
     /// Makes a batch conflict unless the lesson still stands exactly as it was read.
     pub fn require_unchanged(self, lesson: &Lesson, batch: &mut Batch) -> Result<(), MemoryError> {
-        let key = self.key(&lesson.id);
-        match self.0.get(LESSON, key)? {
-            Some(now) if now.decode()?.as_ref() == Some(lesson) => batch.require(now.version),
-            _ => batch.require(Version::absent(LESSON, key)),
-        }
-        Ok(())
+        View::default().require_unchanged(self, lesson, batch)
     }
 
     /// Saying a replaced lesson again would put it beside its replacement, so that is refused while

@@ -50,7 +50,7 @@ impl Shelf<'_> {
         for (record, end) in since.iter().zip(ends) {
             let Some(lesson) = record.decode::<Lesson>()? else { return Ok(false) };
             if lesson.standing(end) != Standing::Active
-                || *text.get_or_insert_with(|| lesson.text()) != lesson.text()
+                || *text.get_or_insert_with(|| lesson.whole_text()) != lesson.whole_text()
             {
                 return Ok(false);
             }
@@ -63,7 +63,8 @@ impl Shelf<'_> {
         let mut lessons = self.all()?;
         lessons.retain(|it| it.standing(now) == Standing::Active);
         let keyed = |it: &Lesson| {
-            let said = (&it.id, it.text(), it.topic(), it.is_pinned(), it.globs(), it.expires());
+            let said =
+                (&it.id, it.whole_text(), it.topic(), it.is_pinned(), it.globs(), it.expires());
             self.0.key_for(LESSON, &serde_json::to_vec(&said).unwrap_or_default()).0
         };
         let mut digests = Vec::from_iter(lessons.iter().map(keyed));

@@ -23,6 +23,6 @@ impl Roll {
 
     /// The lessons of every standing.
     pub fn newest_first(&self) -> impl Iterator<Item = &Lesson> {
-        self.lessons.values().rev().flatten()
+        self.lessons.values().rev().flatten().filter(|lesson| !lesson.is_only_in_a_view())
     }
 }

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::draft::{Draft, Found, Slot};
 use super::{FORGOTTEN, FileReport, ImportReport, LESSON, SOURCE, Shelf};
 use crate::import::{Entry, Layout, Skip, SkipReason, SourceFile};
-use crate::lesson::Order;
+use crate::lesson::{Order, Viewed};
 use crate::{Lesson, LessonId, MemoryError, Origin, Progress, Standing, wording};
 
 /// How a file came to be imported.
@@ -21,8 +21,8 @@ struct Source {
     includes: BTreeSet<String>,
 }
 
-struct Sync<'a> {
-    draft: Draft<'a>,
+pub(super) struct Sync<'a> {
+    pub(super) draft: Draft<'a>,
     sources: IndexMap<Key, Slot<Source>>,
     /// Usually nothing is, which saves a lookup for each lesson.
     anything_is_forgotten: bool,
@@ -48,6 +48,21 @@ impl Shelf<'_> {
         now: Timestamp,
         progress: &mut dyn FnMut(Progress),
     ) -> Result<(ImportReport, Batch), MemoryError> {
+        let (report, sync) = self.compare(files, now, progress)?;
+        let mut batch = sync.into_batch()?;
+        self.note_following(files, &mut batch)?;
+        Ok((report, batch))
+    }
+}
+
+impl<'a> Shelf<'a> {
+    /// Works out how the lessons would stand after an import.
+    pub(super) fn compare(
+        self,
+        files: &[SourceFile],
+        now: Timestamp,
+        progress: &mut dyn FnMut(Progress),
+    ) -> Result<(ImportReport, Sync<'a>), MemoryError> {
         let mut sync = Sync {
             draft: Draft::new(self, now),
             sources: IndexMap::new(),
@@ -70,11 +85,13 @@ impl Shelf<'_> {
         for (file, (mut report, left, dropped_includes)) in files.iter().zip(placed) {
             report.retired = sync.detach(&file.name, left)? + sync.release(dropped_includes)?;
             // A folder's files speak for themselves.
-            if report.layout != Layout::Folder || report.retired + report.notes.len() > 0 {
+            let is_silent = report.layout == Layout::Folder
+                || (report.layout == Layout::Gone && !file.is_named);
+            if !is_silent || report.retired + report.notes.len() > 0 {
                 reports.push(report);
             }
         }
-        Ok((ImportReport::of(reports), sync.into_batch()?))
+        Ok((ImportReport::of(reports), sync))
     }
 }
 
@@ -200,7 +217,9 @@ impl Sync<'_> {
         };
 
         let standing = lesson.standing(now);
-        let is_reworded = lesson.essence() != essence;
+        // An export has only the titles that are delivered.
+        let is_as_exported = entry.id.is_some() && lesson.text() == entry.text();
+        let is_reworded = lesson.essence() != essence && !is_as_exported;
         // Mem0's ids are unique, so another file with the same one is a later export.
         if is_reworded && source.parsed.layout == Layout::Mem0 && !lesson.remembered {
             lesson.origins.clear();
@@ -212,7 +231,9 @@ impl Sync<'_> {
             return Ok(Placed::Skipped(SkipReason::IdTaken));
         } else if is_only_here {
             (lesson.context, lesson.body) = (entry.context.clone(), entry.body.clone());
+            lesson.unspoken.clone_from(&entry.unspoken);
         }
+        lesson.viewed = lesson.viewed.and(Some(Viewed::Too));
         let (line, end_line, reach) = (entry.line, entry.end_line, entry.reach.clone());
         let origin = Origin { file: file.to_owned(), line, end_line, reach, order };
         match lesson.origins.iter_mut().find(|known| known.file == file) {

@@ -4,6 +4,7 @@ mod plain;
 
 use std::path::PathBuf;
 
+use heeded::checkout::RuleFile;
 use heeded::guard::{AnyRule, load_any_rules};
 use heeded::{Error, Project, Token};
 use heeded_hosts::audit::{Audit, Report};
@@ -98,9 +99,8 @@ fn projects_rules(project: &Project, global: &Global) -> heeded::Result<Chosen> 
             chosen.rules.push(rule);
         }
     }
-    let file = project.root().map(|root| root.join(".heeded/rules.toml"));
-    if let Some(file) = file.filter(|file| file.exists()) {
-        chosen.rules.extend(load_any_rules(&file)?);
+    if let Some(file) = RuleFile::of(project, &global.home_folder().unwrap_or_default()) {
+        chosen.rules.extend(file.rules()?);
     }
     Ok(chosen)
 }

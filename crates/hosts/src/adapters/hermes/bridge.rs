@@ -7,6 +7,7 @@ use heeded::AgentHandle;
 use heeded::agent::{Reply, Request, Service};
 use heeded::guard::{Call, Dispatched, Effect, Refusal};
 use heeded_receipts::Json;
+use heeded_receipts::text::without_half_characters;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -56,7 +57,7 @@ pub fn answer_plugin(
     mut output: impl Write,
 ) -> io::Result<()> {
     let agent = agent.in_host(Host::Hermes.as_str());
-    let result = match serde_json::from_str(&read_line(&mut input)?) {
+    let result = match serde_json::from_str(&without_half_characters(&read_line(&mut input)?)) {
         Err(_) => {
             refused(&Refusal::new("invalid_arguments", "Not run: the request cannot be read."))
         }

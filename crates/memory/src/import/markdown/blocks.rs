@@ -34,27 +34,39 @@ pub(super) enum Block {
     Unused(u32, &'static str),
 }
 
-pub(super) struct Item(pub(super) Vec<Block>);
+pub(super) struct Item {
+    pub(super) blocks: Vec<Block>,
+    /// Its number, if its list has them.
+    pub(super) number: Option<u64>,
+}
 
 impl Item {
     pub(super) fn children(&self) -> Vec<&Item> {
-        let lists = self.0.iter().filter_map(|block| match block {
+        let lists = self.blocks.iter().filter_map(|block| match block {
             Block::List(items) | Block::Table(items) => Some(items),
             _ => None,
         });
         lists.flatten().collect()
     }
 
+    /// The paragraph that it starts with, or nothing.
+    pub(super) fn lead(&self) -> &str {
+        match self.blocks.first() {
+            Some(Block::Paragraph(lead)) => &lead.text,
+            _ => "",
+        }
+    }
+
     /// Whether it is one paragraph that passes the test.
     pub(super) fn is_just(&self, test: fn(&str) -> bool) -> bool {
-        matches!(self.0.as_slice(), [Block::Paragraph(only)] if test(&only.text))
+        matches!(self.blocks.as_slice(), [Block::Paragraph(only)] if test(&only.text))
     }
 
     /// Markdown takes a tag on the line after a bullet for more of that bullet.
     fn take_trailing_tags(&mut self) -> Vec<Block> {
         let is_tag = |block: &Block| matches!(block, Block::Open(_) | Block::Close);
-        let end = self.0.iter().rposition(|block| !is_tag(block)).map_or(0, |last| last + 1);
-        if self.0[..end].iter().any(is_tag) { Vec::new() } else { self.0.split_off(end) }
+        let end = self.blocks.iter().rposition(|block| !is_tag(block)).map_or(0, |last| last + 1);
+        if self.blocks[..end].iter().any(is_tag) { Vec::new() } else { self.blocks.split_off(end) }
     }
 
     pub(super) fn size(&self) -> usize {
@@ -63,29 +75,40 @@ impl Item {
             Block::List(items) | Block::Table(items) => items.iter().map(Item::size).sum(),
             _ => 0,
         };
-        self.0.iter().map(size).sum()
+        self.blocks.iter().map(size).sum()
     }
 
     /// Its text as one piece, and the blocks that are not text.
     pub(super) fn flatten(self) -> (Option<Piece>, Vec<Block>) {
         let (mut pieces, mut others) = (Vec::new(), Vec::new());
-        for block in self.0 {
+        for block in self.blocks {
             match block {
                 Block::Heading(_, it) | Block::Paragraph(it) | Block::Code(it) => pieces.push(it),
                 Block::List(items) | Block::Table(items) => {
-                    for (piece, more) in items.into_iter().map(Item::flatten) {
-                        let bullet = |it: Piece| Piece {
-                            text: format!("- {}", it.text.replace('\n', "\n  ")),
-                            ..it
-                        };
-                        pieces.extend(piece.map(bullet));
-                        others.extend(more);
-                    }
+                    let (piece, more) = Self::flatten_all(items);
+                    pieces.extend(piece);
+                    others.extend(more);
                 }
                 Block::Open(tag) => pieces.push(Piece { text: format!("<{}>", tag.text), ..tag }),
                 Block::Close => {}
                 Block::Include(_) | Block::Unused(..) => others.push(block),
             }
+        }
+        (pieces.into_iter().reduce(|whole, next| whole.followed_by("\n", &next)), others)
+    }
+
+    /// The same for a list, with each item behind its bullet or its number.
+    pub(super) fn flatten_all(items: Vec<Self>) -> (Option<Piece>, Vec<Block>) {
+        let (mut pieces, mut others) = (Vec::new(), Vec::new());
+        for item in items {
+            let marker = item.number.map_or("-".to_owned(), |number| format!("{number}."));
+            let (piece, more) = item.flatten();
+            let marked = |piece: Piece| Piece {
+                text: format!("{marker} {}", piece.text.replace('\n', "\n  ")),
+                ..piece
+            };
+            pieces.extend(piece.map(marked));
+            others.extend(more);
         }
         (pieces.into_iter().reduce(|whole, next| whole.followed_by("\n", &next)), others)
     }
@@ -103,6 +126,9 @@ impl Piece {
 }
 
 pub(super) fn parse(text: &str, first_line: u32) -> Vec<Block> {
+    if let Some(path) = prose::lone_path(text) {
+        return vec![Block::Include(Piece::on_line(path, first_line))];
+    }
     parse_nested(text, first_line, 0)
 }
 
@@ -174,7 +200,8 @@ impl Builder<'_> {
             Tag::List(number) if depth < MAX_DEPTH => {
                 let mut items = Vec::new();
                 while let Some((Event::Start(Tag::Item), _)) = self.events.next() {
-                    let mut item = Item(self.blocks(depth + 1, true));
+                    let number = number.map(|first| first + items.len() as u64);
+                    let mut item = Item { blocks: self.blocks(depth + 1, true), number };
                     let tags = item.take_trailing_tags();
                     items.push(item);
                     if !tags.is_empty() {
@@ -219,7 +246,8 @@ impl Builder<'_> {
         let (mut columns, mut cells, mut rows) = (Vec::new(), Vec::new(), Vec::new());
         let (mut header, mut read_to) = (0..0, 0);
         let row = |text: &str, at| {
-            Item(vec![Block::Paragraph(Piece::on_line(text, self.lines.line_at(at)))])
+            let cells = Block::Paragraph(Piece::on_line(text, self.lines.line_at(at)));
+            Item { blocks: vec![cells], number: None }
         };
         for (event, range) in self.events.by_ref() {
             match event {
@@ -294,7 +322,7 @@ fn add_list(blocks: &mut Vec<Block>, items: Vec<Item>, is_bulleted: bool) {
         && let Some(topic) =
             above.last_mut().filter(|it| is_bulleted && it.is_just(prose::is_topic))
     {
-        topic.0.push(Block::List(items));
+        topic.blocks.push(Block::List(items));
     } else {
         blocks.push(Block::List(items));
     }

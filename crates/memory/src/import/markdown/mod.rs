@@ -4,14 +4,18 @@ mod blocks;
 mod outline;
 mod prose;
 mod scope;
+mod steps;
+mod titles;
 
 use std::collections::VecDeque;
 
 use super::parsed::Mention;
 use super::{Entry, Parsed, SkipReason};
 use crate::lesson::Reach;
+use crate::{masked, secrets};
 use blocks::{Block, Item, Piece};
-use outline::{Level, Outline};
+use outline::{Level, Outline, Unused};
+use steps::Reading;
 
 /// A bullet stays whole with its sub-bullets up to this size, since they may be its exceptions.
 const WHOLE_BULLET_BYTES: usize = 600;
@@ -22,9 +26,11 @@ const RULE_WITH_SAMPLES_BYTES: usize = 8 * 1024;
 type Blocks = VecDeque<Block>;
 
 pub(super) fn parse(text: &str, first_line: u32, reach: &Reach, parsed: &mut Parsed) {
-    let mut walker =
-        Walker { parsed, reach, outline: Outline::default(), open: None, takes_code: false };
-    walker.walk(blocks::parse(text, first_line));
+    let blocks = blocks::parse(text, first_line);
+    let titles = blocks.iter().filter(|block| matches!(block, Block::Heading(1, _)));
+    let outline = Outline::new(titles.count() == 1);
+    let mut walker = Walker { parsed, reach, outline, open: None, takes_code: false };
+    walker.walk(blocks);
     walker.close_sections(Level::Heading(1));
     walker.finish_lesson();
 }
@@ -47,7 +53,8 @@ impl Walker<'_> {
                 Block::Heading(depth, title) => self.heading(depth, title, blocks.front()),
                 Block::Paragraph(paragraph) => self.paragraph(paragraph, &mut blocks),
                 Block::Code(code) => self.attach(code),
-                Block::List(items) | Block::Table(items) => self.list(items),
+                Block::List(items) => self.list(items),
+                Block::Table(items) => self.items(items),
                 Block::Include(path) => self.mention(&path.text, path.line, true),
                 Block::Open(tag) => self.open_section(Level::Tag, tag),
                 Block::Close => self.close_sections(Level::Tag),
@@ -74,14 +81,22 @@ impl Walker<'_> {
     fn paragraph(&mut self, paragraph: Piece, rest: &mut Blocks) {
         let text = paragraph.text.as_str();
         let (is_label, is_example) = (prose::is_label(text), prose::marks_an_example(text));
-        if matches!(rest.front(), Some(Block::Code(_))) {
+        if prose::is_only_navigation(text) {
+            return self.skip_navigation(paragraph.line);
+        } else if let Some(proviso) = self.proviso_in(text, rest.front()) {
+            if proviso != text {
+                self.lesson(paragraph.clone());
+            }
+            self.finish_lesson();
+            return self.outline.set_proviso(proviso);
+        } else if matches!(rest.front(), Some(Block::Code(_))) {
             return if is_example { self.attach(paragraph) } else { self.lesson(paragraph) };
         } else if is_label && !is_example && prose::is_bold(text) && !prose::prohibits(text) {
             return self.open_section(Level::Bold, paragraph);
         }
         match scope::introduced_by(text, rest) {
             0 if is_label => self.open_section(Level::Label, paragraph),
-            0 if prose::explains(text) => {
+            0 if prose::explains(text) || prose::is_exception(text) => {
                 self.takes_code = true;
                 self.attach(paragraph);
             }
@@ -94,9 +109,33 @@ impl Walker<'_> {
                         Level::Label
                     });
                 }
-                self.lead_in(paragraph, rest.drain(..count).collect());
+                let mut introduced = rest.drain(..count).collect();
+                let unrelated = scope::split_off_unrelated(text, &mut introduced);
+                unrelated.into_iter().rev().for_each(|block| rest.push_front(block));
+                self.lead_in(paragraph, introduced);
             }
         }
+    }
+
+    /// The part of a paragraph that governs the rest of its section, sub-headings included.
+    fn proviso_in<'t>(&self, text: &'t str, next: Option<&Block>) -> Option<&'t str> {
+        match next? {
+            Block::Heading(depth, _) if *depth > self.outline.depth() => {
+                let last_sentence = prose::split_lead_in(text).1;
+                let changes_meaning =
+                    prose::prohibits(text) || prose::has_a_condition(last_sentence);
+                let leads_in = prose::announces_a_list(text) && changes_meaning;
+                prose::condition_on_the_rest(text).or(leads_in.then_some(last_sentence))
+            }
+            Block::Heading(..) | Block::Code(_) => None,
+            // With a colon, it is about just the list that follows.
+            _ => prose::condition_on_the_rest(text).filter(|_| !prose::ends_in_colon(text)),
+        }
+    }
+
+    fn skip_navigation(&mut self, line: u32) {
+        self.outline.mark_used();
+        self.parsed.skip(line, SkipReason::NoAdvice("it is only a link or a badge"));
     }
 
     /// Makes a paragraph the context of the blocks that it introduces.
@@ -115,17 +154,59 @@ impl Walker<'_> {
     }
 
     fn list(&mut self, items: Vec<Item>) {
+        let is_a_name =
+            |item: &Item| item.is_just(|text| !text.contains(' ') && text.contains(['/', '.']));
+        let is_spoken_of = self.open.is_some() && self.takes_code && items.iter().all(is_a_name);
+        let is_contents = items.iter().all(|item| prose::is_only_navigation(item.lead()));
+        match steps::reading_of(&items, self.outline.innermost_title()) {
+            _ if is_contents => self.items(items),
+            // Bare paths say nothing without the paragraph before them.
+            _ if is_spoken_of => self.whole_list(items, Self::attach),
+            Reading::Whole => self.whole_list(items, Self::lesson),
+            Reading::Steps => self.steps(items),
+            Reading::Rules => self.items(items),
+        }
+    }
+
+    fn whole_list(&mut self, items: Vec<Item>, keep: fn(&mut Self, Piece)) {
+        let (whole, others) = Item::flatten_all(items);
+        whole.into_iter().for_each(|whole| keep(self, whole));
+        self.walk(others);
+    }
+
+    fn steps(&mut self, items: Vec<Item>) {
+        let last = items.last().and_then(|item| item.number).unwrap_or_default();
+        for item in items {
+            let text = format!("Step {} of {last}", item.number.unwrap_or_default());
+            self.finish_lesson();
+            let depth = self.outline.enter_lead_in(Piece { text, line: 0, end_line: 0 });
+            self.item(item, false);
+            self.outline.leave_lead_in(depth);
+        }
+    }
+
+    fn items(&mut self, items: Vec<Item>) {
         let is_single = items.len() == 1;
         for (index, item) in scope::nest_under_labels(items).into_iter().enumerate() {
             self.item(item, index > 0);
         }
         // Code after a longer list shows the list, unless its last bullet announces it.
-        self.takes_code = is_single || self.open.as_ref().is_some_and(|it| it.body.ends_with(':'));
+        let announces =
+            |open: &Entry| prose::ends_in_colon(&open.body) || prose::is_bold(&open.body);
+        self.takes_code = is_single || self.open.as_ref().is_some_and(announces);
     }
 
-    fn item(&mut self, item: Item, follows_another: bool) {
+    fn item(&mut self, mut item: Item, follows_another: bool) {
+        if prose::is_only_navigation(item.lead())
+            && let Block::Paragraph(link) = item.blocks.remove(0)
+        {
+            self.skip_navigation(link.line);
+            return self.walk(item.blocks);
+        }
         let children = item.children();
-        let Some(Block::Paragraph(lead)) = item.0.first() else { return self.walk(item.0) };
+        let Some(Block::Paragraph(lead)) = item.blocks.first() else {
+            return self.walk(item.blocks);
+        };
         let is_topic = prose::is_topic(&lead.text);
         let all_are = |test: fn(&str) -> bool| children.iter().all(|it| it.is_just(test));
         let is_exception = follows_another && prose::is_exception(&lead.text);
@@ -142,7 +223,7 @@ impl Walker<'_> {
             }
             return self.walk(others);
         }
-        let mut blocks = item.0.into_iter();
+        let mut blocks = item.blocks.into_iter();
         if let Some(Block::Paragraph(lead)) = blocks.next() {
             if !is_topic && prose::split_lead_in(&lead.text).0.is_empty() {
                 self.lesson(lead.clone());
@@ -155,7 +236,7 @@ impl Walker<'_> {
     /// own a counter-example could read as advice.
     fn attach(&mut self, sample: Piece) {
         let fits = |open: &Entry| {
-            let announces_it = open.body.ends_with(':');
+            let announces_it = prose::ends_in_colon(&open.body);
             announces_it || open.body.len() + sample.text.len() < RULE_WITH_SAMPLES_BYTES
         };
         match self.open.as_mut().filter(|open| self.takes_code && fits(open)) {
@@ -171,16 +252,18 @@ impl Walker<'_> {
     fn lesson(&mut self, piece: Piece) {
         self.finish_lesson();
         self.note_mentions(&piece);
-        let (context, reach) = (self.outline.context(), self.reach.clone());
-        self.open =
-            Some(Entry { context, reach, ..Entry::new(&piece.text, piece.line, piece.end_line) });
+        self.open = Some(Entry { reach: self.reach.clone(), ..self.outline.entry(&piece) });
         self.takes_code = true;
     }
 
     fn finish_lesson(&mut self) {
-        if let Some(entry) = self.open.take() {
-            self.parsed.add(entry);
+        let Some(mut entry) = self.open.take() else { return };
+        if secrets::find(&entry.body).is_some() && shows_a_sample(&entry) {
+            entry.body = masked(&entry.body).into_owned();
+            self.parsed
+                .note(format_args!("line {} has a sample credential, which is masked", entry.line));
         }
+        self.parsed.add(entry);
     }
 
     fn open_section(&mut self, level: Level, title: Piece) {
@@ -201,12 +284,11 @@ impl Walker<'_> {
     }
 
     /// A title with nothing under it is a lesson if it reads like one.
-    fn report_unused(&mut self, unused: Option<(Vec<String>, Piece)>) {
-        let Some((context, title)) = unused else { return };
+    fn report_unused(&mut self, unused: Unused) {
+        let Some(title) = unused else { return };
         self.finish_lesson();
-        if prose::is_statement(&title.text) {
-            let entry = Entry::new(&title.text, title.line, title.end_line);
-            self.parsed.add(Entry { context, reach: self.reach.clone(), ..entry });
+        if prose::is_statement(&title.body) {
+            self.parsed.add(Entry { reach: self.reach.clone(), ..title });
         } else {
             self.parsed.skip(title.line, SkipReason::NoAdvice("the section is empty"));
         }
@@ -222,4 +304,13 @@ impl Walker<'_> {
         }
         self.parsed.mentions.push(Mention { path: path.to_owned(), line, is_alone });
     }
+}
+
+/// Whether a credential in a lesson is there to show what not to do, and is not the lesson's point.
+fn shows_a_sample(entry: &Entry) -> bool {
+    let warns = |text: &str| {
+        text.split(". ").any(|part| prose::prohibits(part) || prose::marks_an_example(part))
+    };
+    let is_an_example = prose::has_any(&entry.body, &["e.g", "example", "like", "such"], &[]);
+    is_an_example || entry.body.lines().any(warns) || entry.context.iter().any(|title| warns(title))
 }

@@ -2,6 +2,8 @@
 
 use super::blocks::Piece;
 use super::prose;
+use super::titles::{self, Role, Title};
+use crate::import::Entry;
 
 /// Every lesson repeats its titles, so a title is cut here, and only so many are kept.
 pub(super) const MAX_TITLE_BYTES: usize = 300;
@@ -25,6 +27,8 @@ struct Section {
     level: Level,
     title: Piece,
     has_content: bool,
+    /// A sentence that governs the rest of it, sub-headings included.
+    proviso: Option<String>,
 }
 
 #[derive(Default)]
@@ -32,15 +36,43 @@ pub(super) struct Outline {
     sections: Vec<Section>,
     /// A title inside a list closes nothing outside the list.
     floors: Vec<usize>,
+    /// A sentence that governs the rest of the document.
+    proviso: Option<String>,
+    /// Whether the document has just one heading of the first level.
+    has_one_title: bool,
 }
 
 /// A title that had nothing under it, with the context above it.
-type Unused = Option<(Vec<String>, Piece)>;
+pub(super) type Unused = Option<Entry>;
 
 impl Outline {
+    pub(super) fn new(has_one_title: bool) -> Self {
+        Self { has_one_title, ..Self::default() }
+    }
+
+    /// The level of the innermost heading, which is 0 above the first.
+    pub(super) fn depth(&self) -> u8 {
+        let depth = |section: &Section| {
+            if let Level::Heading(depth) = section.level { Some(depth) } else { None }
+        };
+        self.nearest().iter().rev().find_map(depth).unwrap_or(0)
+    }
+
+    pub(super) fn innermost_title(&self) -> &str {
+        self.sections.last().map_or("", |section| &section.title.text)
+    }
+
+    /// Has a sentence govern all that follows under the innermost heading.
+    pub(super) fn set_proviso(&mut self, sentence: &str) {
+        let mut nearest = self.sections.iter_mut().rev().take(MAX_TITLES);
+        let heading = nearest.find(|section| matches!(section.level, Level::Heading(_)));
+        *heading.map_or(&mut self.proviso, |section| &mut section.proviso) =
+            Some(clipped(sentence));
+    }
+
     pub(super) fn open(&mut self, level: Level, title: Piece) {
         self.mark_used();
-        self.sections.push(Section { level, title, has_content: false });
+        self.sections.push(Section { level, title, has_content: false, proviso: None });
     }
 
     /// Ends the sections that a title of this level ends.
@@ -70,12 +102,30 @@ impl Outline {
         self.truncate(depth)
     }
 
-    /// The context of a lesson at this place.
-    pub(super) fn context(&mut self) -> Vec<String> {
+    /// A lesson at this place.
+    pub(super) fn entry(&mut self, piece: &Piece) -> Entry {
         self.mark_used();
-        let nearest = &self.sections[self.sections.len().saturating_sub(MAX_TITLES)..];
-        let titles = nearest.iter().map(|section| clipped(&section.title.text));
-        titles.filter(|title| !title.is_empty()).collect()
+        let governing = |text: &String| Title { text: text.clone(), role: Role::Governing };
+        let mut titles = Vec::from_iter(self.proviso.iter().map(governing));
+        for section in self.nearest() {
+            let role = match section.level {
+                Level::Heading(1) if self.has_one_title => Role::OfDocument,
+                Level::Heading(_) | Level::Bold => Role::Heading,
+                Level::Tag | Level::Label | Level::LeadIn => Role::Governing,
+            };
+            titles.push(Title { text: clipped(&section.title.text), role });
+            titles.extend(section.proviso.iter().map(governing));
+        }
+        titles.retain(|title| !title.text.is_empty());
+        Entry {
+            unspoken: titles::unspoken(&titles),
+            context: titles.into_iter().map(|title| title.text).collect(),
+            ..Entry::new(&piece.text, piece.line, piece.end_line)
+        }
+    }
+
+    fn nearest(&self) -> &[Section] {
+        &self.sections[self.sections.len().saturating_sub(MAX_TITLES)..]
     }
 
     pub(super) fn mark_used(&mut self) {
@@ -86,7 +136,7 @@ impl Outline {
 
     fn truncate(&mut self, depth: usize) -> Unused {
         let innermost = self.sections.pop().filter(|section| !section.has_content);
-        let unused = innermost.map(|section| (self.context(), section.title));
+        let unused = innermost.map(|section| self.entry(&section.title));
         self.sections.truncate(depth);
         unused
     }

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use crate::import::files::is_prose;
+use crate::verbs::starts_with_a_verb;
 
 /// Opens a rule, however short the line is.
 const COMMANDS: [&str; 8] = ["never", "always", "do", "don't", "don’t", "avoid", "prefer", "must"];
@@ -75,6 +76,10 @@ const UNSPACED_PROHIBITIONS: [&str; 9] =
 const POINTERS: [&str; 7] = ["following", "follows", "below", "these", "here", "listed", "list"];
 const UNSPACED_POINTERS: [&str; 7] = ["以下", "下列", "如下", "下記", "次の", "다음", "아래"];
 
+/// Limits when something holds.
+const CONDITIONS: [&str; 9] =
+    ["only", "when", "if", "unless", "during", "while", "until", "except", "whenever"];
+
 /// A line without its emphasis and closing colon.
 pub(super) fn as_title(text: &str) -> String {
     let text = text.replace("**", "").replace('\n', " ");
@@ -110,12 +115,63 @@ pub(super) fn prohibits(text: &str) -> bool {
     has_any(split_lead_in(text).1, &PROHIBITIONS, &UNSPACED_PROHIBITIONS)
 }
 
-fn has_any(text: &str, spaced: &[&str], unspaced: &[&str]) -> bool {
+pub(super) fn has_a_condition(text: &str) -> bool {
+    has_any(text, &CONDITIONS, &["仅", "只有", "場合", "のみ"])
+}
+
+/// The sentence of a paragraph that says when all that follows holds, as "These rules apply only
+/// during a freeze" does.
+pub(super) fn condition_on_the_rest(text: &str) -> Option<&str> {
+    const THE_REST: [&str; 12] = [
+        "the following",
+        "below",
+        "these rules",
+        "these instructions",
+        "these guidelines",
+        "these conventions",
+        "this file",
+        "this section",
+        "this document",
+        "this guide",
+        "everything here",
+        "what follows",
+    ];
+    const HOLDS: [&str; 10] = [
+        "apply", "applies", "follow", "use", "ignore", "skip", "hold", "holds", "valid", "relevant",
+    ];
+    text.split_inclusive(". ").map(str::trim).find(|sentence| {
+        let lower = sentence.to_lowercase();
+        let is_about_the_rest = THE_REST.iter().any(|words| lower.contains(words));
+        let is_for_some =
+            lower.contains(" only for ") || lower.contains(" for ") && lower.contains(" only");
+        is_about_the_rest
+            && has_a_condition(sentence)
+            && (has_any(sentence, &HOLDS, &[]) || is_for_some)
+    })
+}
+
+/// A bullet that is only there for the bullets after it.
+pub(super) fn announces_a_list(text: &str) -> bool {
+    let points_down = has_any(split_lead_in(text).1, &["following", "below"], &[]);
+    ends_in_colon(text) || (points_down && prohibits(text))
+}
+
+/// An entry of a table of contents, or a row of badges.
+pub(super) fn is_only_navigation(text: &str) -> bool {
+    let text = text.trim_matches('*');
+    let is_one_link =
+        text.starts_with('[') && text.ends_with(')') && text.matches("](").count() == 1;
+    let is_a_badge = |part: &str| part.starts_with("[![") || part.starts_with("![");
+    (is_one_link && text.contains("](#"))
+        || (text.ends_with(')') && text.split(") ").all(is_a_badge))
+}
+
+pub(super) fn has_any(text: &str, spaced: &[&str], unspaced: &[&str]) -> bool {
     words(text).any(|word| spaced.contains(&word.as_str()))
         || unspaced.iter().any(|it| text.contains(it))
 }
 
-fn commands(text: &str) -> bool {
+pub(super) fn commands(text: &str) -> bool {
     words(text).next().is_some_and(|first| COMMANDS.contains(&first.as_str()))
 }
 
@@ -154,7 +210,22 @@ pub(super) fn is_statement(text: &str) -> bool {
 
 /// A bullet that only qualifies the one before it.
 pub(super) fn is_exception(text: &str) -> bool {
-    words(text).next().is_some_and(|first| matches!(first.as_str(), "except" | "otherwise"))
+    let start = Vec::from_iter(words(text).take(3)).join(" ") + " ";
+    let is_labelled = text.split_once(':').is_some_and(|(label, _)| {
+        is_short(label, 3) && words(label).last().is_some_and(|last| last.starts_with("exception"))
+    });
+    let openings = [
+        "except ",
+        "otherwise ",
+        "however ",
+        "but ",
+        "the only exception ",
+        "the exception is ",
+        "the one exception ",
+    ];
+    // "Unless told, ask first" is a rule of its own.
+    let is_only_a_condition = start.starts_with("unless ") && !text.contains(',');
+    is_labelled || is_only_a_condition || openings.iter().any(|opening| start.starts_with(opening))
 }
 
 /// `a. Write the test`, which Markdown does not take for a list.
@@ -179,9 +250,11 @@ pub(super) fn marks_an_example(text: &str) -> bool {
 /// For each line of a paragraph after the first, whether it starts a new rule. A paragraph is
 /// wrapped prose unless nearly all of its lines start afresh.
 pub(super) fn line_breaks(lines: &[&str]) -> Vec<bool> {
-    let afresh: Vec<_> = lines.windows(2).map(|pair| starts_afresh(pair[0], pair[1])).collect();
+    let is_in_lower_case = is_a_list_in_lower_case(lines);
+    let afresh: Vec<_> =
+        lines.windows(2).map(|pair| starts_afresh(pair[0], pair[1], is_in_lower_case)).collect();
     let count = afresh.iter().filter(|&&starts| starts).count();
-    let is_rule_a_line = count >= 2 && count * 4 >= afresh.len() * 3;
+    let is_rule_a_line = is_in_lower_case || (count >= 2 && count * 4 >= afresh.len() * 3);
     let leans =
         |line: &str| words(line).next().is_some_and(|first| CONNECTIVES.contains(&first.as_str()));
     let is_break = |(pair, afresh): (&[&str], bool)| {
@@ -192,11 +265,34 @@ pub(super) fn line_breaks(lines: &[&str]) -> Vec<bool> {
     lines.windows(2).zip(afresh).map(is_break).collect()
 }
 
-fn starts_afresh(above: &str, line: &str) -> bool {
+/// Whoever starts a paragraph in lower case has no capital to start the next rule with either.
+fn is_a_list_in_lower_case(lines: &[&str]) -> bool {
+    let orders = lines.iter().filter(|line| starts_with_a_verb(line) || line.starts_with("no "));
+    let starts_low = lines.first().is_some_and(|first| first.starts_with(char::is_lowercase));
+    starts_low && orders.count() >= lines.len().div_ceil(2).max(2)
+}
+
+fn starts_afresh(above: &str, line: &str, is_in_lower_case: bool) -> bool {
     let dangles = above.ends_with([',', '(', '-', '—'])
-        || above.rsplit(' ').next().is_some_and(|last| DANGLING.contains(&last));
+        || above
+            .rsplit(' ')
+            .next()
+            .is_some_and(|last| DANGLING.contains(&last) || is_a_negation(last));
     let is_capital = line.starts_with(char::is_uppercase) || line.starts_with("**");
-    above.ends_with(['。', '！']) || (is_capital && !dangles)
+    let qualifies = || words(line).next().is_some_and(|first| CONDITIONS.contains(&first.as_str()));
+    let is_a_start = is_capital || (is_in_lower_case && !qualifies());
+    above.ends_with(['。', '！']) || (is_a_start && !dangles)
+}
+
+fn is_a_negation(word: &str) -> bool {
+    matches!(word, "not" | "never" | "don't" | "don’t")
+}
+
+/// The path that is all of a file, as when git checks a link out on a system that has none.
+pub(super) fn lone_path(text: &str) -> Option<&str> {
+    let path = text.trim();
+    let is_bare = !path.contains(|c: char| c.is_whitespace() || "@#`[:*".contains(c));
+    (is_bare && is_prose(Path::new(path))).then_some(path)
 }
 
 /// The path of a line that is only `@path/to/file.md`.
@@ -215,7 +311,7 @@ pub(super) fn ends_in_colon(text: &str) -> bool {
     text.trim_end_matches('*').ends_with([':', '：'])
 }
 
-fn ends_a_sentence(text: &str) -> bool {
+pub(super) fn ends_a_sentence(text: &str) -> bool {
     text.trim_end_matches(['*', ')', '"']).ends_with(['.', '!', '?', '。', '！'])
 }
 
@@ -226,7 +322,7 @@ fn is_short(text: &str, most_words: usize) -> bool {
         && !(is_unspaced && text.len() > 8 * most_words)
 }
 
-fn words(text: &str) -> impl Iterator<Item = String> {
+pub(super) fn words(text: &str) -> impl Iterator<Item = String> {
     let words =
         text.split_whitespace().map(|word| word.trim_matches(|c: char| !c.is_alphanumeric()));
     words.filter(|word| !word.is_empty()).map(str::to_lowercase)
