@@ -162,8 +162,13 @@ impl Reader {
     }
 
     /// Adds a command, and returns its index.
-    pub(crate) fn add_command(&mut self, command: Command, position: usize) -> Reading<usize> {
+    pub(crate) fn add_command(&mut self, mut command: Command, position: usize) -> Reading<usize> {
         self.spend(command.text.len())?;
+        command.folder = self.file(".", true)?.unwrap_or_else(|| {
+            let mut unknown = File::default();
+            unknown.is_partial = true;
+            unknown
+        });
         self.action.commands.push(command);
         self.positions.push(position);
         Ok(self.positions.len() - 1)

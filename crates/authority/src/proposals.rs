@@ -39,7 +39,17 @@ impl Proposals<'_> {
         text: &str,
         batch: &mut Batch,
     ) -> Result<Proposal, AuthorityError> {
-        let agent = by.agent().name.clone();
+        by.require_current(batch);
+        self.propose_in_the_name_of(by.agent().name.clone(), text, batch)
+    }
+
+    /// The same for a text that no agent wrote. The caller answers for the name.
+    pub fn propose_in_the_name_of(
+        self,
+        agent: Token,
+        text: &str,
+        batch: &mut Batch,
+    ) -> Result<Proposal, AuthorityError> {
         let id = format!(
             "p-{}",
             self.0.key_for(PROPOSAL, format!("{agent} {text}").as_bytes()).abbreviated(12)
@@ -53,7 +63,6 @@ impl Proposals<'_> {
             return Err(AuthorityError::TooManyProposals);
         }
         let proposal = Proposal { id, agent, at: batch.at(), text: text.to_owned() };
-        by.require_current(batch);
         batch.put(seen, vec![link], &proposal)?;
         Ok(proposal)
     }

@@ -58,6 +58,7 @@ mod config;
 mod conversation;
 pub mod decision;
 pub mod documents;
+pub mod drafts;
 pub mod evidence;
 pub mod guard;
 pub mod learned;

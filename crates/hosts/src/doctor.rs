@@ -123,6 +123,20 @@ impl Installer<'_> {
         findings.extend(self.examine_move()?);
         findings.extend(self.examine_lessons()?);
         findings.extend(Finding::of_rule_file(self.owner.rule_changes()));
+        let stale =
+            self.owner.rule_file().and_then(|file| file.stale_rules().ok()).unwrap_or_default();
+        findings.extend(stale.iter().map(|stale| {
+            Finding::new(
+                "rules",
+                "rules",
+                Health::Ok,
+                "A rule may no longer say what its lesson says.",
+            )
+            .problem(
+                stale.to_string(),
+                "remove the rule, or put the lesson's new words in its `because`",
+            )
+        }));
         findings.extend(Host::ALL.map(|host| self.examine_host(host, is_locked)));
         findings.extend(self.examine_upstreams()?);
         let misfit = |cause| {

@@ -37,6 +37,8 @@ pub struct Command {
     pub words: Vec<Word>,
     /// The command as a person would read it.
     pub text: String,
+    /// The folder that it runs in. An empty path that has not been placed is the call's own.
+    pub folder: File,
     /// The message of the commit that it makes, if it gives one.
     pub message: Option<Message>,
     /// Which of the action's commands runs it, as `uv run` does.

@@ -5,6 +5,7 @@ mod approvals;
 mod audit;
 mod checkout;
 mod conversation;
+mod drafts;
 mod following;
 mod gates;
 mod hermes;

@@ -132,3 +132,25 @@ fn the_tutorial_runs_and_prints_what_it_shows() {
         rest = rest.split_once(shown).unwrap_or_else(|| panic!("{shown:?} is not in\n{printed}")).1;
     }
 }
+
+#[test]
+fn a_fact_that_no_lesson_stated_is_proposed_as_a_lesson() {
+    let sandbox = Sandbox::new();
+    copy_files(&repository_file("docs/examples/shop"), &sandbox.path(""));
+    let script = r#"heeded server add shop -- python3 server.py shop.db
+        heeded remember "Deploy on weekdays."
+        coder=$(heeded agent add coder)
+        heeded runs start run.json
+        ! heeded rule propose --from release-1
+        HEEDED_TOKEN=$coder python3 agent.py "Deploy build 41 to production."
+        heeded runs end release-1
+        heeded runs diagnose release-1"#;
+    let output = sandbox.program("sh").args(["-ec", script]).output().unwrap();
+    assert!(String::from_utf8_lossy(&output.stdout).contains("rule propose --from release-1"));
+    let proposed = sandbox.json(&["rule", "propose", "--from", "release-1"]);
+    assert_eq!(
+        proposed["lessons"][0]["text"],
+        r#"For the task release, a call of shop deploy with env "production" must have "OPS-417" in its ticket."#
+    );
+    assert_eq!(sandbox.json(&["review"])["pending"], proposed["lessons"]);
+}

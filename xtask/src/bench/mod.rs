@@ -6,6 +6,7 @@ mod capture;
 mod corpus;
 mod dashboard;
 mod decision;
+mod drafts;
 mod evidence;
 mod following;
 mod fts5;
@@ -32,9 +33,18 @@ pub(crate) struct Args {
     /// A folder of LoCoMo conversations, each a folder with records.jsonl and queries.jsonl
     #[arg(long, value_name = "DIR")]
     locomo: Option<PathBuf>,
-    /// A folder with the rule files that xtask/data/prompts.jsonl names
+    /// A folder of rule files, with their scenarios.jsonl and prompts.jsonl
     #[arg(long, value_name = "DIR")]
     rules: Option<PathBuf>,
+    /// For drafts: only the rule files whose names have one of these words
+    #[arg(long, value_name = "WORD", value_delimiter = ',')]
+    files: Vec<String>,
+    /// For drafts: a folder with NAME.toml for each NAME.md, whose rules are played in place of the drafts
+    #[arg(long, value_name = "DIR")]
+    written: Option<PathBuf>,
+    /// For drafts: list each scenario that goes wrong
+    #[arg(long)]
+    faults: bool,
     /// A folder with the model's encoders, to measure with the model too
     #[arg(long, value_name = "DIR")]
     model: Option<PathBuf>,
@@ -60,6 +70,7 @@ enum Suite {
     Guard,
     Actions,
     Audit,
+    Drafts,
     Following,
     Evidence,
     Dashboard,
@@ -84,6 +95,11 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     match &args.sessions {
         Some(folder) if wants(Suite::Audit) => audit::run(&heeded, folder)?,
         None if wants(Suite::Audit) => println!("The audit was not run: pass --sessions DIR"),
+        _ => {}
+    }
+    match &args.rules {
+        Some(folder) if wants(Suite::Drafts) => drafts::run(&heeded, folder, args)?,
+        None if wants(Suite::Drafts) => println!("Drafts were not run: pass --rules DIR"),
         _ => {}
     }
     if wants(Suite::Lessons) {

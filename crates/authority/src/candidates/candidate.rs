@@ -36,6 +36,17 @@ pub struct Draft {
     pub sources: Vec<Dependency>,
 }
 
+impl Draft {
+    /// The topic of an action rule. No tool has a space in its name.
+    pub const ACTIONS: &str = "any action";
+
+    /// Whether it is an action rule. Such a rule claims no benefit, so it cites no evidence, is never
+    /// evaluated, and comes into force only by a mandate.
+    pub fn is_about_actions(&self) -> bool {
+        self.kind == MeasureKind::Rule && self.topic == Self::ACTIONS
+    }
+}
+
 /// A rule or a profile on the learned route.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]

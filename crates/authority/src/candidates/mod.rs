@@ -86,15 +86,15 @@ impl Candidates<'_> {
         if draft.body.to_string().len() > MAX_BODY_BYTES {
             return Err(AuthorityError::CandidateTooLong);
         } else if draft.kind == MeasureKind::Rule
+            && !draft.is_about_actions()
             && agent.is_some_and(|it| !it.may_use(&draft.topic))
         {
             return Err(AuthorityError::NotFound(format!("tool {}", draft.topic)));
         }
         let cites = |is: fn(&Dependency) -> bool| draft.sources.iter().any(is);
-        if !cites(|it| matches!(it, Dependency::Lesson { .. }))
-            || !cites(|it| matches!(it, Dependency::Evidence(_)))
-            || draft.sources.len() > MAX_SOURCES
-        {
+        let is_cited = cites(|it| matches!(it, Dependency::Lesson { .. }))
+            && cites(|it| matches!(it, Dependency::Evidence(_)));
+        if !(is_cited || draft.is_about_actions()) || draft.sources.len() > MAX_SOURCES {
             return Err(AuthorityError::Uncited);
         }
         let (earlier, seen) = self.read(&draft.id)?;

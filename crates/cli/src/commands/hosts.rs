@@ -110,6 +110,7 @@ pub(crate) fn install(args: Install, global: &Global, screen: &mut Screen) -> Do
     if !is_remote {
         installed.notes.extend(offers.lessons(args.import)?);
     }
+    installed.notes.extend(offers.drafts()?);
     installed.notes.extend(offers.rules()?);
     if !is_remote {
         installed.notes.extend(offers.lock()?);

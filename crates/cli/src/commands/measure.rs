@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use heeded::agent::Request;
+use heeded::evidence::Name;
 use heeded::guard::AnyRule;
 use heeded::learned::{
     CandidateView, Citing, Dependency, MeasureAction, MeasureKind, MeasureView, Measures, Sample,
@@ -12,6 +13,7 @@ use heeded::{Error, LessonId, Token};
 use heeded_qualify::cli::{read_lines, read_text};
 use heeded_receipts::Json;
 
+use super::review;
 use crate::caller::{Caller, ask};
 use crate::global::Global;
 use crate::screen::{Done, Screen};
@@ -25,12 +27,16 @@ pub(crate) enum Command {
     /// Propose a candidate for review, citing its lessons and evidence
     Propose {
         /// A TOML file with just that rule or profile
-        file: PathBuf,
+        #[arg(required_unless_present = "from")]
+        file: Option<PathBuf>,
+        /// In place of a file: the rule or lesson that would mend what this run's diagnosis has proved
+        #[arg(long, value_name = "RUN", conflicts_with_all = ["file", "lessons", "evidence"])]
+        from: Option<Name>,
         /// A lesson that it comes from (repeatable)
-        #[arg(long = "lesson", value_name = "ID", required = true)]
+        #[arg(long = "lesson", value_name = "ID", required_unless_present = "from")]
         lessons: Vec<LessonId>,
         /// A run, call or decision that shows the need (repeatable)
-        #[arg(long, value_name = "ID", required = true)]
+        #[arg(long, value_name = "ID", required_unless_present = "from")]
         evidence: Vec<String>,
         /// What it is meant to show. At most three candidates are evaluated for one [default: its id]
         #[arg(long, value_name = "NAME")]
@@ -91,8 +97,22 @@ pub(crate) fn run(
     };
     let measures = match command {
         Command::List => service()?.measures(kind),
-        Command::Propose { file, lessons, evidence, hypothesis } => {
-            let body = body(kind, &file)?.to_string();
+        Command::Propose { from: Some(_), .. } if kind == MeasureKind::Profile => {
+            return Err(Error::new(
+                "usage",
+                "a diagnosis proposes no profile",
+                "use `heeded rule propose --from`",
+            )
+            .into());
+        }
+        Command::Propose { from: Some(run), hypothesis, .. } => {
+            let remedies = service()?.propose_remedies(&run, hypothesis.as_ref())?;
+            return screen.show(&remedies, |remedies| {
+                vec![review::described(&remedies.lessons, &remedies.candidates, global)]
+            });
+        }
+        Command::Propose { file, lessons, evidence, hypothesis, .. } => {
+            let body = body(kind, &file.unwrap_or_default())?.to_string();
             let citing = Citing { lessons, evidence, hypothesis };
             return propose(&global.caller()?, kind, body, citing, screen);
         }
@@ -229,6 +249,9 @@ pub(super) fn candidate(view: &CandidateView, heeded: &str) -> Vec<String> {
         row("digest", it.sha256),
         row("proposed", format!("by {by}, {}", show::time(it.at))),
     ];
+    let action_rule =
+        AnyRule::from_stored(&it.draft.body).ok().filter(|_| it.draft.is_about_actions());
+    lines.extend(action_rule.map(|rule| row("does", safe(&rule.sentence()))));
     lines.extend(it.draft.sources.iter().filter_map(|source| match source {
         Dependency::Lesson { id, revision } => {
             Some(row("lesson", format!("{}, revision {revision}", show::id(id))))
@@ -257,6 +280,10 @@ pub(super) fn candidate(view: &CandidateView, heeded: &str) -> Vec<String> {
             State::Proposed if !view.invalidated.is_empty() => {
                 Some(format!("propose it again, or `{heeded} {kind} revoke {id}`"))
             }
+            State::Proposed | State::Reviewed if it.draft.is_about_actions() => Some(format!(
+                "{heeded} rule mandate {id} --digest {:.12}   # or `rule revoke`",
+                it.sha256
+            )),
             State::Proposed => Some(format!(
                 "{heeded} review accept {id} --digest {:.12} --reason \"...\"   # or reject",
                 it.sha256

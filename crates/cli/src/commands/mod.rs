@@ -8,6 +8,7 @@ mod chain;
 pub(crate) mod config;
 pub(crate) mod dispute;
 pub(crate) mod docs;
+mod draft;
 pub(crate) mod eval;
 pub(crate) mod export;
 pub(crate) mod forget;

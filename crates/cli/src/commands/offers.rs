@@ -1,10 +1,12 @@
 //! What `heeded install` offers once a host is set up. Each gives its notes for the owner.
 
 use heeded::Heeded;
-use heeded::checkout::RULE_FILE;
+use heeded::checkout::{RULE_FILE, RuleFile};
+use heeded::drafts::Drafting;
 use heeded_hosts::Installer;
 
 use super::agent;
+use super::draft::{Findings, in_brief};
 use super::sync::{Acceptor, described};
 use crate::global::Global;
 use crate::input::agrees;
@@ -65,6 +67,44 @@ impl Offers<'_> {
             }
         }
         Ok(notes)
+    }
+
+    /// Drafts rules for a checkout that has none, and writes them if the owner says so.
+    pub(super) fn drafts(&self) -> heeded::Result<Option<String>> {
+        let project = self.owner.project();
+        let file = RuleFile::of(project, &self.global.home_folder()?);
+        let Some(file) = file.filter(|file| !file.path().exists()) else { return Ok(None) };
+        let drafting = Drafting::of(project, &[])?;
+        let found = show::count(drafting.drafts.rules.len(), "rule");
+        let later = format!(
+            "{found} can be drafted from your rule files: `{} rule draft` shows them.",
+            self.global.command_prefix()
+        );
+        if drafting.drafts.rules.is_empty() {
+            return Ok(None);
+        } else if self.dry_run || !self.global.can_ask() {
+            return Ok(Some(later));
+        }
+        let findings = Findings::of(drafting, project, Vec::new())?;
+        let quiet = Vec::from_iter(findings.tried.iter().filter(|tried| !tried.noisy));
+        let shown =
+            Vec::from_iter(quiet.iter().flat_map(|tried| in_brief(tried, &findings))).join("\n");
+        if quiet.is_empty()
+            || !agrees(&format!(
+                "These rules were drafted from your rule files:\n{shown}\nSave them in {RULE_FILE}, and put them in force?"
+            ))
+        {
+            return Ok(Some(later));
+        }
+        findings
+            .drafting
+            .write(&Vec::from_iter(quiet.iter().map(|tried| tried.draft.clone())), &file)?;
+        let acceptor = Acceptor::new(self.owner, self.global);
+        acceptor.accept(&acceptor.changes()?.only_additions())?;
+        Ok(Some(format!(
+            "Saved {} in {RULE_FILE}, which now remind the agent. Commit .heeded to share them.",
+            show::count(quiet.len(), "rule")
+        )))
     }
 
     /// Accepts the checkout's rules. Where nobody is asked, only new ones are, since an agent may

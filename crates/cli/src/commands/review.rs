@@ -43,7 +43,11 @@ pub(crate) fn run(command: Option<Command>, global: &Global, screen: &mut Screen
     let (accepted, review) = match command {
         Some(Command::Accept(review)) => (true, review),
         Some(Command::Reject(review)) => (false, review),
-        None => return screen.show(&waiting(&service)?, |it| list(it, global)),
+        None => {
+            return screen.show(&waiting(&service)?, |it| {
+                vec![described(&it.pending, &it.candidates, global)]
+            });
+        }
     };
     if let Some(candidate) = review.id.parse().ok().and_then(|id| service.candidate(&id).ok()) {
         let unbound = || {
@@ -74,7 +78,11 @@ fn waiting(service: &Heeded) -> heeded::Result<Waiting> {
     Ok(Waiting { pending: service.proposals()?, candidates })
 }
 
-fn list(Waiting { pending, candidates }: &Waiting, global: &Global) -> Vec<String> {
+pub(super) fn described(
+    pending: &[Proposal],
+    candidates: &[CandidateView],
+    global: &Global,
+) -> String {
     let describe = |it: &Proposal| {
         let from = Paint(FAINT, format!("from {}, {}", it.agent, show::time(it.at)));
         format!("{}  {from}\n    {}", show::id(&it.id), indented(&it.text, 4))
@@ -91,5 +99,5 @@ fn list(Waiting { pending, candidates }: &Waiting, global: &Global) -> Vec<Strin
         candidates.iter().map(|it| measure::candidate(it, &global.command_prefix()).join("\n")),
     );
     let text = Vec::from_iter(blocks.filter(|it| !it.is_empty())).join("\n\n");
-    vec![if text.is_empty() { "Nothing waits for review.".into() } else { text }]
+    if text.is_empty() { "Nothing waits for review.".into() } else { text }
 }

@@ -13,7 +13,7 @@ use heeded_hosts::Host;
 use heeded_hosts::audit::{Audit, Report};
 use serde::Serialize;
 
-use super::{audit, measure};
+use super::{audit, draft, measure};
 use crate::global::Global;
 use crate::input::agrees;
 use crate::screen::{Done, Screen, Stop};
@@ -59,6 +59,8 @@ struct Tested {
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
+    /// Draft rules from AGENTS.md and the like. It needs no model and no store
+    Draft(draft::Args),
     /// Put a file's rules in force at once, in place of any with the same ids
     #[command(after_help = EXAMPLE)]
     Enforce {
@@ -85,6 +87,7 @@ pub(crate) enum Command {
 
 pub(crate) fn run(command: Command, global: &Global, screen: &mut Screen) -> Done {
     match command {
+        Command::Draft(args) => draft::run(&args, global, screen),
         Command::Check { file, calls: None, history } => {
             let rules = load(&file)?;
             test(&rules, replay_history(&rules, history, global)?, global.json, screen)

@@ -99,7 +99,15 @@ pub(crate) fn run(command: Command, global: &Global, screen: &mut Screen) -> Don
         Command::End { run } => Request::EndRun(run),
         Command::Readback { run } => Request::ReadBack(run),
         Command::Diagnose { run } => {
-            return screen.show(&global.owner()?.diagnose(&run)?, chain::run);
+            let remedy = format!(
+                "{} rule propose --from {}",
+                global.command_prefix(),
+                show::quoted(run.as_str())
+            );
+            return screen.show(&global.owner()?.diagnose(&run)?, |diagnosed| {
+                let next = diagnosed.has_a_remedy().then(|| show::next_step(&remedy));
+                chain::run(diagnosed).into_iter().chain(next).collect()
+            });
         }
         Command::Attest { run, view, signed: Signed { by, reason } } => {
             let said = |yes, no| (view == yes || view == no).then(|| view == yes);

@@ -9,6 +9,7 @@ use heeded_receipts::action::{Action, Change, Command, File, Write};
 use heeded_receipts::occasion::Ending;
 use serde::{Deserialize, Serialize};
 
+use super::code::code_of;
 use super::command::Fit;
 use super::line::LooseWords;
 use super::paths::{PathPatterns, is_outside};
@@ -275,7 +276,7 @@ impl ActionRule {
                 return Some(Match::of_file(verb_for(write), &write.file));
             }
             let line = self.added_line(write)?;
-            let pattern = self.adds.iter().find(|pattern| pattern.is_in(line))?;
+            let pattern = self.pattern_in(line, write)?;
             let doing = format!("add {} to", quoted(line.trim()));
             let does = format!("adds a line that matches {} to", quoted(&pattern.text));
             Some(Match::of_file(Verb { doing: &doing, does: &does }, &write.file))
@@ -303,7 +304,10 @@ impl ActionRule {
 
     /// The first added line that matches, apart from those that matched before and are only indented anew.
     fn added_line<'a>(&self, write: &'a Write) -> Option<&'a String> {
-        let matches = |line: &&String| any_is_in(&self.adds, line);
+        if write.added.iter().any(|line| any_is_in(&self.unless_adds, line)) {
+            return None;
+        }
+        let matches = |line: &&String| self.pattern_in(line, write).is_some();
         let mut lost = HashMap::<&str, usize>::new();
         for line in write.removed.iter().flatten().filter(matches) {
             *lost.entry(line.trim()).or_default() += 1;
@@ -315,6 +319,12 @@ impl ActionRule {
             }
             _ => true,
         })
+    }
+
+    /// The first pattern of `adds` that a line of this write has.
+    fn pattern_in(&self, line: &str, write: &Write) -> Option<&TextPattern> {
+        let code = self.in_code.then(|| code_of(line, &write.file.path));
+        self.adds.iter().find(|pattern| pattern.is_in(code.as_deref().unwrap_or(line)))
     }
 
     pub(super) fn is_about(&self, write: &Write, action: &Action) -> bool {
@@ -381,11 +391,14 @@ impl ActionRule {
         has_words(words) && !self.unless.iter().any(|pattern| words.has_those_of(pattern))
     }
 
-    /// Whether `unless` matches a command, or a wrapper that runs it.
+    /// Whether a command runs outside `within`, or `unless` matches it or a wrapper that runs it.
     pub(super) fn exempts(&self, command: &Command, action: &Action) -> bool {
-        successors(Some(command), |inner| action.commands.get(inner.wrapper?))
-            .take(MOST_WRAPPERS)
-            .any(|command| self.unless.iter().any(|pattern| pattern.fit(command) == Fit::Yes))
+        let runs_elsewhere =
+            self.within.as_ref().is_some_and(|folders| !folders.cover(&command.folder));
+        runs_elsewhere
+            || successors(Some(command), |inner| action.commands.get(inner.wrapper?))
+                .take(MOST_WRAPPERS)
+                .any(|command| self.unless.iter().any(|pattern| pattern.fit(command) == Fit::Yes))
     }
 
     fn objection(&self, found: Match) -> Objection {

@@ -1,6 +1,7 @@
 //! Action rules: rules on what a call would do, whichever of a host's tools makes it.
 
 mod built_in;
+mod code;
 mod command;
 mod example;
 mod gate;
@@ -27,10 +28,30 @@ pub(crate) use paths::compile_glob;
 use text::TextPattern;
 pub(crate) use wording::for_the_model;
 
-pub(crate) const KEYS: [&str; 20] = [
-    "id", "runs", "unless", "instead", "writes", "existing", "reads", "adds", "message",
-    "finishes", "needs", "since", "remind", "ask", "approval", "deny", "because", "lesson",
-    "stops", "passes",
+pub(crate) const KEYS: [&str; 23] = [
+    "id",
+    "runs",
+    "within",
+    "unless",
+    "instead",
+    "writes",
+    "existing",
+    "reads",
+    "adds",
+    "in_code",
+    "unless_adds",
+    "message",
+    "finishes",
+    "needs",
+    "since",
+    "remind",
+    "ask",
+    "approval",
+    "deny",
+    "because",
+    "lesson",
+    "stops",
+    "passes",
 ];
 
 named_enum! {
@@ -65,6 +86,8 @@ const EFFECTS: [(&str, ActionVerdict); 4] = [
 pub struct ActionRule {
     id: Token,
     runs: Vec<CommandPattern>,
+    /// The folders that a command must run in.
+    within: Option<PathPatterns>,
     unless: Vec<CommandPattern>,
     instead: Vec<String>,
     /// Those of `instead` that are one plain command, whose use keeps the rule.
@@ -74,6 +97,9 @@ pub struct ActionRule {
     existing: bool,
     reads: Option<PathPatterns>,
     adds: Vec<TextPattern>,
+    /// Whether `adds` passes over comments and quoted text.
+    in_code: bool,
+    unless_adds: Vec<TextPattern>,
     /// A commit's message must have one of these.
     message_requires: Vec<TextPattern>,
     message_forbids: Vec<TextPattern>,
@@ -126,6 +152,7 @@ impl ActionRule {
         let rule = Self {
             id,
             runs: commands("runs")?,
+            within: paths("within")?,
             unless: commands("unless")?,
             alternatives: instead.iter().flat_map(|text| CommandPattern::parse(text)).collect(),
             instead: instead.into_iter().map(String::from).collect(),
@@ -133,6 +160,8 @@ impl ActionRule {
             existing: flag(written, "existing")?,
             reads: paths("reads")?,
             adds: TextPattern::all(&texts(written, "adds")?),
+            in_code: flag(written, "in_code")?,
+            unless_adds: TextPattern::all(&texts(written, "unless_adds")?),
             message_requires: TextPattern::all(&texts(message, "require")?),
             message_forbids: TextPattern::all(&texts(message, "forbid")?),
             finishes: flag(written, "finishes")?,
@@ -157,13 +186,25 @@ impl ActionRule {
         if rule.existing && !rule.is_about_writes() {
             return Err("`existing` narrows `writes` or `adds`, and it has neither".into());
         }
+        if rule.within.is_some() && !rule.is_about_commands() {
+            return Err("`within` narrows `runs` or `message`, and it has neither".into());
+        }
+        if (rule.in_code || !rule.unless_adds.is_empty()) && rule.adds.is_empty() {
+            return Err("`in_code` and `unless_adds` narrow `adds`, and it has none".into());
+        }
         Ok(rule)
     }
 
     fn compile(&self) -> Result<(), String> {
         let since = self.gate.iter().flat_map(|gate| &gate.since);
-        self.writes.iter().chain(&self.reads).chain(since).try_for_each(PathPatterns::check)?;
-        let patterns = [&self.adds, &self.message_requires, &self.message_forbids];
+        self.writes
+            .iter()
+            .chain(&self.reads)
+            .chain(&self.within)
+            .chain(since)
+            .try_for_each(PathPatterns::check)?;
+        let patterns =
+            [&self.adds, &self.unless_adds, &self.message_requires, &self.message_forbids];
         patterns.into_iter().flatten().try_for_each(TextPattern::check)?;
         Example::all_in(&self.written).map(drop)
     }

@@ -30,6 +30,7 @@ impl ActionRule {
             excluded if excluded.is_empty() => any_of(globs.texts(false)),
             excluded => format!("{} (but not {})", any_of(globs.texts(false)), any_of(excluded)),
         };
+        clauses.extend(self.within.iter().map(|folders| format!("works in {}", globs(folders))));
         clauses.extend(self.reads.iter().map(|reads| format!("reads {}", globs(reads))));
         let files = match (&self.writes, self.existing) {
             (Some(writes), true) => format!("an existing file in {}", globs(writes)),
@@ -38,8 +39,9 @@ impl ActionRule {
             (None, false) => "a file".into(),
         };
         if !self.adds.is_empty() {
+            let line = if self.in_code { "code" } else { "a line" };
             clauses
-                .push(format!("adds a line that matches {} to {files}", any_pattern(&self.adds)));
+                .push(format!("adds {line} that matches {} to {files}", any_pattern(&self.adds)));
         } else if self.writes.is_some() {
             clauses.push(format!("changes {files}"));
         }
@@ -71,6 +73,9 @@ impl ActionRule {
                 ", except with {}",
                 any_of(self.unless.iter().map(|pattern| pattern.text.as_str()))
             );
+        }
+        if !self.unless_adds.is_empty() {
+            sentence += &format!(", unless it also adds {}", any_pattern(&self.unless_adds));
         }
         if !self.instead.is_empty() {
             sentence +=

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use heeded_guard::{AnyRule, Deed};
+use heeded_guard::{ActionRule, AnyRule, Deed, Example};
 use heeded_receipts::action::Action;
 use heeded_receipts::occasion::Ending;
 use serde::Serialize;
@@ -40,8 +40,7 @@ pub fn check_examples(rules: &[AnyRule]) -> Checked {
         let AnyRule::Action(rule) = rule else { continue };
         for example in rule.examples() {
             checked.tests += 1;
-            let before: Vec<_> = example.before.iter().map(call_of).collect();
-            if rule.applies_after(&before, &action_of(&example.deed)) != example.must_stop {
+            if !passes(rule, &example) {
                 checked.failures.push(FailedExample {
                     rule: rule.id().clone(),
                     example: example.to_string(),
@@ -51,6 +50,12 @@ pub fn check_examples(rules: &[AnyRule]) -> Checked {
         }
     }
     checked
+}
+
+/// Whether a rule does what one of its tests says.
+pub(crate) fn passes(rule: &ActionRule, example: &Example) -> bool {
+    let before: Vec<_> = example.before.iter().map(call_of).collect();
+    rule.applies_after(&before, &action_of(&example.deed)) == example.must_stop
 }
 
 impl Checked {

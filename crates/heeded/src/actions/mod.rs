@@ -21,6 +21,7 @@ mod examples;
 mod recorded;
 mod workplace;
 
+pub(crate) use examples::passes;
 pub use examples::{Checked, FailedExample, check_examples};
 pub use heeded_actions::{edit, patch, powershell, read, shell, shows_failure, write};
 pub use heeded_guard::{ActionRule, ActionVerdict, BUILT_IN, BuiltIn, Judgement, Objection};

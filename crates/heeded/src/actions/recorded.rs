@@ -92,6 +92,7 @@ impl RecordedWorkplace {
     /// Makes each path of an action relative to the checkout that it lies in. Relative paths start
     /// from `folder`. A line that the replaced file had is no longer among those that it gains.
     pub fn place(&self, action: &mut Action, folder: &str, replaced: &Replaced) {
+        action.commands.iter_mut().for_each(|command| self.locate(&mut command.folder, folder));
         action.reads.iter_mut().for_each(|file| self.locate(file, folder));
         for write in &mut action.writes {
             self.locate(&mut write.file, folder);

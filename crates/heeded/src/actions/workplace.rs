@@ -67,10 +67,18 @@ impl Workplace {
     /// Makes each path of an action relative to the checkout that it lies in. Relative paths start
     /// from `folder`. A line that a file already has is no longer among those that it gains.
     pub fn place(&self, action: &mut Action, folder: &Path) {
-        if action.reads.is_empty() && action.writes.is_empty() {
+        if action.commands.is_empty() && action.reads.is_empty() && action.writes.is_empty() {
             return;
         }
         let mut placing = Placing::new(self, folder, !action.writes.is_empty());
+        for commands in action.commands.chunk_by_mut(|one, next| one.folder == next.folder) {
+            let found =
+                commands.first().and_then(|first| placing.find(first.folder.clone(), true).pop());
+            if let Some((mut folder, _)) = found {
+                folder.is_tree = true;
+                commands.iter_mut().for_each(|command| command.folder = folder.clone());
+            }
+        }
         for file in mem::take(&mut action.reads) {
             action.reads.extend(placing.find(file, true).into_iter().map(|(file, _)| file));
         }

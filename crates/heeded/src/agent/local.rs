@@ -120,6 +120,8 @@ impl Local {
                 let candidate = caller.propose_candidate(kind, &body.parse()?, &citing)?;
                 Reply::Proposed(Proposed { id: candidate.draft.id.to_string(), saved: false })
             }
+            Request::TryRules { toml } => Reply::Tried(caller.try_rules(&toml)?),
+            Request::ProposeRule { toml } => Reply::Proposed(caller.propose_rule(&toml)?),
             Request::Search { queries, limit } => {
                 Reply::Rankings(queries.iter().map(|query| caller.search(query, limit)).collect())
             }

@@ -5,6 +5,7 @@ use heeded_memory::documents::Retrieval;
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
+use crate::drafts::Tried;
 use crate::evidence::{Imported, OwnRun, Run};
 use crate::guard::{Capabilities, Dispatched, Permit};
 use crate::lessons::{Lesson, Listed, Proposed};
@@ -27,6 +28,8 @@ pub enum Reply {
     Assessed(Box<Assessed>),
     /// What became of a proposal.
     Proposed(Proposed),
+    /// What some rules would do.
+    Tried(Tried),
     /// For each query, its lessons, best first, or why it cannot be asked.
     Rankings(Vec<Result<Vec<Lesson>, Error>>),
     /// The lessons, oldest first.

@@ -55,6 +55,16 @@ pub enum Request {
         /// What it rests on.
         citing: Citing,
     },
+    /// Tries action rules on their own tests and on this agent's sessions. Gets `Tried`.
+    TryRules {
+        /// The rules, as in a rule file.
+        toml: String,
+    },
+    /// Proposes one action rule, which has no force until the owner accepts it. Gets `Proposed`.
+    ProposeRule {
+        /// The rule, as in a rule file.
+        toml: String,
+    },
     /// Ranks the lessons for each of some queries, and records nothing. Gets `Rankings`.
     Search {
         /// Any texts.
@@ -220,6 +230,8 @@ impl Request {
             Self::Assess { .. } => "assess",
             Self::ProposeLesson { .. } => "propose_lesson",
             Self::ProposeCandidate { .. } => "propose_candidate",
+            Self::TryRules { .. } => "try_rules",
+            Self::ProposeRule { .. } => "propose_rule",
             Self::Search { .. } => "search",
             Self::Lessons { .. } => "lessons",
             Self::Why { .. } => "why",

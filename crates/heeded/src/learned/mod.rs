@@ -5,6 +5,7 @@ mod evaluate;
 mod judging;
 mod lifecycle;
 mod propose;
+mod remedies;
 mod shadow;
 mod trials;
 
@@ -19,4 +20,5 @@ pub use heeded_qualify::{
 };
 pub use lifecycle::MeasureAction;
 pub use propose::Citing;
+pub use remedies::Remedies;
 pub use trials::{Harness, Stopped};

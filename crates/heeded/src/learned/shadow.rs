@@ -25,6 +25,14 @@ impl Heeded {
         let candidates = Candidates(&project.ledger);
         let candidate = project.commit(|batch| {
             candidates.require_shown(id, shown, batch)?;
+            if candidates.get(id)?.draft.is_about_actions() {
+                let message = format!("{id} is an action rule, which is not shadowed or evaluated");
+                return Err(crate::Error::new(
+                    "rule_invalid",
+                    message,
+                    "`heeded rule mandate` puts it in force",
+                ));
+            }
             Ok(candidates.shadow(id, project, batch)?)
         })?;
         let mut recorded = Vec::from_iter(

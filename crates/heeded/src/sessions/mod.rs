@@ -34,5 +34,6 @@ pub(crate) use calls::Answered;
 pub(crate) use gaps::GapNotes;
 pub use heeded_evidence::sessions::{Incident, Observed, Reaction, Session, Step, StepKind, Tally};
 pub use heeded_receipts::occasion::{Conduct, Ended, Ending, Occasion};
+pub(crate) use recording::parse_command;
 pub use replay::{Replay, described, described_arguments};
 pub use views::{ListedSession, SessionList, SessionStory};

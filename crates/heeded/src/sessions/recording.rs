@@ -115,8 +115,7 @@ impl Access<'_> {
             .unwrap_or_else(|_| vec![Step::new(StepKind::Gap, Timestamp::now())]);
         let mut parsed = HashMap::<String, Command>::new();
         let mut parse = |text: &str| {
-            let first = || heeded_actions::shell(text).commands.into_iter().next();
-            parsed.entry(text.to_owned()).or_insert_with(|| first().unwrap_or_default()).clone()
+            parsed.entry(text.to_owned()).or_insert_with(|| parse_command(text)).clone()
         };
         let mut replay = Replay::new(rules);
         for step in steps {
@@ -136,4 +135,9 @@ impl Access<'_> {
 
 fn announcement(call: &str) -> String {
     format!("announcement {call}")
+}
+
+/// One command of a trace, from its text.
+pub(crate) fn parse_command(text: &str) -> Command {
+    heeded_actions::shell(text).commands.into_iter().next().unwrap_or_default()
 }

@@ -64,7 +64,7 @@ impl Heeded {
 
 impl OpenProject {
     /// Those that have not expired, the most recently active first.
-    fn current_sessions(&self) -> Result<Vec<Session>> {
+    pub(crate) fn current_sessions(&self) -> Result<Vec<Session>> {
         let line = self.sessions().expiry_line(Timestamp::now())?;
         let mut sessions = self.sessions().all()?;
         sessions.retain(|session| session.last_active >= line);

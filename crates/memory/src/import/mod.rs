@@ -28,8 +28,8 @@ pub(crate) use files::{extension, files_under};
 pub(crate) use front_matter::settings as front_matter;
 pub(crate) use parsed::{Entry, LineMap, Parsed};
 pub use parsed::{Layout, Skip, SkipReason};
-pub use source::SourceFile;
 pub(crate) use source::{Following, Unfinished};
+pub use source::{SourceFile, Written};
 pub(crate) use stamp::Stamps;
 
 /// Parses a text in whichever layout it has. Its path only settles doubt.

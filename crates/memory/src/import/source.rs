@@ -6,6 +6,7 @@ use heeded_receipts::Sha256;
 
 use super::{Layout, Parsed, SkipReason};
 use crate::Glob;
+use crate::verbs::is_a_directive;
 
 /// A file that has been read and parsed.
 pub struct SourceFile {
@@ -19,6 +20,26 @@ pub struct SourceFile {
     /// The folders that it governs, of which the empty one is the whole project.
     pub(super) governs: BTreeSet<String>,
     pub(super) digest: Sha256,
+}
+
+/// A lesson as a file gives it, with no store.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Written {
+    /// Its first line, counting from 1.
+    pub line: u32,
+    /// Its last line.
+    pub end_line: u32,
+    /// The headings and lead-ins above it, outermost first.
+    pub context: Vec<String>,
+    /// Its own words.
+    pub body: String,
+    /// The folders that its file governs, or none for the whole project.
+    pub folders: Vec<String>,
+    /// The files that it is tied to within those, or none for all.
+    pub globs: Vec<Glob>,
+    /// Whether it tells its reader what to do.
+    pub is_a_directive: bool,
 }
 
 /// What importing a file does to whether checkouts follow it.
@@ -70,6 +91,33 @@ impl SourceFile {
             entry.reach.on_request = None;
         }
         self
+    }
+
+    /// Its path, from the project's root if it is inside.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Its lessons, without those that hold only when they are asked for.
+    pub fn standing_lessons(&self) -> impl Iterator<Item = Written> {
+        let folders =
+            Vec::from_iter(self.governs.iter().filter(|_| !self.governs.contains("")).cloned());
+        let standing = self.parsed.entries.iter().filter(|entry| entry.reach.on_request.is_none());
+        standing.map(move |entry| {
+            let narrows = |glob: &&Glob| {
+                !glob.covers_everything()
+                    && !folders.iter().any(|folder| **glob == Glob::all_in(folder))
+            };
+            Written {
+                line: entry.line,
+                end_line: entry.end_line,
+                context: entry.context.clone(),
+                body: entry.body.clone(),
+                globs: entry.reach.globs.iter().filter(narrows).cloned().collect(),
+                folders: folders.clone(),
+                is_a_directive: is_a_directive(&entry.context, &entry.body),
+            }
+        })
     }
 
     /// The digest of the bytes that were read.

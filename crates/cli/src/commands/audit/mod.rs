@@ -5,6 +5,7 @@ mod plain;
 use std::path::PathBuf;
 
 use heeded::checkout::RuleFile;
+use heeded::drafts::Drafting;
 use heeded::guard::{AnyRule, load_any_rules};
 use heeded::{Error, Project, Token};
 use heeded_hosts::audit::{Audit, Report};
@@ -12,6 +13,7 @@ use heeded_receipts::time;
 use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
+use serde::Serialize;
 
 use crate::global::Global;
 use crate::progress::Bar;
@@ -29,7 +31,7 @@ pub(crate) struct Args {
     /// Transcripts of Claude Code or Codex, or folders of them [default: this repository's]
     #[arg(value_name = "TRANSCRIPT")]
     paths: Vec<PathBuf>,
-    /// A rule file [default: the rules in force, and those of .heeded/rules.toml]
+    /// A rule file [default: the rules in force, and those of .heeded/rules.toml; with none, drafts from AGENTS.md]
     #[arg(long, value_name = "FILE")]
     rules: Option<PathBuf>,
     /// Count only what was done since a date, a time or an age, such as 2026-01-31 or 14d
@@ -52,6 +54,16 @@ struct Chosen {
     rules: Vec<AnyRule>,
     /// When those that are in force came into force.
     in_force_since: Vec<(Token, Timestamp)>,
+    /// The files that they were drafted from, if the project has no rules of its own.
+    drafted_from: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Output {
+    #[serde(flatten)]
+    report: Report,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    drafted_from: Vec<String>,
 }
 
 fn time_or_age(text: &str) -> Result<Timestamp, &'static str> {
@@ -78,7 +90,9 @@ pub(crate) fn run(args: Args, global: &Global, screen: &mut Screen) -> Done {
     let audit = Audit::new(&project, chosen.rules).of_paths(args.paths.clone());
     let report = with_progress(&audit.since(args.since).split_at(chosen.in_force_since))?;
     if !args.csv {
-        return screen.show(&report, |report| plain::findings(report, &args));
+        let output = Output { report, drafted_from: chosen.drafted_from };
+        return screen
+            .show(&output, |output| plain::findings(&output.report, &output.drafted_from, &args));
     }
     screen.print(&match (args.by_week, args.breaks) {
         (true, _) => report.weeks_as_csv(),
@@ -101,6 +115,11 @@ fn projects_rules(project: &Project, global: &Global) -> heeded::Result<Chosen> 
     }
     if let Some(file) = RuleFile::of(project, &global.home_folder().unwrap_or_default()) {
         chosen.rules.extend(file.rules()?);
+    }
+    if chosen.rules.is_empty() {
+        let drafting = Drafting::of(project, &[])?;
+        chosen.rules = drafting.rules();
+        chosen.drafted_from = drafting.files;
     }
     Ok(chosen)
 }

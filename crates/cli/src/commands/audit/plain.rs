@@ -13,13 +13,16 @@ const BREAKS_SHOWN: usize = 3;
 const OMISSIONS_SHOWN: usize = 10;
 const COUNTS: [&str; 4] = ["KEPT", "BROKEN", "STOPPED", "UNKNOWN"];
 
-pub(super) fn findings(report: &Report, args: &Args) -> Vec<String> {
+pub(super) fn findings(report: &Report, drafted_from: &[String], args: &Args) -> Vec<String> {
     let mut lines = vec![Paint(STRONG, extent(report)).to_string()];
     if report.sessions == 0 {
         lines.extend(where_it_looked(report));
     } else if report.rules.is_empty() {
-        lines.push("There are no rules to hold them against.".into());
-        lines.push(show::next_step("write .heeded/rules.toml, or give --rules FILE"));
+        lines.push("There are no rules to hold them against, and none could be drafted.".into());
+        lines.push(show::next_step(match drafted_from {
+            [] => "write your rules in AGENTS.md, or give --rules FILE",
+            _ => "heeded rule draft --prompt   # has your agent draft them",
+        }));
     } else {
         let (exercised, unexercised): (Vec<_>, Vec<_>) =
             report.rules.iter().partition(|rule| rule.tally.total() > 0);
@@ -30,6 +33,18 @@ pub(super) fn findings(report: &Report, args: &Args) -> Vec<String> {
             let ids = Vec::from_iter(unexercised.iter().map(|rule| rule.id.as_str())).join(", ");
             lines
                 .push(format!("\nNot exercised, since nothing that they are about came up: {ids}"));
+        }
+        if let [first, more @ ..] = drafted_from {
+            let more = if more.is_empty() {
+                String::new()
+            } else {
+                format!(" and {}", count(more.len(), "more file"))
+            };
+            lines.push(format!(
+                "\nThese rules were drafted just now from {}{more}, and are not in force.",
+                safe(first)
+            ));
+            lines.push(show::next_step("heeded rule draft --write"));
         }
     }
     lines.extend(omissions(report));

@@ -1,0 +1,120 @@
+//! The form of a commit's message, and of a pull request's title.
+
+use super::Context;
+use super::commands::on_commands;
+use super::idioms::EMOJI;
+use crate::phrase::phrases;
+use crate::prose::{Ban, Item, Limits, NEGATION, Verb, is_forbidding};
+use crate::rule::{Keys, Rule, Test, texts};
+
+/// Any type is let through, since files list only some. So are the messages that git itself writes.
+const CONVENTIONAL: &str = r"\A([a-z]+(\(.+\))?!?: |Merge |Revert |(fixup|squash)! )";
+
+phrases! {
+    CONVENTION = r"\bconventional[ -]commits?\b|\bconventional (?:format|style|prefix)|<?type>? ?[(\[]+<?(?:optional )?scope>?[)\]]+!?: ";
+    ABOUT_COMMITS = r"\bcommit(?:s|ting)?\b";
+    ABOUT_TITLES = r"\b(?:prs?|mrs?) titles?\b|\btitles?\b.*\bprs?\b|\bprs?\b.*\btitles?\b";
+    NAME_OF_THE_CONVENTION = r"conventional[ -]commits?";
+    OPTIONAL = r"\b(?:optional(?:ly)?\b[^ ]|may|encouraged|welcome|where|when|if|no need|required? no)\b";
+    ATTRIBUTION = r"(?i)\bco-?authored[ -]by\b|\bco-?authors?\b|\bgenerated (?:with|by) (?:claude|ai|codex)|\b(?:ai|claude|agent) (?:attribution|signatures?|footers?)";
+    EMOJIS = r"^(?:any )?emojis?$";
+    PREFIXES = r"^(?:the )?conventional[ -]commits?(?: (?:prefix(?:es)?|format|style))?$";
+    LENGTH = r"\b(?:subject|first line|summary|title|header)s?\b.{0,40}?
+        (?:under|below|at most|max(?:imum)?|within|less than|no (?:more|longer) than|up to|to|<=?|≤) ?([0-9]{2,3}) ?char";
+}
+
+pub(super) fn forbidden(item: &Item, ban: &Ban, context: &Context<'_>) -> Option<Rule> {
+    let spelled = item.object.spelled();
+    let titles = &context.statement.titles;
+    let is_of_commits =
+        ban.limits.in_commits || titles.iter().take(1).any(|title| title.has(&ABOUT_COMMITS));
+    if ATTRIBUTION.is_in(&spelled) {
+        let patterns = [
+            r"(?i)^co-authored-by:.*(claude|anthropic|codex|openai|copilot|cursor|gemini|\b(ai|bot|agent)\b)",
+            r"(?i)generated (with|by) \[?(claude|codex)",
+        ];
+        let stopped = "fix: a\n\nCo-Authored-By: Claude <noreply@anthropic.com>";
+        Some(forbidding("no ai attribution", &patterns, stopped, context))
+    } else if item.verb != Verb::Use {
+        None
+    } else if EMOJIS.is_in(&spelled) && is_of_commits {
+        Some(forbidding("no emojis in commits", &[EMOJI], "Fix a 🎉", context))
+    } else {
+        let is_of_titles = context.statement.text.has(&ABOUT_TITLES);
+        (PREFIXES.is_in(&spelled) && !is_of_titles).then(|| {
+            forbidding(
+                "no conventional commits",
+                &[r"\A(feat|fix|chore|docs|refactor|test)(\(.+\))?!?: "],
+                "fix: a",
+                context,
+            )
+        })
+    }
+}
+
+pub(super) fn required(context: &Context<'_>) -> Vec<Rule> {
+    let statement = context.statement;
+    let asked = statement.text.until(&NEGATION).spelled();
+    if is_forbidding(statement) {
+        return Vec::new();
+    }
+    // The nearest words that say what it is about decide.
+    let earlier = context.earlier.iter().rev().map(|earlier| earlier.text.spelled());
+    let titles = statement.titles.iter().map(|title| title.spelled());
+    let topics = [asked.clone()].into_iter().chain(earlier).chain(titles);
+    let mut topics = topics.map(|words| NAME_OF_THE_CONVENTION.replace(&words, ""));
+    let topic = topics.find(|words| ABOUT_COMMITS.is_in(words) || ABOUT_TITLES.is_in(words));
+    let is_of_titles = topic.as_ref().is_some_and(|topic| ABOUT_TITLES.is_in(topic));
+    let is_of_commits = topic
+        .as_ref()
+        .map_or(NAME_OF_THE_CONVENTION.is_in(&asked), |topic| ABOUT_COMMITS.is_in(topic));
+    let mut rules = Vec::new();
+    if CONVENTION.is_in(&asked) && !statement.text.has(&OPTIONAL) {
+        rules.extend(is_of_commits.then(|| conventional_commits(context)));
+        rules.extend(is_of_titles.then(|| conventional_titles(context)));
+    }
+    let most =
+        LENGTH.groups(statement.text.words()).and_then(|groups| groups[1].parse::<usize>().ok());
+    if let Some(most) = most.filter(|most| is_of_commits && *most >= 40) {
+        // Some count the subject without its type and scope.
+        let pattern = format!(r"\A([a-z]+(\(.+\))?!?: [^\n]{{{0}}}|[^:\n]{{{0}}})", most + 1);
+        rules.push(forbidding("short commit subject", &[&pattern], &"a".repeat(most + 1), context));
+    }
+    rules
+}
+
+fn on_messages(
+    name: &str,
+    keys: Keys,
+    [stopped, passed]: [&str; 2],
+    context: &Context<'_>,
+) -> Rule {
+    let within = context.files.working_folders(&Limits::default());
+    let mut rule = Rule::new(name, Keys { within, ..keys });
+    rule.stops.push(rule.running(&format!("git commit -m '{stopped}'")));
+    rule.passes.push(rule.running(&format!("git commit -m '{passed}'")));
+    rule
+}
+
+fn forbidding(name: &str, patterns: &[&str], stopped: &str, context: &Context<'_>) -> Rule {
+    let keys = Keys { message_forbids: texts(patterns), ..Keys::default() };
+    on_messages(name, keys, [stopped, "Fix the parser"], context)
+}
+
+fn conventional_commits(context: &Context<'_>) -> Rule {
+    let keys = Keys { message_requires: texts(&[CONVENTIONAL]), ..Keys::default() };
+    on_messages(
+        "conventional commits",
+        keys,
+        ["Fixed the parser", "fix(parser): read tabs"],
+        context,
+    )
+}
+
+fn conventional_titles(context: &Context<'_>) -> Rule {
+    let runs = ["gh pr create --title *", "gh pr create -t *"];
+    let mut rule = on_commands("conventional pr titles", &runs, &Limits::default(), context);
+    rule.keys.unless = texts(&["gh pr create --title '*: *'", "gh pr create -t '*: *'"]);
+    rule.passes = vec![Test::Run("gh pr create --title 'fix: read tabs'".into())];
+    rule
+}

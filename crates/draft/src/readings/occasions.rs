@@ -1,0 +1,135 @@
+//! When a check is due: "before committing", "after editing `*.go`".
+
+use crate::files::is_a_path;
+use crate::language::{self, Language};
+use crate::phrase::{Phrase, phrases};
+use crate::prose::Text;
+
+/// What an agent must not do until the check has passed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Moment {
+    Commit,
+    Push,
+    PullRequest,
+    Finish,
+}
+
+/// The files whose change makes a check due.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Changes {
+    Code(Vec<&'static Language>),
+    Paths(Vec<String>),
+    /// A kind of change that no path stands for, such as one "to the public API".
+    Unknown,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Occasion {
+    pub(super) moments: Vec<Moment>,
+    pub(super) changes: Option<Changes>,
+}
+
+const NEXT: &str = r"(?:^|\b(?:or|and) |, ?|/)(?:(?:you|we|each|every|any|a|an|the|your|git|making|creating|opening|open|create
+    |raising|sending|submitting|submit|requesting|final) )*";
+
+static MOMENTS: [(Moment, Phrase); 4] = [
+    (Moment::Commit, Phrase::new(&[NEXT, r"commit(?:s|ting)?\b"])),
+    (Moment::Push, Phrase::new(&[NEXT, r"push(?:ing|es)?\b"])),
+    (
+        Moment::PullRequest,
+        Phrase::new(&[NEXT, r"(?:prs?|submit(?:ting)?|submission|review)\b|\bgh pr create"]),
+    ),
+    (
+        Moment::Finish,
+        Phrase::new(&[
+            NEXT,
+            r"(?:finish(?:ing|ed)?|finali[sz](?:e|ing)|complet(?:e|ing|ion)|conclud(?:e|ing)|end(?:ing)?|stop(?:ping)?
+            |hand(?:ing)?[ -]?(?:off|over|back)|wrapping up|done|(?:mark|consider|declar|report|call|claim)\w* .*\b(?:done|complete|finished|ready|success))",
+        ]),
+    ),
+];
+
+const CLAUSE: &str = r"[^:→]*?)(?:[:→]|,? (?:(?:always|you must|you should|also|then) )*(?:re-?)?(?:run|ensure|make sure|verify|execute|regenerate|use)\b| - |$)";
+
+phrases! {
+    BEFORE = r"\b(?:before|prior to) (", CLAUSE;
+    CHECKLIST = r"\bpre-?(commit|push|pr|submit|submission) (?:check(?:list|s)?|requirements|steps|validation|verification)\b
+        |^\W*(pr|commit) checklist$";
+    AT_THE_END = r"\bat the end of (?:a|the|each|every|your) (?:task|turn|session|change)|\bdefinition of done\b
+        |\b(?:when|once|after) (?:you are |you['’]re |you have |you )?(?:done|finish(?:ed|ing)?|ending|completing)\b(?: (?:a|the|your|each|any) (?:task|work|work session|session))?(?:[,:]|$)
+        |\bnot (?:complete|done|finished) until\b";
+    NEVER_WITHOUT = r"\b(?:never|do not) ((?:commit|push|finish|open a pr)[a-z ,]*?) without\b";
+    AFTER = r"\b(?:after|if|when|whenever|once|every time|any time) (?:you(?:['’]ve| have| are)? )?(?:(?:finished|done|finishing) )?
+        ((?:(?:any|every|each|all|making|make|made|code|source|substantive|significant|rust|go|python|typescript) )*
+        (?:chang(?:e[sd]?|ing)|edit(?:s|ed|ing)?|modif(?:y|ied|ying|ications?)|alter(?:ed|ing)?|touch(?:ed|ing)?|updat(?:e|ed|ing)
+        |writing|implementing)\b", CLAUSE;
+    FOR_CHANGES = r"^(?:for |any |all )*((?:changes|edits) (?:to|in|under) §(?:,? (?:or |and )?§)*)|^for ((?:[a-z§]+ )changes)\b
+        |\b(?:if|when|after) (§(?:,? (?:or |and )?§)*) (?:changes?|is (?:changed|modified|edited))\b";
+    /// These words say no more than "something was changed".
+    ANY_CHANGE = r"\b(?:any|every|each|all|a|an|the|your|some|of|to|or|and|in|set|making|make|made|code|source|files?|tests?|substantive
+        |significant|chang(?:e[sd]?|ing)|edit(?:s|ed|ing)?|modif(?:y|ied|ying|ications?)|alter(?:ed|ing)?|touch(?:ed|ing)?
+        |updat(?:e|ed|ing)|writing|implementing|features?|rust|go|python|typescript|javascript|ts|js)\b|\(not [^)]*\)|[ ,/]";
+    OPENER = r"^for\b|\b(?:after|if|when|whenever|once)\b(?: you\S*)?(?: have| are)?(?: changes?| is \w+)?";
+    BEFORE_IT = r" (?:and )?before .*";
+    EXTENSION = r"^\.[a-z]{1,5}$";
+}
+
+impl Occasion {
+    /// The occasion that some words name, and the words that are left without it.
+    pub(super) fn in_words(text: &Text) -> (Self, Text) {
+        let mut occasion = Self::default();
+        let mut rest = text.clone();
+        let mut leave_out = |part: &Text| {
+            if let Some(at) = rest.words().find(part.words()) {
+                rest = rest.before(at).then(&rest.after(at + part.words().len()));
+            }
+        };
+        let named =
+            [&BEFORE, &CHECKLIST, &NEVER_WITHOUT].into_iter().find_map(|phrase| text.part(phrase));
+        if let Some(named) = named {
+            let spelled = named.spelled();
+            occasion.moments.extend(
+                MOMENTS
+                    .iter()
+                    .filter(|(_, words)| words.is_in(&spelled))
+                    .map(|(moment, _)| *moment),
+            );
+            // "Before running the tests" is an occasion too, and not one of these.
+            occasion.changes = occasion.moments.is_empty().then_some(Changes::Unknown);
+            leave_out(&named);
+        } else if text.has(&AT_THE_END) {
+            occasion.moments.push(Moment::Finish);
+        }
+        if let Some(change) = text
+            .part(&FOR_CHANGES)
+            .or_else(|| text.part(&AFTER))
+            .map(|change| change.until(&BEFORE_IT))
+        {
+            occasion.changes.get_or_insert(Changes::in_words(&change));
+            leave_out(&change);
+            rest.take(&OPENER);
+        }
+        (occasion, rest)
+    }
+
+    pub(super) fn is_named(&self) -> bool {
+        !self.moments.is_empty() || self.changes.is_some()
+    }
+}
+
+impl Changes {
+    fn in_words(change: &Text) -> Self {
+        let as_a_path = |span: &String| match EXTENSION.is_in(span) && span != ".env" {
+            true => Some(format!("*{span}")),
+            false => is_a_path(span).then(|| span.clone()),
+        };
+        let paths = Vec::from_iter(change.spans().iter().filter_map(as_a_path));
+        if !paths.is_empty() {
+            Self::Paths(paths)
+        } else if ANY_CHANGE.replace(change.words(), "").is_empty() {
+            Self::Code(language::named_in(&change.words().replace("go ", "golang ")))
+        } else {
+            Self::Unknown
+        }
+    }
+}

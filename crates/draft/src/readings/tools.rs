@@ -1,0 +1,183 @@
+//! How commands must be run: with which tool, through which runner, and with which flag.
+
+use super::Context;
+use super::commands::on_commands;
+use crate::command::{Command, ENVIRONMENTS, is_a_flag};
+use crate::phrase::phrases;
+use crate::prose::{CONDITION, Limits, NEGATION, Text, is_forbidding};
+use crate::rule::{Rule, add_new, texts};
+
+/// A tool, the commands that choosing it rules out, and the file that shows a checkout to use it.
+struct Tool {
+    name: &'static str,
+    replaces: &'static [&'static str],
+    files: &'static [&'static str],
+}
+
+const NODE_INSTALLS: &[&str] =
+    &["npm install", "npm ci", "yarn add", "yarn install", "pnpm add", "pnpm install"];
+
+const TOOLS: [Tool; 10] = [
+    Tool { name: "pnpm", replaces: NODE_INSTALLS, files: &["pnpm-lock.yaml"] },
+    Tool { name: "yarn", replaces: NODE_INSTALLS, files: &["yarn.lock"] },
+    Tool { name: "bun", replaces: NODE_INSTALLS, files: &["bun.lock", "bun.lockb"] },
+    Tool { name: "npm", replaces: NODE_INSTALLS, files: &["package-lock.json"] },
+    Tool {
+        name: "uv",
+        replaces: &["pip install", "poetry add", "poetry install"],
+        files: &["uv.lock"],
+    },
+    Tool { name: "poetry", replaces: &["pip install", "uv add"], files: &["poetry.lock"] },
+    Tool { name: "ruff", replaces: &["black", "flake8", "isort"], files: &[] },
+    Tool { name: "biome", replaces: &["eslint", "prettier"], files: &[] },
+    Tool { name: "eslint", replaces: &[], files: &["eslint.config.js", "eslint.config.mjs"] },
+    Tool { name: "prettier", replaces: &[], files: &[".prettierrc"] },
+];
+
+const PYTHON_TOOLS: [&str; 4] = ["pytest", "mypy", "ruff", "pyright"];
+
+phrases! {
+    CHOSEN = r"(?:^|: )(?:(?:we|this (?:project|repo|repository|monorepo)) )?(?:always |only |must )?uses? (§.*)
+        |^package manager: (§)(?: ?\(.*)?$|\b(?:is|are) (§)[ -]only\b|^(§) is (?:the|our) package manager";
+    THROUGH = r"\b(?:always|all|every|must|via|through|prefix)\b";
+    RUNS = r"\b(?:use|run|execute|invoke|prefix|executed)\b";
+    VIA = r"^(?:always )?run (§) (?:via|through) §";
+    OPENS_WITH_A_CONDITION = r"^(?:if|when|for|to|on|in)\b";
+    ALWAYS_PASS = r"\b(?:always|must) (?:pass|use|include|add|specify) (?:the )?(§)";
+    FLAG_TARGET = r"^(?:flag |option )?(?:(?:when|while) (?:running|using|calling|invoking)|with|to|for|on) (?:all |the )?(§|tests)$";
+    REASON = r"(?:^|,? )(?:so|because|since|otherwise|to (?:avoid|prevent|ensure|keep)|-)(?: .*)?$| ?\(.*";
+    ALWAYS_RUN = r"^(?:you )?(?:always|must) (?:use|run) (§)$";
+    PROGRAM_WITH_FLAG = r"^§(?: -|:) (?:always )?use §";
+    INSISTS = r"\b(?:always|must|required|non-interactive)\b";
+    AS_A_DRAFT = r"\b(?:open|create|mark|submit)\w* (?:(?:all|your|every|new|the|a) )*prs? (?:as|in) (?:a )?drafts?(?: mode)?$
+        |\bprs? (?:must|should) (?:always )?be (?:\w+ (?:as|in) )?(?:a )?drafts?$|^always (?:open|create) (?:a )?draft prs?$";
+    SIGNED_OFF = r"^(?:always )?sign[ -]off (?:on )?(?:all |your |every )?commits?\b|\bcommits? must (?:be signed[ -]off|(?:have|include) a dco)\b";
+}
+
+pub(super) fn required(context: &Context<'_>) -> Vec<Rule> {
+    let text = context.statement.text.until(&NEGATION);
+    if is_forbidding(context.statement) || text.has(&OPENS_WITH_A_CONDITION) {
+        return Vec::new();
+    }
+    let readings = [chosen_tool, through_a_runner, required_flag, required_option_in_words];
+    readings.into_iter().filter_map(|reading| reading(&text, context)).collect()
+}
+
+/// "Use pnpm" rules out those of its rivals of which neither the file nor the checkout knows.
+fn chosen_tool(text: &Text, context: &Context<'_>) -> Option<Rule> {
+    let mut choice = text.part(&CHOSEN)?.until(&REASON);
+    let mut limits = Limits::default();
+    limits.take_from(&mut choice);
+    let is_plain = choice.spans().len() == 1 && !choice.has(&CONDITION) && !limits.is_unsure;
+    let tool = TOOLS.iter().find(|tool| is_plain && choice.spans() == [tool.name])?;
+    let is_foreign = |command: &&&str| {
+        let rival = command.split(' ').next().unwrap_or_default();
+        let mut files = TOOLS.iter().filter(|tool| tool.name == rival).flat_map(|tool| tool.files);
+        !context.survey.mentions(rival)
+            && !files.any(|file| context.files.surroundings.has_path(file) == Some(true))
+    };
+    let rivals = Vec::from_iter(tool.replaces.iter().filter(is_foreign).copied());
+    let mut rule = on_commands(
+        &format!("use {}", tool.name),
+        rivals.first().and(Some(&rivals))?,
+        &limits,
+        context,
+    );
+    rule.instead = texts(&[tool.name]);
+    Some(rule)
+}
+
+/// "Always use `uv run`", and "run tox via uv".
+fn through_a_runner(text: &Text, context: &Context<'_>) -> Option<Rule> {
+    let commands = Vec::from_iter(
+        text.spans().iter().filter_map(|span| context.survey.programs.command(span)),
+    );
+    let is_a_runner = |command: &&Command| {
+        let pattern = command.pattern();
+        ENVIRONMENTS.contains(&pattern.trim_end_matches([' ', '*']))
+    };
+    let (runner, programs) = match text.part(&VIA) {
+        Some(program) => {
+            let runner = commands.iter().find_map(|command| Some(command.behind_its_runner()?.0));
+            let named = commands.iter().find(is_a_runner).map(|runner| runner.pattern());
+            (runner.map(String::from).or(named)?, program.spans().to_vec())
+        }
+        None if text.has(&THROUGH) && text.has(&RUNS) => {
+            let runner = commands.iter().find(is_a_runner)?;
+            let named = commands
+                .iter()
+                .filter(|command| command.is_bare() && command.program() != runner.program());
+            let mut programs = Vec::from_iter(named.map(Command::pattern));
+            if programs.is_empty() {
+                add_new(&mut programs, texts(&PYTHON_TOOLS));
+            }
+            (runner.pattern().trim_end_matches([' ', '*']).to_owned(), programs)
+        }
+        None => return None,
+    };
+    let programs = Vec::from_iter(programs.iter().map(String::as_str));
+    let mut rule =
+        on_commands(&format!("through {runner}"), &programs, &Limits::default(), context);
+    rule.passes = vec![rule.running(&format!("{runner} {}", programs.first()?))];
+    rule.keys.unless = vec![runner.clone()];
+    rule.instead = vec![runner];
+    Some(rule)
+}
+
+/// "Always pass `--frozen`", where the command that takes it is plain to see.
+fn required_flag(text: &Text, context: &Context<'_>) -> Option<Rule> {
+    let command_in = |span: &String| context.survey.programs.command(span);
+    if let Some(command) =
+        text.until(&REASON).part(&ALWAYS_RUN).and_then(|code| command_in(code.spans().first()?))
+    {
+        let stem = command.stem();
+        let [flag] = command.words().strip_prefix(stem.words())? else { return None };
+        return is_a_flag(flag).then(|| with_flag(&stem.pattern(), &[flag], context));
+    }
+    let titles = &context.statement.titles;
+    if text.has(&PROGRAM_WITH_FLAG)
+        && (text.has(&INSISTS) || titles.iter().any(|title| title.has(&INSISTS)))
+    {
+        let [program, flag, ..] = text.spans() else { return None };
+        let program = command_in(program)?.pattern();
+        return is_a_flag(flag).then(|| with_flag(&program, &[flag], context));
+    }
+    let order = ALWAYS_PASS.places(text.words()).next()?;
+    let flag = text.part(&ALWAYS_PASS)?.spans().first().filter(|flag| is_a_flag(flag))?.clone();
+    let rest = text.after(order.end).until(&REASON);
+    let has_the_flag = |command: &Command| command.pattern().contains(&flag);
+    let command = match rest.part(&FLAG_TARGET) {
+        Some(target) if target.spans().is_empty() => context.survey.test_runner()?.to_owned(),
+        Some(target) => command_in(target.spans().first()?)?.stem().pattern(),
+        None if matches!(rest.words(), "" | "flag") => {
+            let nearby =
+                context.earlier.iter().chain(context.later).flat_map(|other| other.text.spans());
+            nearby.filter_map(command_in).find(has_the_flag)?.stem().pattern()
+        }
+        None => return None,
+    };
+    Some(with_flag(&command, &[&flag], context))
+}
+
+fn required_option_in_words(text: &Text, context: &Context<'_>) -> Option<Rule> {
+    let text = text.until(&REASON);
+    if text.has(&AS_A_DRAFT) {
+        return Some(with_flag("gh pr create", &["--draft", "-d"], context));
+    }
+    text.has(&SIGNED_OFF).then(|| with_flag("git commit", &["--signoff", "-s"], context))
+}
+
+/// A rule on a command that has none of a flag's spellings. Its value may be one of several.
+fn with_flag(command: &str, spellings: &[&str], context: &Context<'_>) -> Rule {
+    let flag = spellings.first().unwrap_or(&"");
+    let mut rule =
+        on_commands(&format!("{command} with {flag}"), &[command], &Limits::default(), context);
+    let with_any_value = |flag: &&str| match flag.split_once([' ', '=']) {
+        Some((name, value)) => format!("{command} {name} *{value}*"),
+        None => format!("{command} {flag}"),
+    };
+    rule.keys.unless = spellings.iter().map(with_any_value).collect();
+    rule.passes = vec![rule.running(&format!("{command} {flag}"))];
+    rule.instead = vec![format!("{command} {flag}")];
+    rule
+}
