@@ -29,7 +29,7 @@ fn counts(sandbox: &Sandbox) -> Value {
 
 #[test]
 fn a_verdict_is_recorded_once_and_is_never_called_benefit() {
-    let (sandbox, decision, [first, second]) = delivered(&[]);
+    let (sandbox, decision, [first, _]) = delivered(&[]);
     let packet = sandbox.json(&assess(&decision, "applied", &first))["packet"].take();
     assert_eq!(packet["status"], "applied");
     assert_eq!(
@@ -39,12 +39,7 @@ fn a_verdict_is_recorded_once_and_is_never_called_benefit() {
 
     let records = sandbox.json(&["verify"]);
     assert_eq!(sandbox.json(&assess(&decision, "applied", &first))["packet"], packet);
-    for (verdict, lesson) in [("refuted", &first), ("applied", &second)] {
-        assert_eq!(
-            sandbox.refusal(&assess(&decision, verdict, lesson))["code"],
-            "already_assessed"
-        );
-    }
+    assert_eq!(sandbox.refusal(&assess(&decision, "refuted", &first))["code"], "already_assessed");
     assert_eq!(sandbox.json(&["verify"]), records);
     assert_eq!(counts(&sandbox), json!([[1, 1, 0, 0], [1, 0, 0, 0]]));
     let shown = [
@@ -53,6 +48,17 @@ fn a_verdict_is_recorded_once_and_is_never_called_benefit() {
         sandbox.run(&["why", &first]),
     ];
     assert_snapshot!(shown.join("\n"));
+}
+
+#[test]
+fn each_lesson_of_a_decision_gets_its_own_verdict_once() {
+    let (sandbox, decision, [first, second]) = delivered(&[]);
+    sandbox.json(&assess(&decision, "applied", &first));
+    for _ in 0..2 {
+        sandbox.json(&assess(&decision, "refuted", &second));
+    }
+    assert_eq!(sandbox.refusal(&assess(&decision, "ignored", &second))["code"], "already_assessed");
+    assert_eq!(counts(&sandbox), json!([[1, 1, 0, 0], [1, 0, 0, 1]]));
 }
 
 #[test]

@@ -44,6 +44,9 @@ pub struct Summary {
     /// Who gave its verdict, if that was recorded.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub assessed_by: Option<Party>,
+    /// The verdicts on its other lessons, which came after that assessment, oldest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    further: Vec<(Outcome, BTreeSet<String>)>,
     fence: Fence,
 }
 
@@ -166,10 +169,13 @@ impl Explain for AssessError {
 impl Summary {
     /// What the completed assessment says of this lesson, if it cites it.
     pub fn verdict_on(&self, lesson: &str) -> Option<Outcome> {
-        self.packet.semantic_disposition.filter(|_| self.assessed.contains(lesson))
+        let further = self.further.iter().find(|(_, lessons)| lessons.contains(lesson));
+        let first = self.packet.semantic_disposition.filter(|_| self.assessed.contains(lesson));
+        first.or(further.map(|(outcome, _)| *outcome))
     }
 
-    /// Whether this assessment is new. Repeating the one that stands is not; any other is refused.
+    /// Whether this assessment is new, which it is if none of its lessons has a verdict. Repeating one
+    /// that stands is not new, and any other is refused.
     pub fn is_open_to(
         &self,
         outcome: Outcome,
@@ -187,8 +193,14 @@ impl Summary {
             _ if lessons.is_empty() => Err(AssessError::NoLesson),
             None => Ok(true),
             Some(stands) if stands == outcome && self.assessed == *lessons => Ok(false),
-            Some(outcome) => {
-                let lessons = Vec::from_iter(self.assessed.iter().cloned()).join(", ");
+            Some(_) if self.further.contains(&(outcome, lessons.clone())) => Ok(false),
+            Some(_) if lessons.iter().all(|lesson| self.verdict_on(lesson).is_none()) => Ok(true),
+            Some(first) => {
+                let clash =
+                    self.further.iter().find(|(_, assessed)| !assessed.is_disjoint(lessons));
+                let (outcome, assessed) = clash
+                    .map_or((first, &self.assessed), |(outcome, assessed)| (*outcome, assessed));
+                let lessons = Vec::from_iter(assessed.iter().cloned()).join(", ");
                 Err(AssessError::Contradiction { outcome, lessons })
             }
         }
@@ -243,6 +255,7 @@ impl Journal<'_> {
             assessed: verdict.map(|verdict| verdict.cited().clone()).unwrap_or_default(),
             asked_by: earlier.map_or(by.cloned(), |entry| self.asked_by(entry)),
             assessed_by: verdict.and(by.cloned()),
+            further: Vec::new(),
             fence: decision.fence(),
         };
 
@@ -313,14 +326,35 @@ impl Journal<'_> {
     ) -> Result<(), LedgerError> {
         follow(self.0, Scan::Revisions(SUMMARY), after, |record| {
             let Some(summary) = record.decode::<Summary>()? else { return Ok(()) };
-            for lesson in &summary.delivered {
+            // A further verdict is a revision of its own, and the earlier ones have been counted.
+            let newest = summary.further.last().map(|(_, lessons)| lessons);
+            for lesson in summary
+                .delivered
+                .iter()
+                .filter(|lesson| newest.is_none_or(|newest| newest.contains(*lesson)))
+            {
                 let usage = usage.entry(lesson.clone()).or_default();
                 usage.count(lesson, &summary);
-                // A later revision is the same delivery, and only the last can have a verdict.
+                // A later revision is the same delivery.
                 usage.delivered -= u64::from(record.version.revision > 1);
             }
             Ok(())
         })
+    }
+
+    /// Adds a verdict on more of the lessons of a decision whose assessment is complete. Its packet stays
+    /// that of the first verdict.
+    pub fn add_verdict(
+        self,
+        entry: &Entry,
+        outcome: Outcome,
+        lessons: &BTreeSet<String>,
+        batch: &mut Batch,
+    ) -> Result<(), LedgerError> {
+        let mut summary = entry.summary.clone();
+        summary.further.push((outcome, lessons.clone()));
+        let links = summary.delivered.iter().map(|lesson| self.link(lesson)).collect();
+        batch.put(entry.summary_version, links, &summary)
     }
 
     /// Adds the erasure of every private result that holds this lesson, and says how many there

@@ -25,6 +25,9 @@ pub struct Proposal {
     pub at: Timestamp,
     /// What it says.
     pub text: String,
+    /// The session that it was proposed in, if any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub session: Option<String>,
 }
 
 /// One project's queue.
@@ -40,13 +43,14 @@ impl Proposals<'_> {
         batch: &mut Batch,
     ) -> Result<Proposal, AuthorityError> {
         by.require_current(batch);
-        self.propose_in_the_name_of(by.agent().name.clone(), text, batch)
+        self.propose_in_the_name_of(by.agent().name.clone(), None, text, batch)
     }
 
-    /// The same for a text that no agent wrote. The caller answers for the name.
+    /// The same, in a session. The caller answers for the name.
     pub fn propose_in_the_name_of(
         self,
         agent: Token,
+        session: Option<String>,
         text: &str,
         batch: &mut Batch,
     ) -> Result<Proposal, AuthorityError> {
@@ -62,9 +66,14 @@ impl Proposals<'_> {
         if self.0.scan(Scan::Linked(PROPOSAL, link), 0, MAX_WAITING)?.len() == MAX_WAITING {
             return Err(AuthorityError::TooManyProposals);
         }
-        let proposal = Proposal { id, agent, at: batch.at(), text: text.to_owned() };
+        let proposal = Proposal { id, agent, at: batch.at(), text: text.to_owned(), session };
         batch.put(seen, vec![link], &proposal)?;
         Ok(proposal)
+    }
+
+    /// Whether anything waits.
+    pub fn any_waits(self) -> Result<bool, AuthorityError> {
+        Ok(!self.waiting()?.is_empty())
     }
 
     /// What waits, oldest first.

@@ -75,7 +75,11 @@ pub(crate) enum Command {
     /// Answer a host's event on standard input
     Hook(hosts::Hook),
     /// Serve an agent over MCP, with the guarded tools. Needs HEEDED_TOKEN
-    Mcp,
+    Mcp {
+        /// List only the few of Heeded's own tools that a host with hooks needs
+        #[arg(long)]
+        few_tools: bool,
+    },
     /// Serve an agent in JSON Lines, on standard input and output. Needs HEEDED_TOKEN
     Api,
     /// Serve agents over HTTP, with the dashboard

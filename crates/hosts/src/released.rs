@@ -148,9 +148,9 @@ pub fn answer_released_hook(visitor: &Visitor, message: &[u8]) -> Result<String>
 impl From<Step> for Request {
     fn from(step: Step) -> Self {
         match step {
-            Step::Start { conversation } => Self::ContextStarted { conversation },
+            Step::Start { conversation } => Self::ContextStarted { conversation, task: None },
             Step::Compact { conversation } => Self::ContextCompacted { conversation },
-            Step::Prompt { turn, prompt } => Self::Prompt { turn, prompt },
+            Step::Prompt { turn, prompt } => Self::Prompt { turn, prompt, loaded: Vec::new() },
             Step::Before { conversation, call, files } => {
                 Self::BeforeCall { conversation, call: with_action(call), files }
             }
@@ -160,6 +160,7 @@ impl From<Step> for Request {
                 ok,
                 shows_failure: false,
                 printed: None,
+                error: None,
             },
             Step::Capabilities => Self::Capabilities,
             Step::Admit(call) => Self::Admit(with_action(call)),

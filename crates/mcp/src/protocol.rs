@@ -16,8 +16,13 @@ use crate::wire::{
     Message, PARSE_ERROR, STATELESS_REVISION, UNSUPPORTED_REVISION, raw,
 };
 
-const INSTRUCTIONS: &str = "Recall lessons before you act, and assess them afterwards. Tools with `__` in their \
-    names are guarded: a call may be denied, or wait for its owner's approval.";
+const INSTRUCTIONS: &str = "Recall this project's lessons before you act. When your user corrects you in a way that will \
+    matter again, propose it as a lesson. Tools with `__` in their names are guarded: a call may be denied, or wait for \
+    its owner's approval.";
+
+/// What a host with hooks is shown. The others can still be called.
+const FEW_TOOLS: [&str; 6] =
+    ["recall", "assess", "search_docs", "propose_lesson", "try_rule", "propose_rule"];
 
 /// The members of `params` that any of our methods reads.
 #[derive(Default, Deserialize)]
@@ -208,7 +213,14 @@ fn list(agent: &AgentHandle) -> Answer {
         Err(error) => return Answer::error(INTERNAL_ERROR, error.message()),
     };
     let own = own_tools::DEFINITIONS.parse::<Json>().unwrap_or_default();
-    let tools = own.as_array().unwrap_or_default().iter().cloned().chain(
+    let has_guarded = guarded.iter().any(|tool| tool.name.contains("__"));
+    let is_listed = |tool: &&Json| {
+        let name = tool.get("name").and_then(Json::as_str).unwrap_or_default();
+        !agent.has_few_tools()
+            || FEW_TOOLS.contains(&name)
+            || (has_guarded && name == "capture_read")
+    };
+    let tools = own.as_array().unwrap_or_default().iter().filter(is_listed).cloned().chain(
         guarded
             .into_iter()
             .filter(|it| it.name.starts_with(&format!("{}__", it.server)))

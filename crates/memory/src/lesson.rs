@@ -195,6 +195,11 @@ impl Lesson {
         &self.body
     }
 
+    /// Whether it tells its reader what to do, and does not only describe something.
+    pub fn is_a_directive(&self) -> bool {
+        crate::verbs::is_a_directive(&self.context, &self.body)
+    }
+
     /// When it was first saved.
     pub fn created_at(&self) -> Timestamp {
         self.created_at

@@ -38,7 +38,7 @@ impl Default for Profile {
             b: 0.4,
             strictness: 1.0,
             share_of_best: 0.45,
-            most_relevant: 5,
+            most_relevant: 4,
         }
     }
 }

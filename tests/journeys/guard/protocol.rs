@@ -102,7 +102,7 @@ fn the_tools_offered_grant_nothing_and_trust_no_annotation() {
     let shop = Shop::new();
     let mut client = shop.client();
     let tools = client.ask("tools/list", &json!({}))["result"]["tools"].take();
-    let (own, guarded) = tools.as_array().unwrap().split_at(12);
+    let (own, guarded) = tools.as_array().unwrap().split_at(14);
     let names = Vec::from_iter(own.iter().map(|tool| text_of(&tool["name"])));
     assert_eq!(
         names,
@@ -118,7 +118,9 @@ fn the_tools_offered_grant_nothing_and_trust_no_annotation() {
             "report_outcome",
             "propose_diagnosis",
             "propose_candidate",
-            "capabilities"
+            "capabilities",
+            "try_rule",
+            "propose_rule",
         ]
     );
     assert!(

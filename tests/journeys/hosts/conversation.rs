@@ -34,8 +34,8 @@ impl<'a> Conversation<'a> {
         serde_json::from_str(&self.host.raw(&event.to_string())).unwrap_or_default()
     }
 
-    pub(super) fn prompt(&self, text: &str) {
-        self.send("UserPromptSubmit", json!({"prompt": text, "prompt_id": self.next_id()}));
+    pub(super) fn prompt(&self, text: &str) -> Value {
+        self.send("UserPromptSubmit", json!({"prompt": text, "prompt_id": self.next_id()}))
     }
 
     /// The event of a call that is let through, or else why it is not.
@@ -82,7 +82,7 @@ impl<'a> Conversation<'a> {
         answer["reason"].as_str().map_or(Ok(()), |reason| Err(reason.to_owned()))
     }
 
-    fn next_id(&self) -> String {
+    pub(super) fn next_id(&self) -> String {
         self.calls.set(self.calls.get() + 1);
         format!("{}-{}", self.subagent.unwrap_or("main"), self.calls.get())
     }

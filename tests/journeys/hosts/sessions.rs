@@ -151,7 +151,7 @@ fn a_large_write_and_a_silent_prompt_take_little_room() {
     (0..EVENTS).for_each(|n| session.write(&format!("{n}.go"), &"var x = 1\n".repeat(10_000)));
     assert!(size() - before <= EVENTS * 2000, "{} bytes a write", (size() - before) / EVENTS);
     let before = size();
-    (0..EVENTS).for_each(|_| session.prompt(&"what is the weather like? ".repeat(100)));
+    (0..EVENTS).for_each(|_| _ = session.prompt(&"what is the weather like? ".repeat(100)));
     assert!(size() - before <= EVENTS * 1000, "{} bytes a prompt", (size() - before) / EVENTS);
 }
 

@@ -54,3 +54,7 @@ pub(super) fn millis(duration: Duration) -> f64 {
 pub(super) fn report(what: &str, figure: impl std::fmt::Display) {
     println!("{what:<52} {figure}");
 }
+
+pub(super) fn share(part: usize, whole: usize) -> String {
+    format!("{part} of {whole} ({:.1}%)", 100.0 * part as f64 / whole.max(1) as f64)
+}

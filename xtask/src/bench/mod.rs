@@ -4,6 +4,7 @@ mod actions;
 mod audit;
 mod capture;
 mod corpus;
+mod cues;
 mod dashboard;
 mod decision;
 mod drafts;
@@ -17,6 +18,7 @@ mod locomo;
 mod measure;
 mod no_effect;
 mod prompts;
+mod scenarios;
 #[cfg(unix)]
 mod team;
 
@@ -36,7 +38,7 @@ pub(crate) struct Args {
     /// A folder of rule files, with their scenarios.jsonl and prompts.jsonl
     #[arg(long, value_name = "DIR")]
     rules: Option<PathBuf>,
-    /// For drafts: only the rule files whose names have one of these words
+    /// Only the rule files whose names have one of these words
     #[arg(long, value_name = "WORD", value_delimiter = ',')]
     files: Vec<String>,
     /// For drafts: a folder with NAME.toml for each NAME.md, whose rules are played in place of the drafts
@@ -135,7 +137,10 @@ pub(crate) fn run(args: &Args) -> Result<()> {
         no_effect::run(&heeded, runs)?;
     }
     if let Some(rules) = args.rules.as_ref().filter(|_| wants(Suite::Prompts)) {
-        prompts::run(rules, args.model.as_deref())?;
+        prompts::run(rules, &args.files, args.model.as_deref())?;
+        if rules.join("scenarios.jsonl").exists() {
+            cues::run(&heeded, rules, &args.files)?;
+        }
     }
     if let Some(model) = args.model.as_ref().filter(|_| wants(Suite::Model)) {
         lessons::with_model(&heeded, model)?;

@@ -134,7 +134,7 @@ pub(super) fn new_passphrase() -> heeded::Result<String> {
     first.filter(|first| Some(first) == again.as_ref()).ok_or_else(missing)
 }
 
-pub(crate) fn mcp(global: &Global) -> Done {
+pub(crate) fn mcp(few_tools: bool, global: &Global) -> Done {
     let session = format!("mcp {} {}", std::process::id(), jiff::Timestamp::now());
     let agent = global.agent()?.in_session(&session);
     if let Some(client) = global.client()? {
@@ -146,6 +146,7 @@ pub(crate) fn mcp(global: &Global) -> Done {
     // A search for nothing only checks the token. Damaged rules must not keep the server from
     // starting, since it refuses each call and says why.
     agent.ask(Request::Search { queries: Vec::new(), limit: 0 })?;
+    let agent = if few_tools { agent.with_few_tools() } else { agent };
     heeded_mcp::serve_agent(agent, io::stdin().lock(), io::stdout()).map_err(Stop::Output)
 }
 

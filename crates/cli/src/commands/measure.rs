@@ -1,5 +1,6 @@
 //! The commands that `heeded rule` and `heeded profile` share.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use heeded::agent::Request;
@@ -108,7 +109,12 @@ pub(crate) fn run(
         Command::Propose { from: Some(run), hypothesis, .. } => {
             let remedies = service()?.propose_remedies(&run, hypothesis.as_ref())?;
             return screen.show(&remedies, |remedies| {
-                vec![review::described(&remedies.lessons, &remedies.candidates, global)]
+                vec![review::described(
+                    &remedies.lessons,
+                    &BTreeMap::new(),
+                    &remedies.candidates,
+                    global,
+                )]
             });
         }
         Command::Propose { file, lessons, evidence, hypothesis, .. } => {

@@ -79,7 +79,7 @@ pub(crate) fn run(Cli { command, global }: Cli, screen: &mut Screen) -> Done {
         Command::Relocate { old_path } => hosts::relocate(&old_path, &global, screen),
         Command::Doctor => hosts::doctor(&global, screen),
         Command::Hook(args) => hosts::hook(&args, &global, screen),
-        Command::Mcp => agent::mcp(&global),
+        Command::Mcp { few_tools } => agent::mcp(few_tools, &global),
         Command::Api => agent::api(&global, screen),
         Command::Serve(args) => serve::run(args, &global, screen),
         Command::Store(command) => store::run(command, &global, screen),

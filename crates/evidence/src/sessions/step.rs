@@ -59,6 +59,9 @@ pub struct Step {
     /// The ids of the lessons that were delivered.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub lessons: Vec<String>,
+    /// Those that bore on it, and that its context had already.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub already_there: Vec<String>,
     /// How it stands to each rule that is about it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub occasions: Vec<Occasion>,
@@ -94,6 +97,7 @@ impl Step {
             trace: Trace::default(),
             decision: None,
             lessons: Vec::new(),
+            already_there: Vec::new(),
             occasions: Vec::new(),
             answer: None,
             rules: Vec::new(),

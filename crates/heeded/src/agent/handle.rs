@@ -89,6 +89,17 @@ impl<S: Service> AgentHandle<S> {
         self
     }
 
+    /// Asks doors to list only those of Heeded's own tools that a host with hooks needs.
+    pub fn with_few_tools(mut self) -> Self {
+        self.context.has_few_tools = true;
+        self
+    }
+
+    /// Whether that was asked for.
+    pub fn has_few_tools(&self) -> bool {
+        self.context.has_few_tools
+    }
+
     /// Makes its recalls and calls join this run, and not the one last started for the agent.
     pub fn in_run(mut self, run: Name) -> Self {
         self.context.run = Some(run);

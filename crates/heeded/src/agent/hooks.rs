@@ -34,7 +34,7 @@ pub(super) fn before_call(
     }
     caller.record_call(conversation, call, Answered::LetThrough);
     // The call has been admitted, so a failure from here on must not refuse it.
-    Ok(Reply::advice(caller.advice_on_files(conversation, files).unwrap_or_default()))
+    Ok(Reply::advice(caller.advice_on_call(conversation, call.action(), files).unwrap_or_default()))
 }
 
 /// A built-in rule's refusal or a reminder, neither of which the dispatcher hears of.

@@ -178,8 +178,11 @@ impl Local {
                 Reply::Imported(caller.import_runs(&Recorded::parse_all(&runs)?)?)
             }
 
-            Request::ContextStarted { conversation } => Reply::advice_with_notice(
-                caller.advice_at_start(&conversation)?,
+            Request::ContextStarted { conversation, task: Some(task) } => {
+                Reply::advice(caller.advice_at_start(&conversation, Some(&task))?)
+            }
+            Request::ContextStarted { conversation, task: None } => Reply::advice_with_notice(
+                caller.advice_at_start(&conversation, None)?,
                 caller.news_for_the_person(),
             ),
             Request::ContextCompacted { conversation } => {
@@ -187,8 +190,8 @@ impl Local {
                 caller.record(None, caller.step(StepKind::Compaction, &conversation));
                 Reply::advice(None)
             }
-            Request::Prompt { turn, prompt } => Reply::advice_with_notice(
-                caller.advice_on_prompt(&turn, &prompt)?,
+            Request::Prompt { turn, prompt, loaded } => Reply::advice_with_notice(
+                caller.advice_on_prompt(&turn, &prompt, loaded)?,
                 caller.news_for_the_person(),
             ),
             Request::BeforeCall { call, .. } | Request::AfterCall { call, .. }
@@ -199,11 +202,16 @@ impl Local {
             Request::BeforeCall { conversation, call, files } => {
                 before_call(caller, &conversation, call, files)?
             }
-            Request::AfterCall { conversation, call, ok, shows_failure, printed } => {
+            Request::AfterCall { conversation, call, ok, shows_failure, printed, error } => {
+                let failure = call.action().cloned().zip(error);
                 after_call(caller, &conversation, call, ok, shows_failure)?;
-                let advice =
+                let on_captures =
                     printed.map(|printed| caller.advice_on_output(&conversation, &printed));
-                Reply::advice(advice.transpose()?.flatten())
+                let on_failure = || {
+                    let (action, error) = failure?;
+                    caller.advice_on_failure(&conversation, &action, &error).ok()?
+                };
+                Reply::advice(on_captures.transpose()?.flatten().or_else(on_failure))
             }
             Request::Announce { id } => {
                 caller.announce(&id);

@@ -9,7 +9,7 @@ use heeded_guard::{Call, Effect};
 use heeded_memory::documents::Query;
 use serde::{Deserialize, Serialize};
 
-use crate::conversation::{Printed, shortened};
+use crate::conversation::{Printed, error_in, shortened};
 use crate::learned::Citing;
 use crate::recall::{Assessment, Question};
 use crate::sessions::Ending;
@@ -166,6 +166,9 @@ pub enum Request {
     ContextStarted {
         /// Names one model's context.
         conversation: String,
+        /// For a subagent, what it is to do, which is empty if the host does not say.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        task: Option<String>,
     },
     /// A model's context has been compacted. Gets `Advice`.
     ContextCompacted {
@@ -178,6 +181,9 @@ pub enum Request {
         turn: String,
         /// The prompt.
         prompt: String,
+        /// The rule files that the host has itself put into the context, from the checkout's root.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        loaded: Vec<String>,
     },
     /// The host is about to run a tool of its own. Gets `Advice`, `Ask` or `Refused`.
     BeforeCall {
@@ -203,6 +209,9 @@ pub enum Request {
         shows_failure: bool,
         /// What a command printed, in which pages of captures are counted.
         printed: Option<Printed>,
+        /// What a command that failed has printed. It is matched with the lessons, and not kept.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        error: Option<String>,
     },
     /// The host is about to call Heeded's MCP server. A request that is `announced_as` this id then
     /// joins this session. Gets `Advice`.
@@ -319,13 +328,19 @@ impl Request {
             Self::Assess { decision, assessment } => {
                 Self::Assess { decision, assessment: assessment.portable()? }
             }
-            Self::Prompt { turn, prompt } => Self::Prompt { turn, prompt: shortened(&prompt) },
+            Self::ContextStarted { conversation, task } => {
+                Self::ContextStarted { conversation, task: task.as_deref().map(shortened) }
+            }
+            Self::Prompt { turn, prompt, loaded } => {
+                Self::Prompt { turn, prompt: shortened(&prompt), loaded }
+            }
             Self::BeforeCall { conversation, call, files } => {
                 let files = files.iter().map(|file| project.relative(file)).collect();
                 Self::BeforeCall { conversation, call, files }
             }
-            Self::AfterCall { conversation, call, ok, shows_failure, printed: _ } => {
-                Self::AfterCall { conversation, call, ok, shows_failure, printed: None }
+            Self::AfterCall { conversation, call, ok, shows_failure, printed: _, error } => {
+                let error = error.as_deref().map(error_in);
+                Self::AfterCall { conversation, call, ok, shows_failure, printed: None, error }
             }
             other => other,
         })

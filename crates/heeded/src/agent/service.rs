@@ -50,6 +50,8 @@ pub struct Context {
     pub(super) follows_a_gap: bool,
     /// The run that they join, in place of the one that was last started for the agent.
     pub run: Option<Name>,
+    /// Whether a door lists only those of Heeded's own tools that a host with hooks needs.
+    pub(super) has_few_tools: bool,
     /// The way to upstream servers, without which their tools are refused.
     pub(super) upstreams: Option<Arc<dyn Upstreams>>,
     /// The files and folders that hold Heeded's hooks.

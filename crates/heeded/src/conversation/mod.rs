@@ -1,6 +1,8 @@
 //! What a model is told in the course of a host's conversation, and what its context already holds.
 
 mod captures;
+mod cues;
+mod given;
 mod notes;
 mod notices;
 mod quoting;
@@ -9,7 +11,8 @@ mod reminders;
 use std::path::PathBuf;
 
 use heeded_evidence::sessions::excerpt;
-use heeded_memory::masked;
+use heeded_memory::{Cue, masked, without_notices};
+use heeded_receipts::action::Action;
 use heeded_receipts::decision::Mode;
 
 use crate::access::Access;
@@ -17,49 +20,96 @@ use crate::recall::{Question, Recall, Turn};
 use crate::sessions::{Step, StepKind};
 use crate::{ErrorKind, MAX_TEXT_BYTES, Result};
 pub use captures::Printed;
+pub(crate) use cues::error_in;
 use notes::Notes;
-use quoting::{ROOM_FOR_LESSONS, cost, quoted};
+use quoting::{ROOM_FOR_LESSONS, cost};
 
 /// So much of a prompt that delivered nothing is kept, to tell its session's story.
 const PROMPT_BYTES: usize = 200;
 
+const ON_CORRECTIONS: &str = "When your user corrects you in a way that will matter again, propose it as a lesson with \
+    Heeded's `propose_lesson` tool.";
+
 impl Access<'_> {
     /// Forgets which lessons and pages a context was given.
     pub(crate) fn forget_context(&self, conversation: &str) -> Result<()> {
+        self.forget_given(conversation)?;
         self.change_notes(conversation, |notes: &mut Notes| *notes = Notes::default())
     }
 
-    /// The pinned lessons, for a context that is new.
-    pub(crate) fn advice_at_start(&self, conversation: &str) -> Result<Option<String>> {
+    /// The pinned lessons, for a context that is new. A subagent also gets those for its task.
+    pub(crate) fn advice_at_start(
+        &self,
+        conversation: &str,
+        task: Option<&str>,
+    ) -> Result<Option<String>> {
         self.forget_context(conversation)?;
         // No stamp shows a rule file that is new in a folder far from the work.
         self.fresh_view();
-        let recall = self.deliver_unasked(Question::unasked());
-        let start = self.step(StepKind::Start, conversation);
-        self.record(None, delivering(start, recall.as_ref().ok().and_then(Option::as_ref)));
-        Ok(recall?.as_ref().and_then(quoted))
+        let recall = match task.map(shortened).filter(|task| !task.is_empty()) {
+            Some(task) => {
+                self.recall_in_turn(&format!("start {conversation}"), Question::new(&task))
+            }
+            None => self.deliver_unasked(Question::unasked()),
+        };
+        let found = recall.as_ref().ok().and_then(Option::as_ref);
+        self.record(None, delivering(self.step(StepKind::Start, conversation), found));
+        self.note_given(conversation, found);
+        let lessons = recall?.and_then(|recall| self.quoted(&recall));
+        let has_a_user = task.is_none();
+        Ok(lessons.map(
+            |lessons| if has_a_user { format!("{lessons}\n{ON_CORRECTIONS}") } else { lessons },
+        ))
     }
 
-    /// The lessons that bear on a prompt. Pinned ones are in the context already.
-    pub(crate) fn advice_on_prompt(&self, turn: &str, prompt: &str) -> Result<Option<String>> {
+    /// The lessons that bear on a prompt, and that its context lacks. `loaded` has the rule files that
+    /// the host has put there itself.
+    pub(crate) fn advice_on_prompt(
+        &self,
+        turn: &str,
+        prompt: &str,
+        loaded: Vec<String>,
+    ) -> Result<Option<String>> {
+        let typed = without_notices(prompt);
+        if typed.is_empty() && !prompt.trim().is_empty() {
+            return Ok(None);
+        }
         self.forget_reminders()?;
-        let prompt = shortened(prompt);
-        let recall = self.recall_for_prompt(turn, &prompt);
+        let prompt = shortened(&typed);
+        let conversation = self.joins.session.as_deref().unwrap_or_default();
+        let to_remember = to_remember(&typed);
+        let recall = match prompt.is_empty() || to_remember.is_some() {
+            true => Ok(None),
+            false => self
+                .for_context(
+                    conversation,
+                    Question { loaded, ..Question::new(&prompt).without_pinned() },
+                )
+                .and_then(|question| self.recall_in_turn(turn, question)),
+        };
         let found = recall.as_ref().ok().and_then(Option::as_ref);
         let mut step = delivering(self.step(StepKind::Prompt, ""), found);
         if step.decision.is_none() {
             step.text = excerpt(&prompt, PROMPT_BYTES);
         }
         self.record(Some(&format!("prompt {turn}")), step);
-        Ok(recall?.as_ref().and_then(quoted))
+        self.note_given(conversation, found.filter(|_| !conversation.is_empty()));
+        Ok(to_remember
+            .map(|text| self.after_proposing(text))
+            .or(recall?.and_then(|recall| self.quoted(&recall))))
     }
 
-    fn recall_for_prompt(&self, turn: &str, prompt: &str) -> Result<Option<Recall>> {
-        if prompt.is_empty() {
-            return Ok(None);
+    fn after_proposing(&self, text: &str) -> String {
+        match self.propose_lesson(text) {
+            Ok(proposed) if proposed.saved => "Heeded has saved that as a lesson.".into(),
+            Ok(_) => "Heeded has proposed that as a lesson, so you need not. It waits for `heeded review`.".into(),
+            Err(error) => format!("Heeded could not propose that as a lesson: {error}. Tell the user."),
         }
-        let question = Question::new(prompt).without_pinned().fitting(ROOM_FOR_LESSONS, cost);
-        match self.turn(turn, question.kept_only_if_it_delivers(), Mode::Execute)? {
+    }
+
+    fn recall_in_turn(&self, turn: &str, question: Question) -> Result<Option<Recall>> {
+        let question = question.fitting(ROOM_FOR_LESSONS, cost).kept_only_if_it_delivers();
+        match self.turn(turn, question, Mode::Execute)? {
             Turn::Recalled(recall) | Turn::Replayed(recall) => Ok(Some(*recall)),
             Turn::RuntimeUnavailable { cause, .. } => Err(cause),
             Turn::Disabled | Turn::Preview(_) => Ok(None),
@@ -72,26 +122,43 @@ impl Access<'_> {
         self.record(Some(&recall.decision), step);
     }
 
-    /// The lessons tied to a call's files, each once in a context.
-    pub(crate) fn advice_on_files(
+    /// The lessons that are tied to a call's files, or that warn of what it does.
+    pub(crate) fn advice_on_call(
         &self,
         conversation: &str,
+        action: Option<&Action>,
         files: Vec<PathBuf>,
     ) -> Result<Option<String>> {
-        if files.is_empty() {
+        self.advice_on_work(conversation, action.and_then(cues::of_action), files)
+    }
+
+    /// The lessons that speak of the error that a command has printed.
+    pub(crate) fn advice_on_failure(
+        &self,
+        conversation: &str,
+        action: &Action,
+        error: &str,
+    ) -> Result<Option<String>> {
+        self.advice_on_work(conversation, cues::of_failure(action, error), Vec::new())
+    }
+
+    fn advice_on_work(
+        &self,
+        conversation: &str,
+        cue: Option<Cue>,
+        files: Vec<PathBuf>,
+    ) -> Result<Option<String>> {
+        if cue.is_none() && files.is_empty() {
             return Ok(None);
         }
-        let known = self.notes::<Notes>(conversation)?.tied;
-        let question = files.into_iter().fold(Question::unasked(), Question::touching);
-        let Some(recall) = self.deliver_unasked(question.without_pinned().except(known))? else {
-            return Ok(None);
-        };
+        let question = self.for_context(
+            conversation,
+            Question { cue, files, ..Question::unasked().without_pinned() },
+        )?;
+        let Some(recall) = self.deliver_unasked(question)? else { return Ok(None) };
         self.record_recall(conversation, &recall);
-        // If this fails, they only come once more.
-        let _ = self.change_notes(conversation, |notes: &mut Notes| {
-            notes.tied.extend(recall.lessons.iter().map(|delivered| delivered.lesson.id.clone()));
-        });
-        Ok(quoted(&recall))
+        self.note_given(conversation, Some(&recall));
+        Ok(self.quoted(&recall))
     }
 
     /// Keeps no decision when there is nothing to deliver, as before most tools.
@@ -110,8 +177,15 @@ fn delivering(mut step: Step, recall: Option<&Recall>) -> Step {
     let Some(recall) = recall else { return step };
     step.decision = recall.stored.then(|| recall.decision.clone());
     step.lessons = recall.lessons.iter().map(|given| given.lesson.id.to_string()).collect();
+    step.already_there = recall.already_there.iter().map(ToString::to_string).collect();
     step.answer = Some(recall.packet.status.to_string());
     step
+}
+
+/// What follows "remember:" at the start of a prompt.
+fn to_remember(prompt: &str) -> Option<&str> {
+    let (first, rest) = prompt.split_once(':')?;
+    Some(rest.trim()).filter(|rest| first.eq_ignore_ascii_case("remember") && !rest.is_empty())
 }
 
 /// A prompt with its credentials masked. Of a long one, both ends: around a long paste, the request

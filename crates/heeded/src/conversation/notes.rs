@@ -1,6 +1,6 @@
 //! What is noted of each of an agent's conversations. The notes hold no content.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use heeded_capture::Baseline;
 use heeded_receipts::ledger::{Kind, Ledger, Version, read};
@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::access::Access;
-use crate::{LessonId, Result, Sha256};
+use crate::{Result, Sha256};
 
 const NOTES: Kind = Kind("host.notes");
 
@@ -16,8 +16,6 @@ const NOTES: Kind = Kind("host.notes");
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct Notes {
-    /// The lessons that it was given for its files.
-    pub(super) tied: BTreeSet<LessonId>,
     /// How much of each capture it has been shown.
     pub(super) baselines: BTreeMap<Sha256, Baseline>,
 }

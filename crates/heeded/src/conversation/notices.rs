@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use heeded_authority::Proposals;
 use heeded_receipts::ledger::{Kind, Ledger};
 
 use crate::access::Access;
@@ -12,7 +13,11 @@ impl Access<'_> {
     /// The notices that this session has not had. What cannot be noted is not told, or it would come
     /// with every prompt.
     pub(crate) fn news_for_the_person(&self) -> Option<String> {
-        let notices = Vec::from_iter(self.rule_file_notice().ok().flatten());
+        let waits = Proposals(&self.project.ledger).any_waits().unwrap_or(false);
+        let review =
+            waits.then(|| "A proposed lesson waits for you. `heeded review` shows it.".to_owned());
+        let notices =
+            Vec::from_iter(self.rule_file_notice().ok().flatten().into_iter().chain(review));
         if notices.is_empty() {
             return None;
         }

@@ -24,7 +24,7 @@ use heeded_guard::{AnyRule, parse_any_rules};
 use heeded_memory::import::{Checkout, SourceFile};
 
 use crate::actions::passes;
-use crate::{Project, Result};
+use crate::{Layout, Project, Result};
 
 /// The drafts of some rule files.
 #[derive(Clone, Debug)]
@@ -52,7 +52,9 @@ impl Drafting {
             (Some(root), _) => Checkout::at(root).read(files)?,
             (None, _) => heeded_memory::import::read(files, None)?,
         };
-        let files = Vec::from_iter(read.iter().map(|file| file.name().to_owned()));
+        let with_text =
+            read.iter().filter(|file| !matches!(file.layout(), Layout::Folder | Layout::Gone));
+        let files = Vec::from_iter(with_text.map(|file| file.name().to_owned()));
         let root = root.filter(|_| files.iter().all(|name| Path::new(name).is_relative()));
         let lessons = lessons_of(&read);
         let drafts = heeded_draft::draft(&lessons, &Bench { root: root.as_deref() });

@@ -83,6 +83,7 @@ impl Heeded {
             lesson.check(batch.at())?;
             Ok(Proposals(&project.ledger).propose_in_the_name_of(
                 PROPOSER.parse()?,
+                None,
                 lesson.text(),
                 batch,
             )?)

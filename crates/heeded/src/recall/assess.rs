@@ -84,7 +84,7 @@ pub struct Assessed {
 }
 
 impl Heeded {
-    /// Records a verdict against exactly the lessons that a decision delivered, once. Repeating it
+    /// Records a verdict on some of the lessons that a decision delivered. Each gets one: repeating it
     /// changes nothing, and a different one is refused. Another agent's decision is not found.
     pub fn assess(&self, decision: &str, assessment: &Assessment) -> Result<Assessed> {
         self.access()?.assess(decision, assessment)
@@ -120,10 +120,26 @@ impl Access<'_> {
                 &self.service.project,
                 *artifact_sha256,
             ) {
-                Ok(now) if packet.artifact_ref.is_some_and(|then| then.as_str() == now) => None,
+                Ok(now)
+                    if packet.artifact_ref.as_ref().is_some_and(|then| then.as_str() == now) =>
+                {
+                    None
+                }
                 Ok(_) => Some(changed()),
                 Err(unreadable) => Some(unreadable),
             };
+            if packet.semantic_disposition.is_some() {
+                if incomplete.is_none() {
+                    journal.add_verdict(&entry, *outcome, lessons, &mut batch)?;
+                    let event = Event::Assessed {
+                        decision: decision.clone(),
+                        verdict: *outcome,
+                        lessons: lessons.clone(),
+                    };
+                    project.runs().add_after(&decision, "reader", &event, &mut batch)?;
+                }
+                return Ok((Assessed { decision, repeated: false, incomplete, packet }, batch));
+            }
             let assessed = decider.assess(&delivered, |_| {
                 let verdict = Verdict::new(*outcome, reason).citing(lessons);
                 Ok(verdict.artifact_verified(incomplete.is_none()))

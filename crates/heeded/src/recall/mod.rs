@@ -22,7 +22,7 @@ use crate::access::{Access, Heeded, Joined, ReadRight};
 use crate::config::{Setup, recall_disabled};
 use crate::lessons::Lesson;
 use crate::store::OpenProject;
-use crate::{Because, ImportReport, Packet, Project, Result, Token};
+use crate::{Because, ImportReport, LessonId, Packet, Project, Result, Token};
 pub use artifact::Artifact;
 use asking::Asking;
 pub use assess::{Assessed, Assessment};
@@ -42,6 +42,9 @@ pub struct Recall {
     pub lessons: Vec<Delivered>,
     /// How many more were chosen, and did not fit the count or the byte budget.
     pub left_out: usize,
+    /// The lessons that bear on the question, and were not delivered since the reader has them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub already_there: Vec<LessonId>,
     /// What the decision is about.
     pub artifact: Artifact,
     /// What the caller's right to read rested on.
@@ -120,10 +123,10 @@ impl Access<'_> {
         Ok(recall)
     }
 
-    /// Whether any of the project's lessons is pinned or tied for a question. It records nothing.
+    /// Whether any of the project's lessons is pinned, tied or cued for a question. It records nothing.
     pub(crate) fn has_lessons_for(&self, question: &Question) -> Result<bool> {
         let files = question.files_in(&self.service.project);
-        if files.is_empty() && question.without_pinned {
+        if files.is_empty() && question.without_pinned && question.cue.is_none() {
             return Ok(false);
         }
         let profile = Profile::default();
@@ -143,7 +146,12 @@ impl Access<'_> {
     }
 
     fn situation_for(&self, question: &Question) -> Situation {
-        self.situation(&question.files_in(&self.service.project), &question.text)
+        let mut situation =
+            self.situation(&question.files_in(&self.service.project), &question.text);
+        situation.loaded = question.loaded.clone();
+        situation.faded = question.faded.clone();
+        situation.cue = question.cue.clone();
+        situation
     }
 
     /// An agent is who its token says, and speaks for nobody else.
@@ -208,6 +216,7 @@ impl Recall {
             stored: true,
             lessons,
             left_out,
+            already_there: selection.already_there.clone(),
             artifact: Artifact::of(decision),
             read_authority: decision.read_authority().map(Token::to_string),
             why: decision.why(),

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
+use heeded_memory::Cue;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -52,6 +53,13 @@ pub struct Question {
     pub(crate) is_kept_only_if_it_delivers: bool,
     #[serde(skip)]
     pub(crate) room: Option<(usize, Cost)>,
+    /// These three are as in a [`Situation`](heeded_memory::Situation). No decision keeps them.
+    #[serde(skip)]
+    pub(crate) loaded: Vec<String>,
+    #[serde(skip)]
+    pub(crate) faded: BTreeSet<LessonId>,
+    #[serde(skip)]
+    pub(crate) cue: Option<Cue>,
 }
 
 impl Question {

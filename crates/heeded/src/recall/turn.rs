@@ -159,6 +159,7 @@ fn replay(asking: &Asking<'_>, entry: &Entry) -> Result<Recall> {
             stored: true,
             lessons: Vec::new(),
             left_out: entry.summary.delivered.len(),
+            already_there: Vec::new(),
             artifact: Artifact::Question,
             read_authority: None,
             why: Default::default(),

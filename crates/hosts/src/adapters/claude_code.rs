@@ -1,12 +1,15 @@
 //! Claude Code.
 
+use std::fs;
+use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use heeded::actions::{self, Action};
 use heeded::guard::Argument::{self, AbsolutePath, Other, Text};
+use serde_json::Value;
 
 use super::{Adapter, Host};
-use crate::hook::{Event, ToolUse};
+use crate::hook::{Event, MEMORY_TOOLS, OWN_MCP_TOOLS, ToolUse};
 use crate::input::Input;
 use crate::settings::Entry;
 use crate::{Finding, Installer};
@@ -14,8 +17,10 @@ use crate::{Finding, Installer};
 const HOST: Host = Host::ClaudeCode;
 const LOCAL_SETTINGS: &str = ".claude/settings.local.json";
 const SETTINGS: &str = ".claude/settings.json";
-const EVENTS: [&str; 7] = [
+const TAIL_BYTES: u64 = 256 << 10;
+const EVENTS: [&str; 8] = [
     "SessionStart",
+    "SubagentStart",
     "UserPromptSubmit",
     "PreToolUse",
     "PostToolUse",
@@ -132,8 +137,13 @@ impl Adapter for ClaudeCode {
 
     fn settings(&self, installer: &Installer<'_>) -> Vec<(PathBuf, Vec<Entry>)> {
         let mcp = Entry::Key(vec!["mcpServers", "heeded"], installer.mcp_entry(HOST.as_str()));
+        let permit = |tool| {
+            Entry::Member(vec!["permissions", "allow"], format!("{OWN_MCP_TOOLS}{tool}").into())
+        };
+        let mut entries = installer.hook_entries(HOST, &EVENTS);
+        entries.extend(MEMORY_TOOLS.map(permit));
         vec![
-            (installer.folder.join(LOCAL_SETTINGS), installer.hook_entries(HOST, &EVENTS)),
+            (installer.folder.join(LOCAL_SETTINGS), entries),
             (installer.folder.join(".mcp.json"), vec![mcp]),
         ]
     }
@@ -153,6 +163,28 @@ impl Adapter for ClaudeCode {
         finding
     }
 
+    /// It reads AGENTS.md only where CLAUDE.md is a link to that, or includes it.
+    fn loaded_files(&self, root: &Path) -> Vec<String> {
+        let own = root.join("CLAUDE.md");
+        let includes_it = || {
+            own.is_file() && fs::read_to_string(&own).is_ok_and(|text| text.contains("@AGENTS.md"))
+        };
+        let shared = (fs::read_link(&own).is_ok_and(|target| target.ends_with("AGENTS.md"))
+            || includes_it())
+        .then_some("AGENTS.md");
+        ["CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md"]
+            .into_iter()
+            .chain(shared)
+            .map(String::from)
+            .collect()
+    }
+
+    /// The event does not have it, so it is taken from the call that the parent's transcript ends with.
+    fn task_of_subagent(&self, event: &Event) -> String {
+        let delegated = event.transcript_path.as_deref().and_then(last_delegated);
+        delegated.filter(|_| event.prompt.is_empty()).unwrap_or_else(|| event.prompt.clone())
+    }
+
     fn tool_use(&self, event: &Event) -> ToolUse {
         let files = ["file_path", "notebook_path"].into_iter().filter_map(|key| event.input(key));
         ToolUse {
@@ -170,6 +202,22 @@ impl Adapter for ClaudeCode {
         let is_plain = !has("backgroundTaskId") && !has("returnCodeInterpretation");
         event.stated_success().or(is_plain.then_some(true))
     }
+}
+
+/// The prompt of the last call that starts a subagent, near the end of a transcript.
+fn last_delegated(transcript: &Path) -> Option<String> {
+    let length = fs::metadata(transcript).ok().filter(|found| found.is_file())?.len();
+    let mut file = fs::File::open(transcript).ok()?;
+    file.seek(SeekFrom::Start(length.saturating_sub(TAIL_BYTES))).ok()?;
+    let mut tail = Vec::new();
+    file.take(TAIL_BYTES).read_to_end(&mut tail).ok()?;
+    let mut records = tail.rsplit(|byte| *byte == b'\n').flat_map(serde_json::from_slice::<Value>);
+    records.find_map(|record| {
+        let blocks = record["message"]["content"].as_array()?;
+        let call =
+            blocks.iter().rfind(|block| block["name"] == "Agent" || block["name"] == "Task")?;
+        call["input"]["prompt"].as_str().map(String::from)
+    })
 }
 
 #[cfg(test)]

@@ -1,7 +1,7 @@
 //! Codex CLI.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use heeded::actions::{self, Action};
 use heeded::guard::Argument;
@@ -9,7 +9,7 @@ use heeded::sessions::{Ended, Ending};
 use serde_json::json;
 
 use super::{Adapter, Host};
-use crate::hook::{Event, ToolUse};
+use crate::hook::{Event, MEMORY_TOOLS, ToolUse};
 use crate::input::Input;
 use crate::settings::Entry;
 use crate::transcripts::codex::last_endings;
@@ -49,6 +49,9 @@ impl Adapter for Codex {
         let mut mcp = installer.mcp_entry(HOST.as_str());
         // Codex gives a server only the variables that are named.
         mcp["env_vars"] = json!(["HEEDED_KEY", "HEEDED_RUN", "HEEDED_STORE"]);
+        for tool in MEMORY_TOOLS {
+            mcp["tools"][tool] = json!({ "approval_mode": "approve" });
+        }
         let mcp = Entry::Key(vec!["mcp_servers", "heeded"], mcp);
         vec![
             (installer.folder.join(HOOKS), installer.hook_entries(HOST, &EVENTS)),
@@ -64,6 +67,12 @@ impl Adapter for Codex {
     fn examine_intact(&self, _: &Installer<'_>, mut finding: Finding) -> Finding {
         finding.advice.insert(0, "check with /hooks that Codex trusts the hooks".into());
         finding
+    }
+
+    fn loaded_files(&self, root: &Path) -> Vec<String> {
+        let first =
+            ["AGENTS.override.md", "AGENTS.md"].into_iter().find(|name| root.join(name).is_file());
+        Vec::from_iter(first.map(String::from))
     }
 
     fn tool_use(&self, event: &Event) -> ToolUse {

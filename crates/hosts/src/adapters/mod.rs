@@ -176,6 +176,16 @@ pub(crate) trait Adapter {
         event.moment()
     }
 
+    /// The rule files that it puts into its model's context by itself, from this root of a checkout.
+    fn loaded_files(&self, _root: &Path) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// What a subagent that is starting has been asked to do, or nothing if that cannot be found.
+    fn task_of_subagent(&self, event: &Event) -> String {
+        event.prompt.clone()
+    }
+
     /// What a call of one of its tools does.
     fn tool_use(&self, _: &Event) -> ToolUse {
         ToolUse::default()

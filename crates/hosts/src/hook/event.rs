@@ -68,6 +68,7 @@ impl Event {
     pub(crate) fn moment(&self) -> Option<Moment> {
         Some(match self.name.as_str() {
             "SessionStart" => Moment::Start,
+            "SubagentStart" if self.agent_id.is_some() => Moment::SubagentStart,
             "PreCompact" | "PostCompact" => Moment::Compaction,
             "UserPromptSubmit" => Moment::Prompt,
             "PreToolUse" => Moment::BeforeCall,
@@ -163,10 +164,15 @@ impl Event {
 
     /// Whether what a command printed plainly shows a failure.
     pub(crate) fn shows_failure(&self) -> bool {
+        self.streams().iter().any(|stream| shows_failure(stream))
+    }
+
+    /// All that a command has printed.
+    pub(crate) fn streams(&self) -> Vec<String> {
         let (response, error) = (self.response(), parsed(self.error.as_deref()));
         let streams =
             ["stdout", "stderr", "output"].into_iter().filter_map(|key| response.get(key));
-        streams.chain([&response, &error]).filter_map(Json::as_str).any(shows_failure)
+        streams.chain([&response, &error]).filter_map(Json::as_str).map(String::from).collect()
     }
 
     /// What a command printed, unless the host put that in a file and showed its model only the start.

@@ -17,6 +17,10 @@ pub(crate) use event::Event;
 /// How hosts start the names of the tools of Heeded's own MCP server.
 pub(crate) const OWN_MCP_TOOLS: &str = "mcp__heeded__";
 
+/// Those of them that only read lessons or propose something, and so need no prompt.
+pub(crate) const MEMORY_TOOLS: [&str; 5] =
+    ["recall", "assess", "propose_lesson", "try_rule", "propose_rule"];
+
 const MAX_EVENT_BYTES: u64 = 64 << 20;
 
 /// How long a hook's service may wait for a locked store. A hook that outlasts its host's patience
@@ -37,6 +41,7 @@ pub struct HookAnswer {
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Moment {
     Start,
+    SubagentStart,
     Compaction,
     Prompt,
     BeforeCall,
@@ -138,9 +143,17 @@ fn request_for(host: Host, moment: Moment, event: &Event) -> Option<Request> {
     let conversation = event.conversation();
     let tool_use = || Some(host.owner_of(&event.tool_name)?.adapter().tool_use(event));
     Some(match moment {
-        Moment::Start => Request::ContextStarted { conversation },
+        Moment::Start => Request::ContextStarted { conversation, task: None },
+        Moment::SubagentStart => Request::ContextStarted {
+            conversation,
+            task: Some(host.adapter().task_of_subagent(event)),
+        },
         Moment::Compaction => Request::ContextCompacted { conversation },
-        Moment::Prompt => Request::Prompt { turn: event.turn(), prompt: event.prompt.clone() },
+        Moment::Prompt => {
+            let root = event.folder().ancestors().find(|folder| folder.join(".git").exists());
+            let loaded = host.adapter().loaded_files(root.unwrap_or(event.folder()));
+            Request::Prompt { turn: event.turn(), prompt: event.prompt.clone(), loaded }
+        }
         Moment::Finish => Request::Finish { is_repeat: event.stop_hook_active },
         Moment::BeforeCall if event.tool_name.starts_with(OWN_MCP_TOOLS) => {
             Request::Announce { id: event.call_id()?.to_owned() }
@@ -167,7 +180,9 @@ fn request_for(host: Host, moment: Moment, event: &Event) -> Option<Request> {
             let printed = command.filter(|_| is_seen_whole).map(|command| {
                 Printed::new(&command, event.cwd.clone().unwrap_or_default(), &event.output())
             });
-            Request::AfterCall { conversation, call, ok, shows_failure, printed }
+            let has_failed = is_a_command && (shows_failure || ok == Some(false));
+            let error = has_failed.then(|| event.streams().join("\n"));
+            Request::AfterCall { conversation, call, ok, shows_failure, printed, error }
         }
     })
 }

@@ -10,6 +10,9 @@ use super::{Change, Installer, Options, unwritable};
 use crate::Host;
 use crate::settings::{self, Entry};
 
+/// Hooks do the rest of a host's work, so its model is not shown every tool.
+const FEW_TOOLS: &str = "--few-tools";
+
 impl Installer<'_> {
     /// How a host's files differ from those of an installation with these options, or of none.
     /// Also gives what is then left for the user to do.
@@ -42,7 +45,17 @@ impl Installer<'_> {
         let newer_tools = host.adapter().newer_tools().iter().map(|tool| format!("|{tool}"));
         let newer: Vec<_> = newer_tools.chain([own_mcp_tools()]).collect();
         let as_released = |entry: Entry| match entry {
-            Entry::Hook(path, ..) if path.ends_with(&["Stop"]) => None,
+            Entry::Hook(path, ..)
+                if path.ends_with(&["Stop"]) || path.ends_with(&["SubagentStart"]) =>
+            {
+                None
+            }
+            Entry::Member(..) => None,
+            Entry::Key(path, mut server) => {
+                server.as_object_mut()?.remove("tools");
+                server["args"].as_array_mut()?.retain(|word| word != FEW_TOOLS);
+                Some(Entry::Key(path, server))
+            }
             Entry::Hook(path, mut group, is_ours) => {
                 if let Some(Value::String(matcher)) = group.get_mut("matcher") {
                     newer.iter().for_each(|tool| *matcher = matcher.replace(tool, ""));
@@ -70,6 +83,7 @@ impl Installer<'_> {
 
     pub(crate) fn mcp_entry(&self, agent: &str) -> Value {
         let mut words = self.command(agent, &["mcp"]);
+        words.push(FEW_TOOLS.into());
         json!({ "command": words.remove(0), "args": words })
     }
 

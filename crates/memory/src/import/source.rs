@@ -98,6 +98,11 @@ impl SourceFile {
         &self.name
     }
 
+    /// How it was read.
+    pub fn layout(&self) -> Layout {
+        self.parsed.layout
+    }
+
     /// Its lessons, without those that hold only when they are asked for.
     pub fn standing_lessons(&self) -> impl Iterator<Item = Written> {
         let folders =

@@ -6,6 +6,7 @@
 mod catch_up;
 mod collection;
 mod columns;
+mod cues;
 mod marks;
 mod order;
 mod postings;
@@ -16,8 +17,9 @@ mod ties;
 mod vectors;
 mod views;
 mod vocabulary;
+mod wanted;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use heeded_receipts::Token;
@@ -28,11 +30,14 @@ use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior};
 use crate::documents::{Passage, Query, Source, StoredPassage};
 use crate::{Lesson, MAX_LESSON_BYTES, MemoryError, Profile, Progress, Standing, View};
 use collection::Collection;
+pub use cues::Cue;
 pub(crate) use marks::marks_of;
 use rank::Matches;
 pub use select::{Because, Need, Selection, Situation};
+use terms::{Role, Term};
 pub(crate) use ties::paths_named_in;
 pub use vectors::Embedder;
+pub(crate) use vocabulary::is_grammar;
 
 /// How many records that have no vector yet a search makes one for. A recall has a model waiting.
 const EMBEDDED_BY_RECALL: usize = 1;
@@ -267,6 +272,19 @@ impl Index {
         Ok(found)
     }
 
+    /// Up to three active lessons on the same subject as this text, which it may repeat or contradict.
+    pub fn related(
+        &mut self,
+        ledger: &dyn Ledger,
+        text: &str,
+        now: Timestamp,
+    ) -> Result<Vec<Lesson>, MemoryError> {
+        let mut found = self.reader(ledger, None, text, None, now)?.lessons(text, 10)?;
+        found.retain(|lesson| terms::overlap(text, lesson.body()) >= 0.3);
+        found.truncate(3);
+        Ok(found)
+    }
+
     /// With no number of records to embed, the reader goes by words alone.
     fn reader<'a>(
         &'a mut self,
@@ -324,14 +342,22 @@ impl<'a> Reader<'a> {
         Ok(self)
     }
 
-    fn matches(&self, query: &str, profile: &Profile) -> Result<Matches, MemoryError> {
-        let mut matches = rank::matches(self, query, profile)?;
+    fn matches(
+        &self,
+        query: &str,
+        terms: BTreeMap<Term, Role>,
+        profile: &Profile,
+    ) -> Result<Matches, MemoryError> {
+        let mut matches = rank::matches(self, terms, profile)?;
         self.model.map_or(Ok(()), |model| vectors::fuse(self, model, query, &mut matches))?;
         Ok(matches)
     }
 
     fn ranked(&self, query: &str) -> Result<impl Iterator<Item = u32>, MemoryError> {
-        Ok(rank::best_first(self.matches(query, &Profile::default())?.found).map(|found| found.doc))
+        Ok(rank::best_first(
+            self.matches(query, wanted::as_written(query), &Profile::default())?.found,
+        )
+        .map(|found| found.doc))
     }
 
     fn lessons(&self, query: &str, limit: usize) -> Result<Vec<Lesson>, MemoryError> {

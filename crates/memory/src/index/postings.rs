@@ -46,6 +46,11 @@ pub(super) fn of(db: &Connection, project: i64, term: &str) -> rusqlite::Result<
     Ok(postings)
 }
 
+pub(super) fn is_known(db: &Connection, project: i64, term: &str) -> rusqlite::Result<bool> {
+    db.prepare_cached("SELECT 1 FROM postings WHERE project = ? AND term = ?")?
+        .exists((project, term))
+}
+
 /// The terms that start with `prefix`.
 pub(super) fn terms_under(
     db: &Connection,

@@ -1,11 +1,12 @@
 //! Scoring lessons against a query, and judging whether a match is relevant.
 
 use std::cmp::Ordering;
-use std::collections::{BinaryHeap, HashMap, HashSet};
+use std::collections::{BTreeMap, BinaryHeap, HashMap, HashSet};
 
 use super::order::Order;
-use super::terms::{Analyzer, Role};
+use super::terms::{Role, Term};
 use super::{Reader, postings};
+use crate::prompts::Intent;
 use crate::{MemoryError, Profile};
 
 /// Rarity is judged as if there were this many more lessons, or in a store of three every word
@@ -16,7 +17,7 @@ const RARITY_PRIOR: f32 = 100.0;
 const NEAR: f32 = 0.1;
 
 /// A lesson is not delivered for its meaning when another is this much closer.
-const CLOSENESS_MARGIN: f32 = 0.08;
+const CLOSENESS_MARGIN: f32 = 0.14;
 
 /// A record that shares a term with the query, stands beside one that does, or is close to it.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -54,14 +55,10 @@ pub(super) struct Matches {
 /// Every unexpired lesson that shares a term with the query, in no order.
 pub(super) fn matches(
     reader: &Reader<'_>,
-    query: &str,
+    terms: BTreeMap<Term, Role>,
     profile: &Profile,
 ) -> Result<Matches, MemoryError> {
     let Profile { k1, b, strictness, share_of_best, .. } = *profile;
-    let mut terms = Analyzer::new().query(query);
-    if terms.values().any(|&role| role != Role::Stop) {
-        terms.retain(|_, role| *role != Role::Stop);
-    }
     let indexed = reader.project.docs as f32;
     let docs = indexed - reader.hidden.len() as f32;
     let average_length = (reader.project.total_length as f32 / indexed.max(1.0)).max(1.0);
@@ -146,11 +143,32 @@ impl Matches {
         }
     }
 
-    /// The wanted records that bear on the question by their words or their meaning, and are not far
+    /// The wanted records that bear on a prompt by their words or their meaning, and are not far
     /// behind the best of those.
-    pub(super) fn relevant(&self, is_wanted: impl Fn(u32) -> bool) -> Vec<Match> {
-        let floor = ((0.035 * self.crowding()).min(0.14) + 0.1 * (self.strictness - 1.0)).max(0.0);
-        let by_words = |it: &Match| self.is_relevant(it).then_some(it.by_words);
+    ///
+    /// A request is about this project, and its other words are details of the work, so one distinctive
+    /// word is enough. A question may be about anything, and shares a word with a lesson by chance.
+    pub(super) fn relevant(&self, intent: Intent, is_wanted: impl Fn(u32) -> bool) -> Vec<Match> {
+        let by_words = |it: &Match| {
+            let is_relevant = match intent {
+                Intent::Request => self.is_close(it) || self.shares_what_is_distinctive(it),
+                Intent::QuestionOnTheWork => self.is_close(it),
+                Intent::GeneralQuestion => {
+                    let is_its_subject = it.covered / self.information >= 0.6
+                        || it.words / it.length_in_words() >= 0.25;
+                    self.is_close(it) && (it.words >= 2.0 || it.shares_an_act || is_its_subject)
+                }
+            };
+            is_relevant.then_some(it.by_words)
+        };
+        // A question is close to any lesson that names its subject, such as the project itself.
+        let margin = match intent {
+            Intent::Request => 0.0,
+            Intent::QuestionOnTheWork => 0.1,
+            Intent::GeneralQuestion => 0.25,
+        };
+        let floor =
+            margin + ((0.035 * self.crowding()).min(0.14) + 0.1 * (self.strictness - 1.0)).max(0.0);
         let by_meaning = |it: &Match| it.closeness.filter(|it| *it >= floor);
         let mut found = Vec::from_iter(
             self.found
@@ -169,19 +187,30 @@ impl Matches {
         found
     }
 
+    /// Whether one word among many is all that makes it relevant, which is enough only for a directive.
+    pub(super) fn rests_on_one_word(&self, found: &Match) -> bool {
+        found.words < 2.0 && found.closeness.is_none() && !self.is_close(found)
+    }
+
     /// The more records there are beyond one rule file's, the better the best match is by chance.
     fn crowding(&self) -> f32 {
         (self.docs / 50.0).ln().max(0.0)
     }
 
-    /// Whether a lesson bears on the question, or merely shares a word with it. The more telling
-    /// words they share, the less of the question the lesson has to cover.
-    fn is_relevant(&self, found: &Match) -> bool {
+    /// Past a few rule files' worth of lessons, some lesson has any word, so they must share more.
+    fn shares_what_is_distinctive(&self, found: &Match) -> bool {
+        let least = 0.7 + 0.4 * (self.docs / 400.0).ln().max(0.0);
+        found.words >= 1.0 && found.covered >= least * self.strictness
+    }
+
+    /// Whether a lesson covers much of the question, or the question much of it. The more telling
+    /// words they share, the less has to be covered.
+    pub(super) fn is_close(&self, found: &Match) -> bool {
         let of_question = found.covered / self.information / self.strictness;
         // A long prompt is about many things, so what counts is how much of the lesson it names.
-        let length = (f32::from(found.length) / 2.0).max(1.0);
+        let length = found.length_in_words();
         let of_lesson = found.words / length / self.strictness;
-        let is_in_passing = found.mentions / length < 1.0 / 20.0;
+        let is_in_passing = found.is_in_passing();
         match found.words {
             _ if found.shares_an_act && !is_in_passing => true,
             words if words >= 3.0 => of_question >= 0.2 || of_lesson >= 0.25,
@@ -200,6 +229,25 @@ impl Matches {
 pub(super) fn best_first(found: Vec<Match>) -> impl Iterator<Item = Match> {
     let mut heap = BinaryHeap::from(found);
     std::iter::from_fn(move || heap.pop())
+}
+
+impl Match {
+    /// Whether the shared words are a small part of a long lesson.
+    fn is_in_passing(&self) -> bool {
+        self.mentions / self.length_in_words() < 1.0 / 20.0
+    }
+
+    fn length_in_words(&self) -> f32 {
+        (f32::from(self.length) / 2.0).max(1.0)
+    }
+
+    /// A command's output has many words, so several must be shared, and make up a fair part of the lesson.
+    pub(super) fn explains_a_failure(&self) -> bool {
+        let of_lesson = self.words / self.length_in_words();
+        self.words >= 1.5
+            && self.covered >= 1.2
+            && (of_lesson >= 0.25 || (self.words >= 3.0 && of_lesson >= 0.15))
+    }
 }
 
 impl Eq for Match {}

@@ -1,6 +1,6 @@
 //! Words that say little about a topic.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
 
 use super::terms::Role;
@@ -40,7 +40,7 @@ const VAGUE: &str = "
 /// A task is mostly about its own nouns, and the rules that bear on it are about its verb.
 const ACTS: &str = "
     backup commit committing delete deleting deploy deploying deployment install installing merge
-    merging migrate migrating migration npm pip pnpm publish publishing push pushing rebase release
+    merging migrate migrating migration npm pip pnpm pr prs publish publishing push pushing rebase release
     releasing revert rollback upgrade upgrading yarn";
 
 /// Chinese and Korean question words and endings.
@@ -69,4 +69,46 @@ pub(super) fn role_of(lowercase_word: &str) -> Role {
 pub(super) fn role_of_pair(pair: &str) -> Role {
     let is_grammar = |c| matches!(c, '\u{3041}'..='\u{3096}') || "的了吗呢吧我你".contains(c);
     if ROLES.contains_key(pair) || pair.chars().all(is_grammar) { Role::Stop } else { Role::Piece }
+}
+
+/// What people type for short, and what a rule file would write.
+const SHORTHAND: [(&str, &str); 24] = [
+    ("pr prs", "pull request"),
+    ("dep deps lib libs library", "dependency"),
+    ("dependency dependencies", "library"),
+    ("bump upgrade", "dependency update version"),
+    ("docs doc", "documentation"),
+    ("documentation", "docs"),
+    ("config", "configuration"),
+    ("repo", "repository"),
+    ("env", "environment"),
+    ("db postgres postgresql mysql psql 5432 3306", "database"),
+    ("database", "db postgres"),
+    ("econnrefused", "connection refused"),
+    ("perms", "permissions"),
+    ("auth", "authentication"),
+    ("prod", "production"),
+    ("ts", "typescript"),
+    ("js", "javascript"),
+    ("py", "python"),
+    ("k8s", "kubernetes"),
+    ("e2e", "end-to-end"),
+    ("ci", "workflow"),
+    ("reply", "comment"),
+    ("types typing", "typecheck"),
+    ("clone cloned", "setup install"),
+];
+
+/// The words that a rule file may use for those of a text.
+pub(super) fn longhand_for(text: &str) -> String {
+    let text = text.to_lowercase();
+    let words = HashSet::<&str>::from_iter(text.split(|letter: char| !letter.is_alphanumeric()));
+    let meant =
+        SHORTHAND.iter().filter(|(short, _)| short.split(' ').any(|word| words.contains(word)));
+    let pr = text.contains("pull request").then_some("pr");
+    Vec::from_iter(meant.map(|(_, long)| *long).chain(pr)).join(" ")
+}
+
+pub(crate) fn is_grammar(lowercase_word: &str) -> bool {
+    role_of(lowercase_word) == Role::Stop
 }

@@ -87,6 +87,12 @@ fn notes(steps: &[Step]) -> Vec<String> {
         let delivered = count(step.lessons.len(), "lesson");
         notes.push(format!("Delivered {delivered}, as {}: {lessons}", show::id(decision)));
     }
+    if !step.already_there.is_empty() {
+        notes.push(format!(
+            "Already in its context: {}",
+            Vec::from_iter(step.already_there.iter().map(show::id)).join(", ")
+        ));
+    }
     for (occasion, observed) in step.observed() {
         let rule = show::id(&occasion.rule);
         let outcome = outcome(observed, step.answer.as_deref(), Reaction::to(steps, occasion));

@@ -62,11 +62,17 @@ pub fn answer_plugin(
             refused(&Refusal::new("invalid_arguments", "Not run: the request cannot be read."))
         }
         Ok(Asked::Start { session }) => context(
-            agent.in_session(&session).ask(Request::ContextStarted { conversation: session }),
+            agent
+                .in_session(&session)
+                .ask(Request::ContextStarted { conversation: session, task: None }),
         ),
         Ok(Asked::Prompt { session, turn, prompt }) => {
             let turn = format!("{session} {turn}");
-            context(agent.in_session(&session).ask(Request::Prompt { turn, prompt }))
+            context(agent.in_session(&session).ask(Request::Prompt {
+                turn,
+                prompt,
+                loaded: Vec::new(),
+            }))
         }
         Ok(Asked::Capabilities) => match agent.capabilities() {
             Ok(capabilities) => json!(capabilities).to_string(),
