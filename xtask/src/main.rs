@@ -5,10 +5,12 @@ mod browser;
 mod cargo;
 #[cfg(unix)]
 mod cluster;
+mod crowd;
 mod decision_cases;
 mod dist;
 mod files;
 mod folders;
+mod hooked;
 mod hosts;
 mod interop;
 mod layers;
@@ -48,6 +50,8 @@ enum Task {
     Hosts,
     /// Drive the dashboard in headless Chromium, with an accessibility check
     Browser(browser::Args),
+    /// Run many agents' hooks during an import, a backup and erasures, and check that none is let down
+    Crowd(crowd::Args),
     /// Kill, starve and damage a store at random, and check that nothing is lost or revived
     #[cfg(unix)]
     Torture(torture::Args),
@@ -71,6 +75,7 @@ fn main() -> anyhow::Result<()> {
         Task::Bench(args) => bench::run(&args),
         Task::DecisionCases(args) => decision_cases::run(&args),
         Task::Interop => interop::run(),
+        Task::Crowd(args) => crowd::run(&args),
         Task::Hosts => hosts::run(),
         Task::Browser(args) => browser::run(&args),
         #[cfg(unix)]

@@ -21,6 +21,28 @@ pub(crate) struct Cli {
     pub(crate) global: Global,
 }
 
+/// A hook's command line by itself, since describing every other command would slow each hook.
+#[derive(Parser)]
+struct HookCli {
+    #[command(subcommand)]
+    command: HookCommand,
+    #[command(flatten)]
+    global: Global,
+}
+
+#[derive(Subcommand)]
+enum HookCommand {
+    Hook(hosts::Hook),
+}
+
+impl Cli {
+    /// This process's arguments, if they are a hook's.
+    pub(crate) fn of_a_hook() -> Option<Self> {
+        let HookCli { command: HookCommand::Hook(hook), global } = HookCli::try_parse().ok()?;
+        Some(Self { command: Command::Hook(hook), global })
+    }
+}
+
 #[derive(Subcommand)]
 pub(crate) enum Command {
     /// Get the lessons that bear on a question, with a receipt

@@ -20,7 +20,9 @@ use args::Cli;
 use screen::{Screen, Stop};
 
 fn main() -> ExitCode {
-    let cli = match help::command().try_get_matches().and_then(|it| Cli::from_arg_matches(&it)) {
+    let any_command =
+        || help::command().try_get_matches().and_then(|matches| Cli::from_arg_matches(&matches));
+    let cli = match Cli::of_a_hook().map_or_else(any_command, Ok) {
         Ok(cli) => cli,
         Err(error) => return bad_usage(&error),
     };

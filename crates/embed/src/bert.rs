@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use rten_gemm::{BiasVector, GemmExecutor, GemmInputA, GemmInputB, GemmOptions};
+use rten_gemm::{GemmExecutor, GemmInputA, GemmInputB, GemmOptions};
 use rten_simd::{SimdOp, SimdUnaryOp};
 use rten_tensor::{Matrix, NdTensorView};
 use rten_vecmath::{Gelu, Softmax, Sum, SumSquareSub};
@@ -14,12 +14,14 @@ use crate::weights::Weights;
 
 const HEAD_WIDTH: usize = WIDTH / HEADS;
 const INNER_WIDTH: usize = 4 * WIDTH;
+/// Every matrix is a whole number of these.
+const SLAB_VALUES: usize = 48 * INNER_WIDTH;
 
 struct Pass {
     weights: Weights,
     gemm: GemmExecutor,
-    /// Room for the largest matrix, used again for each.
-    matrix: Vec<f32>,
+    /// Some rows of a matrix, which are used while they are still in the CPU's cache.
+    slab: Vec<f32>,
 }
 
 /// Each text's mean token, at unit length.
@@ -28,8 +30,7 @@ pub(crate) fn encode(
     layers: usize,
     texts: &[Vec<u32>],
 ) -> Result<Vec<Vec<f32>>, ModelError> {
-    let mut pass =
-        Pass { weights, gemm: GemmExecutor::new(), matrix: vec![0.0; WIDTH * INNER_WIDTH] };
+    let mut pass = Pass { weights, gemm: GemmExecutor::new(), slab: vec![0.0; SLAB_VALUES] };
     let ends = texts
         .iter()
         .scan(0, |end, text| Some(std::mem::replace(end, *end + text.len() * WIDTH)..*end));
@@ -131,18 +132,25 @@ impl Pass {
         (from, to): (usize, usize),
     ) -> Result<Vec<f32>, ModelError> {
         let (tokens, bias) = (input.len() / from, self.vector(&format!("{name}.bias"), to)?);
-        self.weights.read(&format!("{name}.weight"), 0, &mut self.matrix[..from * to])?;
-        let (matrix, mut output) = (
-            NdTensorView::from_data([to, from], &self.matrix[..from * to]),
-            vec![0.0; tokens * to],
-        );
-        let biased = GemmOptions { bias: Some(BiasVector::Row(&bias)), ..GemmOptions::default() };
-        self.multiply(
-            NdTensorView::from_data([tokens, from], input),
-            matrix.transposed(),
-            biased,
-            &mut output,
-        )?;
+        // The kernels read their left matrix as it lies, and first rearrange the right one. So the weights go left.
+        let input = NdTensorView::from_data([tokens, from], input);
+        let input = self.gemm.prepack_b(input.transposed());
+        let (name, rows) = (format!("{name}.weight"), self.slab.len() / from);
+        let mut transposed = vec![0.0; to * tokens];
+        for (first, output) in (0..to).step_by(rows).zip(transposed.chunks_mut(rows * tokens)) {
+            self.weights.read(&name, first * from, &mut self.slab)?;
+            let slab = GemmInputA::Unpacked(NdTensorView::from_data([rows, from], &self.slab[..]));
+            self.gemm
+                .gemm(output, slab, GemmInputB::Packed(&input), GemmOptions::default())
+                .map_err(ModelError::broken)?;
+        }
+        let mut output = vec![0.0; tokens * to];
+        for (token, values) in output.chunks_mut(to).enumerate() {
+            let column = transposed[token..].iter().step_by(tokens);
+            for ((value, product), bias) in values.iter_mut().zip(column).zip(&bias) {
+                *value = product + bias;
+            }
+        }
         Ok(output)
     }
 

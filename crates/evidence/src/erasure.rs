@@ -19,10 +19,16 @@ impl Runs<'_> {
     /// never be declared again, and the effects that it claimed stay claimed.
     pub fn erase(self, run: RunKey, batch: &mut Batch) -> Result<Chain, LedgerError> {
         let chain = self.chain(run)?;
+        self.erase_unread(run, batch).map(|()| chain)
+    }
+
+    /// The same, for a run that may be too large to read. The declaration goes first, so a run whose
+    /// erasure is cut short is never scored again.
+    pub fn erase_unread(self, run: RunKey, batch: &mut Batch) -> Result<(), LedgerError> {
         if let Some(declared) = self.0.get(RUN, run.0)?.filter(|it| it.body.is_some()) {
             batch.erase(declared.version);
         }
-        erase_where(self.0, Scan::Linked(EVENT, run.0), |_, _| true, batch).map(|_| chain)
+        erase_where(self.0, Scan::Linked(EVENT, run.0), |_, _| true, batch).map(drop)
     }
 
     /// The runs and sessions in which nothing has happened since this time.

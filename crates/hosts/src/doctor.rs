@@ -105,7 +105,7 @@ impl Installer<'_> {
         );
         let mut findings = match self.owner.verify() {
             Ok(0) => vec![Finding { health: Health::Absent, ..store }],
-            Ok(_) => vec![store],
+            Ok(_) => vec![self.with_size(store)?],
             Err(error) => return Ok(vec![store.problem(error.message(), error.hint())]),
         };
         if let Err(blocked) = self.owner.holds() {
@@ -145,6 +145,16 @@ impl Installer<'_> {
         };
         findings.extend(self.owner.misfit_rules()?.into_iter().map(misfit));
         Ok(findings)
+    }
+
+    fn with_size(&self, mut store: Finding) -> heeded::Result<Finding> {
+        let size = self.owner.size()?;
+        store.found.push(format!("Its files take {}.", in_words(&size.files)));
+        store.found.push(format!(
+            "This project's records in the ledger hold {}.",
+            in_words(&size.records)
+        ));
+        Ok(store)
     }
 
     /// Where the rules in force do not hold in an installed host, each with what to do.
@@ -275,4 +285,19 @@ pub(crate) fn examine_hooks(installer: &Installer<'_>, host: &str) -> Finding {
         finding.advice.push("put whatever must not happen behind `heeded server add`".into());
     }
     finding
+}
+
+/// A total, and the parts of it that are over a hundredth.
+fn in_words(parts: &[(&str, u64)]) -> String {
+    let total: u64 = parts.iter().map(|(_, bytes)| bytes).sum();
+    let amount = |bytes: u64| match bytes {
+        0..1_000_000 => format!("{} kB", bytes.div_ceil(1000)),
+        _ => format!("{:.1} MB", bytes as f64 / 1e6),
+    };
+    let large = parts.iter().filter(|(_, bytes)| *bytes > total / 100);
+    match Vec::from_iter(large.map(|(what, bytes)| format!("{what} {}", amount(*bytes)))).join(", ")
+    {
+        listed if listed.is_empty() => amount(total),
+        listed => format!("{}: {listed}", amount(total)),
+    }
 }

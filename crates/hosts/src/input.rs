@@ -3,6 +3,9 @@
 use heeded::actions::Action;
 use heeded_receipts::Json;
 
+/// The arguments that some adapter reads as a [`list`](Input::list).
+const LISTS: [&str; 2] = ["command", "edits"];
+
 /// The arguments of a call of a host's own tool.
 pub(crate) struct Input(Json);
 
@@ -10,7 +13,8 @@ impl Input {
     /// What a call does, by `read`. If that cannot make sense of the arguments, a rule still applies
     /// where their text has its words.
     pub(crate) fn action(arguments: &str, read: impl FnOnce(&Self) -> Option<Action>) -> Action {
-        arguments.parse().ok().and_then(|json| read(&Self(json))).unwrap_or_else(|| {
+        let parsed = Json::parse_without_bulk(arguments, |key| LISTS.contains(&key));
+        parsed.ok().and_then(|json| read(&Self(json))).unwrap_or_else(|| {
             let mut action = Action::default();
             // An escaped line break would join its letter to the next word.
             action.line = Some(arguments.replace("\\n", "\n").replace("\\t", "\t"));

@@ -34,6 +34,7 @@ pub(crate) trait Backend: Send + Sync {
     fn log(&self) -> &dyn LogBackend;
     fn head(&self, ledger: &Name) -> Result<Head, LedgerError>;
     fn records(&self, name: &Name, kind: Kind, wanted: Wanted) -> Result<Vec<Record>, LedgerError>;
+    fn bytes_by_kind(&self, ledger: &Name) -> Result<Vec<(String, u64)>, LedgerError>;
     fn commit(&self, plan: Plan<'_>) -> Result<(), LedgerError>;
     fn anchor(&self) -> Result<Anchor, LedgerError>;
     fn verify(&self, anchor: Option<&Anchor>) -> Result<u64, StoreError>;
@@ -45,6 +46,11 @@ pub(crate) trait Backend: Send + Sync {
 
     /// Writes the store, as it is at one instant, into an empty file under this key.
     fn copy_to(&self, empty_file: &Path, key: &StoreKey) -> Result<(), StoreError>;
+
+    /// A database server does this by itself.
+    fn give_room_back(&self) -> Result<(), LedgerError> {
+        Ok(())
+    }
 
     /// What is noted of the last restore, on a backend where one can be cut short.
     fn witness(&self) -> Option<Witness> {

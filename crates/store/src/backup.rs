@@ -35,6 +35,7 @@ impl Store {
     /// that file. Others may write meanwhile.
     pub fn back_up(&self, file: &Path) -> Result<Backup, StoreError> {
         let _alone = self.lock_copies()?;
+        self.remove_leftovers()?;
         let draft = Draft::of(file)?;
         self.register_backup(draft.target())?;
         write(&*self.backend, draft)

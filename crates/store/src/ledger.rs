@@ -31,6 +31,11 @@ impl StoreLedger {
         Self { store, digest_key: SecretBox::new(Box::new(digest_key)), name }
     }
 
+    /// Each kind of record that it has, with the bytes of their content.
+    pub fn bytes_by_kind(&self) -> Result<Vec<(String, u64)>, LedgerError> {
+        self.store.backend.bytes_by_kind(&self.name)
+    }
+
     pub(crate) fn name(&self) -> Name {
         self.name
     }

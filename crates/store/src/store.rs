@@ -10,7 +10,7 @@ use secrecy::ExposeSecret;
 use crate::backend::Backend;
 use crate::error::OrLedgerError;
 use crate::sqlite::{FileStore, connection};
-use crate::{Draft, Home, StoreError, StoreKey, StoreLedger, StoreLog, files};
+use crate::{Copies, Draft, Home, StoreError, StoreKey, StoreLedger, StoreLog, files};
 
 /// The ledgers of every project in one home. Clones share their connections.
 #[derive(Clone)]
@@ -113,8 +113,17 @@ impl Store {
         self.backend.empty_log()
     }
 
-    /// Removes the copy of the store that a killed restore or rotation left. Lock the copies first.
+    /// Shrinks a file by the room that erased records took.
+    pub fn give_room_back(&self) -> Result<(), LedgerError> {
+        self.backend.give_room_back()
+    }
+
+    /// Removes the copy of the store that a killed backup, restore or rotation left. Lock the copies first.
     pub fn remove_leftovers(&self) -> Result<(), StoreError> {
+        for backup in Copies(&self.owner_ledger()).all()? {
+            // Its folder may be out of reach by now. An erasure reports that, and a backup need not.
+            let _ = Draft::remove_leftover(&backup.path);
+        }
         self.home().map_or(Ok(()), |home| {
             Draft::remove_leftover(&home.ledger_file())?;
             Draft::remove_leftover(&home.log_file())?;

@@ -74,7 +74,7 @@ fn accuracy(rows: &[Row]) -> Result<()> {
 }
 
 /// Every rule is evaluated for every command, since they all have the same effect.
-fn speed(rows: &[Row]) -> Result<()> {
+pub(super) fn hundred_rules() -> String {
     let programs = ["git", "go", "pnpm", "cargo", "gh", "docker", "make"];
     let on_commands =
         (0..59).map(|n| format!("runs = '{} task{n} --flag'", programs[n % programs.len()]));
@@ -84,14 +84,18 @@ fn speed(rows: &[Row]) -> Result<()> {
     let on_messages =
         ["message = { forbid = '^WIP' }", "message = { require = '^.{1,72}$' }"].map(String::from);
     let labelled = LABELLED.map(|pattern| format!("runs = '{pattern}'"));
-    let rules = rule_set(
+    rule_file(
         on_commands
             .chain(on_paths)
             .chain(on_reads)
             .chain(on_text)
             .chain(on_messages)
             .chain(labelled),
-    )?;
+    )
+}
+
+fn speed(rows: &[Row]) -> Result<()> {
+    let rules = RuleSet::of_any(parse_any_rules(&hundred_rules())?);
     let time = |row: &Row| {
         let started = Instant::now();
         black_box(rules.judge(&shell(black_box(&row.command))).verdict == ActionVerdict::Allow);
@@ -107,8 +111,10 @@ fn speed(rows: &[Row]) -> Result<()> {
 }
 
 fn rule_set(keys: impl IntoIterator<Item = String>) -> Result<RuleSet> {
+    Ok(RuleSet::of_any(parse_any_rules(&rule_file(keys))?))
+}
+
+fn rule_file(keys: impl IntoIterator<Item = String>) -> String {
     let rule = |(number, keys)| format!("[[rule]]\nid = 'r{number}'\ndeny = true\n{keys}\n");
-    Ok(RuleSet::of_any(parse_any_rules(
-        &keys.into_iter().enumerate().map(rule).collect::<String>(),
-    )?))
+    keys.into_iter().enumerate().map(rule).collect()
 }

@@ -10,15 +10,15 @@ use fastrand::Rng;
 const VOCABULARY: f64 = 30_000.0;
 const GRAMMAR: [&str; 8] = ["the", "a", "to", "before", "with", "never", "in", "and"];
 
-pub(super) struct Corpus(Rng);
+pub(crate) struct Corpus(Rng);
 
 impl Corpus {
-    pub(super) fn new(seed: u64) -> Self {
+    pub(crate) fn new(seed: u64) -> Self {
         Self(Rng::with_seed(seed))
     }
 
     /// Writes JSON Lines without ids, so that the import has to look for restatements.
-    pub(super) fn write_lessons(&mut self, file: &Path, count: usize) -> Result<()> {
+    pub(crate) fn write_lessons(&mut self, file: &Path, count: usize) -> Result<()> {
         let mut out = BufWriter::new(File::create(file)?);
         for _ in 0..count {
             let length = self.0.usize(10..=30);
@@ -27,7 +27,7 @@ impl Corpus {
         Ok(out.flush()?)
     }
 
-    pub(super) fn question(&mut self) -> String {
+    pub(crate) fn question(&mut self) -> String {
         let length = self.0.usize(3..=10);
         format!("how do I {}?", self.sentence(length))
     }

@@ -1,68 +1,113 @@
-//! Whole hook processes, in a project that already has its lessons.
+//! Whole hook processes, each in turn with what it is compared to.
 
-use std::fmt::Write;
-use std::fs::{self, File};
+use std::io::{BufWriter, Write};
 use std::path::Path;
+use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
-use serde_json::{Value, json};
+use anyhow::Result;
+use serde_json::json;
 
 use super::corpus::Corpus;
-use super::measure::{heeded, millis, percentile, process, report};
+use super::lessons::import;
+use super::measure::{millis, percentile, process, report};
+use crate::hooked::Hooked;
 
-pub(super) fn run(binary: &Path, home: &Path, label: &str) -> Result<()> {
-    let folder = tempfile::tempdir()?;
-    let owner = |words: &[&str]| process(heeded(binary, home).args(words).current_dir(&folder));
-    let installed: Value = serde_json::from_str(&owner(&["install", "claude-code"])?.stdout)?;
-    let token = installed["token_file"].as_str().context("no token file")?;
-    let mut rules = String::new();
-    for number in 0..50 {
-        writeln!(
-            rules,
-            "[[rule]]\nid = 'r{number}'\ntool = 'Bash'\nwhen = [{{ at = '/command', contains = 'secret-{number}' }}]\ndeny = true"
-        )?;
+const LESSONS: usize = 10_000;
+const TIMES: usize = 200;
+
+/// `released` is the binary of the last release, and `model` a folder with the model's encoders.
+pub(super) fn run(binary: &Path, released: Option<&Path>, model: Option<&Path>) -> Result<()> {
+    let mut projects = Vec::new();
+    for binary in [binary].into_iter().chain(released) {
+        let (home, _) = import(binary, LESSONS, &[])?;
+        projects.push((Hooked::new(binary, home.path())?, home));
     }
-    fs::write(folder.path().join("rules.toml"), rules)?;
-    owner(&["rule", "enforce", "rules.toml"])?;
-    owner(&["remember", "--pin", "Never push to main."])?;
-    owner(&["remember", "--glob", "*.sql", "Give each migration a way back."])?;
-
-    let (mut corpus, event_file) = (Corpus::new(4), folder.path().join("event.json"));
-    for (name, tool) in [
-        ("SessionStart", ""),
-        ("UserPromptSubmit", ""),
-        ("PreToolUse", "Bash"),
-        ("PreToolUse", "Edit"),
-        ("PostToolUse", "Bash"),
-    ] {
-        let input =
-            if tool == "Edit" { json!({"file_path": "a.sql"}) } else { json!({"command": "ls"}) };
-        let mut times = Vec::new();
-        for number in 0..200 {
-            let event = json!({
-                "hook_event_name": name, "session_id": number.to_string(), "prompt": corpus.question(), "tool_name": tool,
-                "tool_use_id": tool, "tool_input": input, "tool_response": {"stdout": ""},
-            });
-            fs::write(&event_file, event.to_string())?;
-            let mut hook = heeded(binary, home);
-            let run = process(
-                hook.args(["hook", "claude-code", "--token-file", token])
-                    .current_dir(&folder)
-                    .stdin(File::open(&event_file)?),
-            )?;
-            ensure!(
-                !run.stdout.contains("deny")
-                    && (tool != "Edit" || run.stdout.contains("migration")),
-                "{}",
-                run.stdout
-            );
-            times.push(millis(run.wall));
-        }
-        let at = |percent| percentile(times.iter().copied(), percent);
+    let hooks = Vec::from_iter(projects.iter().map(|(hooked, _)| hooked));
+    hooks[0].enforce(&super::actions::hundred_rules())?;
+    for command in ["ls", "cargo test"] {
+        around(hooks[0], command)?;
+    }
+    prompts(&hooks, "by words")?;
+    large_events(hooks[0])?;
+    let Some(model) = model else { return Ok(()) };
+    for hooked in &hooks {
+        let run = hooked.owner(&["model", "install", &model.to_string_lossy()])?;
         report(
-            &format!("hook process, {name} {tool}{label}"),
-            format!("median {:.1} ms, p95 {:.1} ms", at(50), at(95)),
+            "embedding 10,000 lessons",
+            format!("{:.0} s, {:.0} MB", run.wall.as_secs_f64(), run.peak_mb),
+        );
+    }
+    prompts(&hooks, "with the model")
+}
+
+fn around(hooked: &Hooked, command: &str) -> Result<()> {
+    let (mut ours, mut floor, nothing) = (Vec::new(), Vec::new(), which::which("true")?);
+    for call in 0..TIMES {
+        let [before, after] = hooked.around(command, call, command)?;
+        ours.push(millis(before.wall + after.wall));
+        floor.push(millis(
+            process(&mut Command::new(&nothing))?.wall + process(&mut Command::new(&nothing))?.wall,
+        ));
+    }
+    report(
+        &format!("both hooks around `{command}`"),
+        beside(&ours, Some(&floor), "two empty processes"),
+    );
+    Ok(())
+}
+
+fn prompts(hooks: &[&Hooked], method: &str) -> Result<()> {
+    let (mut corpus, mut times) = (Corpus::new(4), vec![Vec::new(); hooks.len()]);
+    let mut spoke = vec![0; hooks.len()];
+    for number in 0..TIMES {
+        let event =
+            json!({"session_id": format!("{method} {number}"), "prompt": corpus.question()});
+        for (at, hooked) in hooks.iter().enumerate() {
+            let run = hooked.send("UserPromptSubmit", event.clone())?;
+            times[at].push(millis(run.wall));
+            spoke[at] += usize::from(!run.stdout.is_empty());
+        }
+    }
+    let figure = beside(&times[0], times.get(1), "the release");
+    report(
+        &format!("the prompt hook, {method}"),
+        format!("{figure}; {spoke:?} of {TIMES} got lessons"),
+    );
+    Ok(())
+}
+
+/// An array of small numbers takes the most room to parse.
+fn large_events(hooked: &Hooked) -> Result<()> {
+    hooked.enforce("[[rule]]\nid = 'on-bash'\ntool = 'Bash'\nwhen = [{ at = '/command', contains = 'secret' }]\ndeny = true")?;
+    for (name, start, megabytes) in [
+        ("PreToolUse", r#""tool_input":{"command":"ls""#, 6),
+        ("PostToolUse", r#""tool_input":{"command":"ls"},"tool_response":{"stdout":"""#, 30),
+    ] {
+        let mut event = BufWriter::new(tempfile::tempfile()?);
+        write!(
+            event,
+            r#"{{"hook_event_name":"{name}","session_id":"large","tool_name":"Bash",{start},"numbers":["#
+        )?;
+        (0..megabytes * 500_000).try_for_each(|_| event.write_all(b"0,"))?;
+        event.write_all(b"0]}}")?;
+        let run = hooked.send_file(event.into_inner()?)?;
+        report(
+            &format!("{name} with {megabytes} MB of numbers"),
+            format!("{:.0} ms, {:.0} MB", millis(run.wall), run.peak_mb),
         );
     }
     Ok(())
+}
+
+fn beside(ours: &[f64], theirs: Option<&Vec<f64>>, what: &str) -> String {
+    let at = |times: &[f64], percent| percentile(times.iter().copied(), percent);
+    let compared = theirs.map(|theirs| {
+        format!("; {:.2} times {what} ({:.1} ms)", at(ours, 50) / at(theirs, 50), at(theirs, 50))
+    });
+    format!(
+        "median {:.1} ms, p95 {:.1} ms{}",
+        at(ours, 50),
+        at(ours, 95),
+        compared.unwrap_or_default()
+    )
 }

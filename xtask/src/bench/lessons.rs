@@ -9,13 +9,12 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 use super::corpus::Corpus;
-use super::fts5::Fts5;
 use super::measure::{self, Run, millis, percentile, report};
 
-pub(super) fn run(binary: &Path) -> Result<()> {
+/// `peers` is the program in `xtask/peers`.
+pub(super) fn run(binary: &Path, peers: Option<&Path>) -> Result<()> {
     let (small, _) = import(binary, 10_000, &[])?;
     recall(binary, small.path())?;
-    super::hooks::run(binary, small.path(), "")?;
     let (large, run) = import(binary, 100_000, &[])?;
     report(
         "import of 100,000 lessons",
@@ -31,20 +30,14 @@ pub(super) fn run(binary: &Path) -> Result<()> {
         search(what, |question| Ok(heeded.search(question, 10).map(drop)?))?;
     }
     let lessons = open(&large).lessons()?;
-    let plain = Fts5::of(lessons.iter().map(|it| it.lesson.text.as_str()))?;
-    search("100,000 lessons, plain FTS5", |question| plain.search(question, 10).map(drop))
-}
-
-pub(super) fn with_model(binary: &Path, model: &Path) -> Result<()> {
-    let (home, _) = import(binary, 10_000, &[])?;
-    let run = measure::process(
-        measure::heeded(binary, home.path()).args(["model", "install"]).arg(model),
-    )?;
-    report(
-        "embedding 10,000 lessons",
-        format!("{:.0} s, {:.0} MB", run.wall.as_secs_f64(), run.peak_mb),
-    );
-    super::hooks::run(binary, home.path(), ", with the model")
+    let Some(peers) = peers else { return Ok(()) };
+    let (mut corpus, mut file) = (Corpus::new(3), tempfile::NamedTempFile::new()?);
+    let texts = Vec::from_iter(lessons.iter().map(|listed| &listed.lesson.text));
+    let questions = Vec::from_iter((0..1100).map(|_| corpus.question()));
+    serde_json::to_writer(std::io::BufWriter::new(&mut file), &(texts, questions))?;
+    let run = measure::process(std::process::Command::new(peers).arg("search").arg(file.path()))?;
+    report("warm search, 100,000 lessons, tantivy", run.stdout.trim());
+    Ok(())
 }
 
 fn open(home: &TempDir) -> Heeded {
@@ -93,7 +86,7 @@ fn search(what: &str, search: impl Fn(&str) -> Result<()>) -> Result<()> {
     let warm = |percent| percentile(times.iter().copied().skip(100), percent);
     report(
         &format!("warm search, {what}"),
-        format!("median {:.2} ms, p95 {:.2} ms", warm(50), warm(95)),
+        format!("mean {:.2} ms, p95 {:.2} ms", times[100..].iter().sum::<f64>() / 1000.0, warm(95)),
     );
     Ok(())
 }

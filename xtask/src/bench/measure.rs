@@ -9,21 +9,21 @@ use anyhow::{Context, Result, ensure};
 use wait4::Wait4;
 
 /// One run of a whole process.
-pub(super) struct Run {
-    pub(super) wall: Duration,
+pub(crate) struct Run {
+    pub(crate) wall: Duration,
     /// Linux counts the parent's peak too, so measure this while the parent is still small.
-    pub(super) peak_mb: f64,
-    pub(super) stdout: String,
+    pub(crate) peak_mb: f64,
+    pub(crate) stdout: String,
 }
 
 /// The `heeded` binary on a scratch home, with JSON output.
-pub(super) fn heeded(binary: &Path, home: &Path) -> Command {
+pub(crate) fn heeded(binary: &Path, home: &Path) -> Command {
     let mut command = Command::new(binary);
     command.env_clear().args(["--json", "--project", "bench", "--home"]).arg(home);
     command
 }
 
-pub(super) fn process(command: &mut Command) -> Result<Run> {
+pub(crate) fn process(command: &mut Command) -> Result<Run> {
     let started = Instant::now();
     let mut child =
         command.stdout(Stdio::piped()).spawn().with_context(|| format!("{command:?}"))?;
@@ -35,26 +35,26 @@ pub(super) fn process(command: &mut Command) -> Result<Run> {
     Ok(Run { wall, peak_mb: ended.rusage.maxrss as f64 / 1e6, stdout })
 }
 
-pub(super) fn lines_of<T: serde::de::DeserializeOwned>(text: &str) -> Result<Vec<T>> {
+pub(crate) fn lines_of<T: serde::de::DeserializeOwned>(text: &str) -> Result<Vec<T>> {
     text.lines().map(|line| Ok(serde_json::from_str(line)?)).collect()
 }
 
 /// The nearest-rank percentile.
-pub(super) fn percentile(samples: impl IntoIterator<Item = f64>, percent: usize) -> f64 {
+pub(crate) fn percentile(samples: impl IntoIterator<Item = f64>, percent: usize) -> f64 {
     let mut sorted = Vec::from_iter(samples);
     sorted.sort_by(f64::total_cmp);
     let rank = (sorted.len() * percent).div_ceil(100).saturating_sub(1);
     sorted.get(rank).copied().unwrap_or(f64::NAN)
 }
 
-pub(super) fn millis(duration: Duration) -> f64 {
+pub(crate) fn millis(duration: Duration) -> f64 {
     duration.as_secs_f64() * 1e3
 }
 
-pub(super) fn report(what: &str, figure: impl std::fmt::Display) {
+pub(crate) fn report(what: &str, figure: impl std::fmt::Display) {
     println!("{what:<52} {figure}");
 }
 
-pub(super) fn share(part: usize, whole: usize) -> String {
+pub(crate) fn share(part: usize, whole: usize) -> String {
     format!("{part} of {whole} ({:.1}%)", 100.0 * part as f64 / whole.max(1) as f64)
 }

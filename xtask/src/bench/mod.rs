@@ -3,19 +3,20 @@
 mod actions;
 mod audit;
 mod capture;
-mod corpus;
+pub(crate) mod corpus;
 mod cues;
 mod dashboard;
 mod decision;
 mod drafts;
 mod evidence;
 mod following;
+mod forgetting;
 mod fts5;
 mod guard;
 mod hooks;
 mod lessons;
 mod locomo;
-mod measure;
+pub(crate) mod measure;
 mod no_effect;
 mod prompts;
 mod scenarios;
@@ -50,6 +51,12 @@ pub(crate) struct Args {
     /// A folder with the model's encoders, to measure with the model too
     #[arg(long, value_name = "DIR")]
     model: Option<PathBuf>,
+    /// The `heeded` binary of the last release, to compare with
+    #[arg(long, value_name = "FILE")]
+    released: Option<PathBuf>,
+    /// The program that xtask/peers builds, to compare with tantivy
+    #[arg(long, value_name = "FILE")]
+    peers: Option<PathBuf>,
     /// Lines of {"command", "runs"}: real shell commands, and which of eleven commands each runs
     #[arg(long, value_name = "FILE")]
     commands: Option<PathBuf>,
@@ -66,7 +73,8 @@ enum Suite {
     Lessons,
     Locomo,
     Prompts,
-    Model,
+    Hooks,
+    Forgetting,
     Decision,
     Capture,
     Guard,
@@ -104,8 +112,14 @@ pub(crate) fn run(args: &Args) -> Result<()> {
         None if wants(Suite::Drafts) => println!("Drafts were not run: pass --rules DIR"),
         _ => {}
     }
+    if wants(Suite::Hooks) {
+        hooks::run(&heeded, args.released.as_deref(), args.model.as_deref())?;
+    }
+    if wants(Suite::Forgetting) {
+        forgetting::run(args.released.as_deref().unwrap_or(&heeded), &heeded)?;
+    }
     if wants(Suite::Lessons) {
-        lessons::run(&heeded)?;
+        lessons::run(&heeded, args.peers.as_deref())?;
     }
     if wants(Suite::Following) {
         following::run(&heeded)?;
@@ -141,9 +155,6 @@ pub(crate) fn run(args: &Args) -> Result<()> {
         if rules.join("scenarios.jsonl").exists() {
             cues::run(&heeded, rules, &args.files)?;
         }
-    }
-    if let Some(model) = args.model.as_ref().filter(|_| wants(Suite::Model)) {
-        lessons::with_model(&heeded, model)?;
     }
     match &args.locomo {
         Some(folder) if wants(Suite::Locomo) => {

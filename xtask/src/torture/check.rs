@@ -6,13 +6,15 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 use fastrand::Rng;
-use heeded::guard::{Dispatched, Server, parse_rules};
+use heeded::guard::{Dispatched, Server, parse_any_rules, parse_rules};
 use heeded::learned::{MeasureKind, State};
 use heeded::recovery::Recovery;
 use heeded::{AgentHandle, Grants, Heeded, Home};
 
 use super::worker::Scene;
 use crate::files;
+
+const GATE: &str = "[[rule]]\nid = 'gate'\nruns = 'git commit'\nneeds = 'make check'\ndeny = true";
 
 /// All that one store has acknowledged.
 #[derive(Default)]
@@ -35,6 +37,7 @@ impl Model {
         )?;
         owner
             .enforce(&parse_rules("[[rule]]\nid = 'ask'\ntool = 'bank__pay'\napproval = true")?)?;
+        owner.enforce_any(&parse_any_rules(GATE)?, &[])?;
         fs::write(scene.path("token"), owner.add_agent(&"clerk".parse()?, &Grants::default())?)?;
         fs::write(scene.path("effects"), "")?;
         owner.back_up(&scene.path("backup"))?;
@@ -71,6 +74,7 @@ impl Model {
         recover(scene, &owner, count)?;
         self.check_lessons(scene, &owner)?;
         self.check_authority(scene, &owner)?;
+        check_session(scene, &owner)?;
         drop(owner);
         if rng.u8(0..4) == 0 {
             count("rounds with flipped bytes");
@@ -126,6 +130,21 @@ impl Model {
         );
         Ok(())
     }
+}
+
+/// Whatever a kill has left of the session, it can be read and added to, and opens no gate.
+fn check_session(scene: &Scene, owner: &Heeded) -> Result<()> {
+    let call =
+        |command| serde_json::json!({"tool_name": "Bash", "tool_input": {"command": command}});
+    ensure!(
+        !scene.hook("PreToolUse", call("touch a"))?.contains("deny"),
+        "a harmless call is refused"
+    );
+    ensure!(
+        scene.hook("PreToolUse", call("git commit -m a"))?.contains("deny"),
+        "a gate has opened"
+    );
+    Ok(owner.why("long").map(drop)?)
 }
 
 /// Does what an owner would after a restore, checking that nothing runs before that.

@@ -65,7 +65,8 @@ pub(crate) fn run(args: &Args) -> Result<()> {
 }
 
 fn roles(round: u32, rng: &mut Rng) -> Vec<Role> {
-    let busy = vec![Role::Write, Role::Dispatch, Role::Dispatch, Role::Activate];
+    let busy =
+        vec![Role::Write, Role::Dispatch, Role::Dispatch, Role::Hook, Role::Hook, Role::Activate];
     match rng.u8(0..4) {
         // A rotation needs the store to itself, which one writer at a time lets it have.
         0 => vec![Role::Write, Role::Rotate],

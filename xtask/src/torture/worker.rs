@@ -5,10 +5,12 @@ use std::io::Write as _;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use heeded::guard::{Call, Dispatched, Effect, parse_rules};
 use heeded::learned::MeasureKind;
 use heeded::{AgentHandle, Heeded, Home, Project};
+use heeded_hosts::{Host, answer_event};
+use serde_json::{Value, json};
 
 /// The folder in which it all happens.
 pub(super) struct Scene(pub(super) PathBuf);
@@ -17,6 +19,7 @@ pub(super) struct Scene(pub(super) PathBuf);
 pub(super) enum Role {
     Write,
     Dispatch,
+    Hook,
     Activate,
     Backup,
     Restore,
@@ -38,6 +41,16 @@ impl Scene {
 
     pub(super) fn agent_of(&self, home: &str) -> Result<AgentHandle> {
         Ok(self.owner_of(home)?.agent(&fs::read_to_string(self.path("token"))?))
+    }
+
+    /// What a hook answers to one event of a long session, with a store that it opens for itself.
+    pub(super) fn hook(&self, name: &str, mut event: Value) -> Result<String> {
+        (event["hook_event_name"], event["session_id"], event["cwd"]) =
+            (json!(name), json!("long"), json!(self.0));
+        let agent = self.agent_of("home")?;
+        let answer =
+            answer_event(Host::ClaudeCode, event.to_string().as_bytes(), |_| agent.clone());
+        answer.trouble.map_or(Ok(answer.output.unwrap_or_default()), |cause| Err(anyhow!(cause)))
     }
 
     /// A call that needs approval. Its effect is a line in a file, which no restore can take back.
@@ -84,6 +97,16 @@ impl Role {
                 if let Dispatched::Ran { call: Some(call), .. } = scene.pay(&agent, name) {
                     println!("ran {call}");
                 }
+            }
+            Self::Hook => {
+                let call = json!({"tool_name": "Bash", "tool_use_id": name, "tool_input": {"command": format!("touch {name}")}});
+                let prompt = json!({"prompt": "mind the gap", "prompt_id": name});
+                for (event, fields) in
+                    [("UserPromptSubmit", &prompt), ("PreToolUse", &call), ("PostToolUse", &call)]
+                {
+                    scene.hook(event, fields.clone())?;
+                }
+                println!("hooked");
             }
             Self::Activate => {
                 let learned = "cite-ticket".parse()?;

@@ -2,7 +2,7 @@
 //! the ledger by sequence number, and works out again only the runs that have gained an event.
 
 use foldhash::HashSet;
-use heeded_receipts::ledger::{Head, Key, Kind, Ledger, Record, Scan};
+use heeded_receipts::ledger::{Head, Key, Kind, Ledger, Scan, follow};
 use rusqlite::{Connection, OptionalExtension, Row, TransactionBehavior};
 
 use super::Totals;
@@ -12,7 +12,6 @@ use crate::{Dimension, EvidenceError, Metrics, RunKey, Runs, Score, Standing};
 
 /// Raise this when the tables or the scoring change. A board of another version is rebuilt.
 const VERSION: u32 = 1;
-const PAGE: usize = 1024;
 
 const TABLES: &str = "
     CREATE TABLE cursors (
@@ -162,18 +161,23 @@ fn changed_runs(
     until: u64,
 ) -> Result<(Vec<RunKey>, Option<Mark>), EvidenceError> {
     let (mut runs, mut seen, mut last) = (Vec::new(), HashSet::default(), None);
+    // Where no run was ever declared, the events are all of sessions, which get no score.
+    if ledger.scan(Scan::Revisions(RUN), 0, 1)?.is_empty() {
+        return Ok((runs, last));
+    }
     for kind in [RUN, EVENT] {
-        let mut from = after;
-        loop {
-            let mut page = ledger.scan(Scan::Revisions(kind), from, PAGE)?;
-            page.retain(|record| record.seq <= until);
-            let Some(end) = page.last() else { break };
-            (from, last) = (end.seq, last.max(Some((end.seq, end.chain))));
-            let run_of = |it: &Record| {
-                if kind == RUN { Some(RunKey(it.version.key)) } else { run_linked(it) }
-            };
-            runs.extend(page.iter().filter_map(run_of).filter(|run| seen.insert(*run)));
-        }
+        follow(ledger, Scan::Revisions(kind), &mut { after }, |record| {
+            if record.seq <= until {
+                last = last.max(Some((record.seq, record.chain)));
+                let run = if kind == RUN {
+                    Some(RunKey(record.version.key))
+                } else {
+                    run_linked(&record)
+                };
+                runs.extend(run.filter(|run| seen.insert(*run)));
+            }
+            Ok::<_, EvidenceError>(())
+        })?;
     }
     Ok((runs, last))
 }

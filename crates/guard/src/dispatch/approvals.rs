@@ -3,7 +3,7 @@
 
 use heeded_receipts::action::Action;
 use heeded_receipts::ledger::{
-    Batch, Key, Kind, Ledger, LedgerError, Scan, Version, read, read_all,
+    Batch, Key, Kind, Ledger, LedgerError, Record, Scan, Version, follow, read,
 };
 use heeded_receipts::{Json, Sha256, Token, named_enum};
 use jiff::Timestamp;
@@ -13,6 +13,9 @@ use super::{Caller, after};
 use crate::{GuardError, Tool};
 
 pub(crate) const APPROVAL: Kind = Kind("guard.approval");
+
+/// The point in the ledger before which no request waits any more.
+const WAITING_FROM: Kind = Kind("guard.approval.waiting");
 
 /// How long a request waits for the owner.
 const PENDING_MS: u64 = 24 * 3600 * 1000;
@@ -109,10 +112,31 @@ pub struct Approvals<'a>(pub &'a dyn Ledger);
 impl Approvals<'_> {
     /// Those that wait for the owner, oldest first.
     pub fn pending(self, now: Timestamp) -> Result<Vec<Approval>, LedgerError> {
-        let mut pending: Vec<Approval> =
-            read_all(self.0, Scan::Linked(APPROVAL, self.link("pending")))?;
-        pending.retain(|approval| approval.expires_at > now);
+        let mut pending = Vec::new();
+        let mut from = self.waiting_from()?.0;
+        follow(self.0, Scan::Linked(APPROVAL, self.link("pending")), &mut from, |record| {
+            let waiting = record.decode()?.filter(|approval: &Approval| approval.expires_at > now);
+            pending.extend(waiting);
+            Ok::<_, LedgerError>(())
+        })?;
         Ok(pending)
+    }
+
+    fn waiting_from(self) -> Result<(u64, Version), LedgerError> {
+        let (from, seen) = read(self.0, WAITING_FROM, Key::default())?;
+        Ok((from.unwrap_or(0), seen))
+    }
+
+    /// Each new request moves that point past some that have expired, so they never pile up.
+    fn pass_expired(self, batch: &mut Batch) -> Result<(), LedgerError> {
+        let (from, seen) = self.waiting_from()?;
+        let oldest = self.0.scan(Scan::Linked(APPROVAL, self.link("pending")), from, 8)?;
+        let has_expired = |record: &&Record| {
+            let approval = record.decode::<Approval>().ok().flatten();
+            approval.is_some_and(|approval| approval.expires_at <= batch.at())
+        };
+        let last = oldest.iter().take_while(has_expired).last();
+        last.map_or(Ok(()), |last| batch.put(seen, Vec::new(), &last.seq))
     }
 
     /// An approval by its id.
@@ -191,6 +215,7 @@ impl Approvals<'_> {
         rules: Vec<Token>,
         batch: &mut Batch,
     ) -> Result<Approval, LedgerError> {
+        self.pass_expired(batch)?;
         // An earlier approval of the same call moves to a key of its own, so that it is not lost.
         let earlier = read::<Approval>(self.0, APPROVAL, seen.key)?.0;
         if let Some(earlier) = earlier.filter(|it| it.state != ApprovalState::Pending) {

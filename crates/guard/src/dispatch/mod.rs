@@ -8,7 +8,7 @@ mod recovery;
 mod refusal;
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use heeded_receipts::action::Action;
 use heeded_receipts::ledger::{Batch, Ledger, LedgerError};
@@ -71,9 +71,6 @@ pub struct Call {
     /// What is stored in place of its arguments, unless it needs an approval.
     #[serde(skip)]
     outline: Option<Json>,
-    /// Several owners look at the arguments, which are parsed only once.
-    #[serde(skip)]
-    parsed: OnceLock<Result<Json, String>>,
 }
 
 impl Call {
@@ -93,7 +90,6 @@ impl Call {
             can_ask: false,
             history: History::default(),
             outline: None,
-            parsed: OnceLock::new(),
         }
     }
 
@@ -213,14 +209,36 @@ impl Call {
         if self.arguments.len() > MAX_ARGUMENT_BYTES {
             return Err("they are over the limit of 8 MiB".into());
         }
-        self.parsed
-            .get_or_init(|| self.arguments.parse::<Json>().map_err(|error| error.to_string()))
-            .clone()
+        self.arguments.parse::<Json>().map_err(|error| error.to_string())
+    }
+
+    /// The arguments as far as these rules look at them. What else is large is left empty.
+    pub fn arguments_for(&self, rules: &RuleSet) -> Result<Json, String> {
+        if self.arguments.len() > MAX_ARGUMENT_BYTES {
+            return self.parsed_arguments();
+        }
+        Json::parse_without_bulk(&self.arguments, |key| rules.looks_at(&self.tool, key))
+            .map_err(|error| error.to_string())
     }
 
     /// The tool.
     pub fn tool(&self) -> &str {
         &self.tool
+    }
+}
+
+impl RuleSet {
+    /// Whether a host's call meets no rule on its arguments, and brings no veto, schema or approval that
+    /// the dispatcher would have to check.
+    pub fn allow(&self, call: &Call) -> bool {
+        let is_allowed = |arguments: Json| {
+            arguments.as_object().is_some()
+                && self.rule_on(&call.tool, &arguments).verdict == Verdict::Allow
+        };
+        call.veto.is_none()
+            && call.live_schema.is_none()
+            && call.approval.is_none()
+            && call.arguments_for(self).is_ok_and(is_allowed)
     }
 }
 

@@ -258,6 +258,12 @@ impl RuleSet {
         self.by_tool.keys()
     }
 
+    /// Whether any rule on this tool may look into the argument of this name.
+    pub(crate) fn looks_at(&self, tool: &str, argument: &str) -> bool {
+        let mut places = self.by_tool.get(tool).into_iter().flat_map(|its| &its.places);
+        places.any(|steps| !matches!(steps.first(), Some(Step::Key(key)) if key != argument))
+    }
+
     /// Whether any rule is about this tool.
     pub fn covers(&self, tool: &str) -> bool {
         self.by_tool.contains_key(tool)

@@ -85,7 +85,7 @@ fn is_an_outage(error: &Error) -> bool {
 fn unchecked(error: &Error) -> Refusal {
     let code = error.code();
     let message = format!(
-        "Not run: rules cover this call, and they cannot be checked ({code}): {error}. Tell the user."
+        "Not run: rules cover this call, and they cannot be checked ({code}): {error}. Try it again, and tell the user if that fails too."
     );
     Refusal::new(code, message)
 }

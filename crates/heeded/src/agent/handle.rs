@@ -204,6 +204,15 @@ impl<S: Service> AgentHandle<S> {
             || self.checkout_rules().is_some_and(|rules| rules.has_a_firm_one())
     }
 
+    /// Whether a firm rule may be about this call's tool, or about the sort of thing that it does.
+    pub fn may_have_rules_on(&self, call: &Call) -> bool {
+        let of_checkout = self.checkout_rules().unwrap_or_default();
+        call.aspects().any(|aspect| {
+            of_checkout.firmly_cover(aspect)
+                || self.service.has_rules_on(Some(aspect)).unwrap_or(true)
+        })
+    }
+
     /// Delivers the lessons that bear on a question, or none, and keeps the decision.
     pub fn recall(&self, question: impl Into<Question>) -> Result<Recall> {
         match self.ask(Request::Recall(question.into()))? {

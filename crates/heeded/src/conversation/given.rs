@@ -38,7 +38,10 @@ impl Access<'_> {
 
     /// If this fails, the lessons only come once more.
     pub(super) fn note_given(&self, conversation: &str, recall: Option<&Recall>) {
-        let Some(recall) = recall.filter(|recall| !recall.lessons.is_empty()) else { return };
+        let Some(recall) = recall.filter(|recall| recall.stored && !recall.lessons.is_empty())
+        else {
+            return;
+        };
         let now = Timestamp::now();
         let _ = self.change_notes(&name_of(conversation), |given: &mut Given| {
             given.extend(recall.lessons.iter().map(|delivered| (delivered.lesson.id.clone(), now)));

@@ -2,7 +2,7 @@
 
 use heeded_evidence::{Called, Event, Kind};
 use heeded_guard::{
-    ActionVerdict, Admission, Boundary, Call, Calls, Catalog, Judgement, Refusal, Verdict,
+    ActionVerdict, Admission, Boundary, Call, Calls, Catalog, Judgement, Refusal, Server, Verdict,
 };
 use heeded_receipts::ledger::Batch;
 use jiff::Timestamp;
@@ -72,6 +72,9 @@ impl Access<'_> {
         if firm.is_none() && !self.is_covered(call.tool())? {
             return Ok(None);
         }
+        if firm.is_none() && self.passes_unrecorded(call)? {
+            return Ok(None);
+        }
         // A host that was installed before it had this tool has not registered it.
         if let Some(judgement) = firm
             && Catalog(&self.project.ledger).read_tool(call.tool())?.0.is_none()
@@ -87,8 +90,30 @@ impl Access<'_> {
                 let message = format!("Not run: this call has already run, as {call}.");
                 Some(Refusal::new("already_run", message))
             }
-            Err(error) => Some(super::unavailable(error)),
+            Err(error) => Some(match firm.filter(|firm| firm.verdict == ActionVerdict::Deny) {
+                Some(judgement) => judgement.denial(),
+                None => super::unavailable(error),
+            }),
         })
+    }
+
+    /// Whether the rules on its tool allow a call that is in no declared run. Such a call has no receipt
+    /// and spends no approval, so only the arguments that a rule looks at are read.
+    fn passes_unrecorded(&self, call: &Call) -> Result<bool> {
+        let joined = self.joined()?;
+        let is_hooks = |(_, server): (_, Server)| server.boundary == Boundary::Hook;
+        if joined.as_ref().is_some_and(|joined| joined.declaration.is_some())
+            || !self.route(call.tool())?.is_some_and(is_hooks)
+        {
+            return Ok(false);
+        }
+        let rules =
+            self.rules_on(call.tool(), joined.as_ref(), &mut Batch::new(Timestamp::now()))?;
+        let passes = rules.allow(call);
+        if passes {
+            self.project.shadow_call(call, None, joined.as_ref());
+        }
+        Ok(passes)
     }
 
     /// Records in the ledger what a host says of a call that it has run, if that used an approval or

@@ -5,9 +5,9 @@ use heeded_adapter::{
 };
 use heeded_evidence::{Delivery, Event};
 use heeded_memory::{Need, Selection, Situation};
-use heeded_receipts::Scope;
 use heeded_receipts::decision::Mode;
-use heeded_receipts::ledger::{Batch, Ledger};
+use heeded_receipts::ledger::{Batch, Ledger, LedgerError};
+use heeded_receipts::{Explain, Scope};
 use jiff::Timestamp;
 
 use super::finder::Finder;
@@ -16,7 +16,7 @@ use crate::access::{Joined, ReadRight};
 use crate::config::{Setup, recall_disabled};
 use crate::decision::LocalAdmission;
 use crate::store::OpenProject;
-use crate::{Project, Result};
+use crate::{Error, Project, Result};
 
 /// One question, and all that answering it needs.
 #[derive(Clone, Copy)]
@@ -92,7 +92,7 @@ impl Asking<'_> {
     pub(super) fn decide(&self, checked: &Checked) -> Result<(Decision, Selection)> {
         if checked.mode != Mode::Preview {
             // Before the provider's deadline starts, since a deleted index takes a while to rebuild.
-            self.project.catch_up(0, &mut |_| {})?;
+            self.project.with_index(|index| index.refresh(&self.project.ledger))?;
         }
         let mut deliver = |recalled: &Recalled<'_>| {
             let (mut room, cost) = self.question.room.unwrap_or((0, |_, _| 0));
@@ -143,6 +143,20 @@ impl Asking<'_> {
             self.project.runs().add(run.key, "memory", &Event::Recalled(delivery), &mut batch)?;
         }
         Ok((recall, batch))
+    }
+
+    /// Whether a hook's lessons are to be given though another process has the ledger locked, as in a
+    /// large import. Their session still records them. A declared run needs every receipt.
+    pub(super) fn can_do_without_receipt(&self, failure: &Error) -> Result<bool> {
+        let is_for_a_hook = self.question.is_kept_only_if_it_delivers || self.question.is_unasked;
+        Ok(failure.code() == LedgerError::Busy.code()
+            && is_for_a_hook
+            && self.joined.is_none_or(|joined| joined.declaration.is_none())
+            && !self.reaches_outside()?)
+    }
+
+    pub(super) fn deliver_unkept(&self, id: &str) -> Result<Recall> {
+        Ok(Recall { stored: false, ..self.deliver_and_keep(id)?.0 })
     }
 
     fn reference_to(&self, artifact: &Artifact) -> Result<String> {

@@ -116,9 +116,14 @@ impl Access<'_> {
         let right = self.read_right();
         let situation = self.situation_for(&question);
         let asking = self.asking(&question, &situation, &setup, &right, joined.as_ref());
-        let recall = retrying(&project.ledger, || {
-            asking.again().deliver_and_keep(&project.journal().new_id()?)
-        })?;
+        let new_id = || project.journal().new_id();
+        let recall = match retrying(&project.ledger, || asking.again().deliver_and_keep(&new_id()?))
+        {
+            Err(error) if asking.can_do_without_receipt(&error)? => {
+                return asking.again().deliver_unkept(&new_id()?);
+            }
+            recall => recall?,
+        };
         project.shadow_recall(&question.text, &recall.decision, joined.as_ref());
         Ok(recall)
     }

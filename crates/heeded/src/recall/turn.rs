@@ -97,7 +97,12 @@ impl Access<'_> {
             return Ok(Turn::Preview(preview.packet().clone()));
         }
         wait_for_claim(&asking, &turn)?;
-        let taken = retrying(&project.ledger, || recall_once(asking.again(), &turn))?;
+        let taken = match retrying(&project.ledger, || recall_once(asking.again(), &turn)) {
+            Err(error) if asking.can_do_without_receipt(&error)? => {
+                return Ok(Turn::Recalled(asking.again().deliver_unkept(&id)?.into()));
+            }
+            taken => taken?,
+        };
         if matches!(taken, Turn::Recalled(_)) {
             project.shadow_recall(&question.text, &id, joined.as_ref());
         }

@@ -8,12 +8,14 @@ use heeded_evidence::{Event, Name, RunKey};
 use heeded_guard::{Approval, Approvals, CallRecord, Calls};
 use heeded_memory::{Library, Quotes};
 use heeded_qualify::{Evaluations, Shadows};
-use heeded_receipts::ledger::Batch;
+use heeded_receipts::ledger::{Batch, Ledger, LedgerError};
 use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::store::OpenProject;
 use crate::{Error, LessonId, Result, Token};
+
+const STEPS_A_PIECE: usize = 128;
 
 /// What is to be forgotten.
 pub(super) enum Target<'a> {
@@ -57,18 +59,22 @@ pub struct Erased {
 impl OpenProject {
     /// Erases until there is nothing left to, which catches whatever was written meanwhile.
     pub(super) fn erase(&self, target: &Target<'_>, quotes: &Quotes) -> Result<Erased> {
-        const PASSES: usize = 8;
+        const PASSES: usize = 64;
         let mut erased = Erased::default();
         for _ in 0..PASSES {
-            let (after, was_idle) = self.commit(|batch| {
-                let mut after = erased.clone();
-                self.plan_erasure(target, quotes, &mut after, batch)?;
-                Ok((after, batch.steps().is_empty()))
-            })?;
-            if was_idle {
+            let (mut after, mut batch) = (erased.clone(), Batch::new(Timestamp::now()));
+            self.plan_erasure(target, quotes, &mut after, &mut batch)?;
+            if batch.steps().is_empty() {
                 return Ok(erased);
             }
-            erased = after;
+            // What is old may be most of the store, and one commit of it would keep every agent waiting.
+            let steps =
+                if matches!(target, Target::Before(_)) { STEPS_A_PIECE } else { usize::MAX };
+            match batch.into_pieces(steps).iter().try_for_each(|piece| self.ledger.commit(piece)) {
+                Ok(()) => erased = after,
+                Err(LedgerError::Conflict) => {}
+                Err(error) => return Err(error.into()),
+            }
         }
         Err(Error::new(
             "store_busy",
@@ -199,7 +205,7 @@ impl OpenProject {
                 self.plan_for_held(&held, erased, batch)?;
             }
             Target::Before(time) => {
-                self.plan_for_runs(&self.runs().idle_since(time)?, erased, batch)?;
+                self.plan_for_idle_runs(time, erased, batch)?;
                 erased.captures_erased += calls.erase_kept(|at, _| at < time, batch)?;
                 shadows.erase(|at, _| at < time, batch)?;
                 erased.decisions_erased += self.journal().erase_before(time, batch)?
@@ -229,6 +235,23 @@ impl OpenProject {
         erased.calls_erased += Calls(&self.ledger).erase(|call| ids.contains(&call.id), batch)?
             + Approvals(&self.ledger).erase(is_its, batch)?;
         Ok(())
+    }
+
+    /// The evaluations that they were trials of are voided first, in case the rest is cut short.
+    fn plan_for_idle_runs(
+        &self,
+        time: Timestamp,
+        erased: &mut Erased,
+        batch: &mut Batch,
+    ) -> Result<()> {
+        let (idle, mut names) = (self.runs().idle_since(time)?, Vec::new());
+        for &run in &idle {
+            names.extend(self.runs().declaration(run)?.map(|declared| declared.run.to_string()));
+        }
+        Evaluations(&self.ledger).void_those_of(&names, batch)?;
+        erased.ids.extend(names);
+        erased.runs_erased += idle.len();
+        Ok(idle.into_iter().try_for_each(|run| self.runs().erase_unread(run, batch))?)
     }
 
     fn plan_for_runs(

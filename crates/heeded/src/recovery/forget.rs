@@ -160,6 +160,9 @@ impl Heeded {
         })?;
         project.store.remove_leftovers()?;
         let copies = project.erase_from_copies(target, &texts, &erased)?;
+        if matches!(target, Target::Before(_)) {
+            project.store.give_room_back()?;
+        }
         let (log_emptied, shared) = (project.store.empty_log().is_ok(), project.store.is_shared());
         Ok(Forgotten {
             shared,

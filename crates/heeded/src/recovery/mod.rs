@@ -23,7 +23,10 @@ mod export;
 mod forget;
 mod restore;
 mod sealing;
+mod size;
 mod upkeep;
+
+pub use size::Size;
 
 pub use copies::{CopyOutcome, CopyReport};
 pub use erase::Erased;

@@ -1,7 +1,7 @@
 //! A call's part in its session: what came before it, and what is recorded of it.
 
 use heeded_evidence::sessions::{Step, StepKind, Trace};
-use heeded_guard::{Call, Effect, Refusal};
+use heeded_guard::{Call, Effect, Refusal, RuleSet};
 use heeded_memory::masked;
 use heeded_receipts::Json;
 use heeded_receipts::ledger::{Batch, Kind, Ledger};
@@ -104,7 +104,7 @@ impl Access<'_> {
             Effect::Failed(result) => (Ended::Failed, result),
             Effect::Unknown(_) => return,
         };
-        let json = result.parse::<Json>().unwrap_or_default();
+        let json = Json::parse_without_bulk(result, |_| false).unwrap_or_default();
         let output = json.get("output").and_then(Json::as_str).unwrap_or(result);
         let ending = Ending::from(ended).showing_failure(heeded_actions::shows_failure(output));
         if let Some(session) = self.session() {
@@ -140,7 +140,7 @@ impl Access<'_> {
         let of_action = call.action().map(|action| rules.occasions(call.history(), action));
         let mut occasions = of_action.unwrap_or_default();
         if rules.covers(call.tool())
-            && let Ok(arguments) = call.parsed_arguments()
+            && let Ok(arguments) = call.arguments_for(&rules)
         {
             occasions.extend(rules.occasions_on(call.tool(), &arguments));
         }
@@ -151,6 +151,6 @@ impl Access<'_> {
 fn in_brief(call: &Call) -> String {
     match call.action().filter(|action| !action.is_empty()) {
         Some(action) => described(action),
-        None => described_arguments(&call.parsed_arguments().unwrap_or_default()),
+        None => described_arguments(&call.arguments_for(&RuleSet::default()).unwrap_or_default()),
     }
 }

@@ -187,8 +187,9 @@ impl Event {
     }
 }
 
+/// Only texts and flags are read from a call's input and its response.
 fn parsed(raw: Option<&RawValue>) -> Json {
-    raw.and_then(|it| it.get().parse().ok()).unwrap_or_default()
+    raw.and_then(|raw| Json::parse_without_bulk(raw.get(), |_| false).ok()).unwrap_or_default()
 }
 
 #[cfg(test)]

@@ -2,6 +2,7 @@
 
 pub(crate) mod answers;
 mod event;
+mod oversized;
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -62,17 +63,26 @@ pub(crate) struct ToolUse {
 /// works in.
 pub fn answer_event<S: Service>(
     host: Host,
-    input: impl Read,
+    mut input: impl Read,
     agent_in: impl Fn(&Path) -> AgentHandle<S>,
 ) -> HookAnswer {
     let adapter = host.adapter();
     let mut bytes = Vec::new();
-    let read =
-        input.take(MAX_EVENT_BYTES).read_to_end(&mut bytes).map_err(|cause| cause.to_string());
-    let event = match read.and_then(|_| Event::parse(&bytes)) {
+    let read = input
+        .by_ref()
+        .take(MAX_EVENT_BYTES + 1)
+        .read_to_end(&mut bytes)
+        .map_err(|cause| cause.to_string());
+    if bytes.len() as u64 > MAX_EVENT_BYTES {
+        return oversized::answer(host, bytes.as_slice().chain(input), agent_in);
+    }
+    let parsed = read.and_then(|_| Event::parse(&bytes));
+    let may_be_a_call = parsed.is_err() && Event::may_be_a_call(&bytes);
+    drop(bytes);
+    let event = match parsed {
         Ok(event) => event,
         Err(cause) => {
-            let must_deny = Event::may_be_a_call(&bytes) && agent_in(".".as_ref()).may_have_rules();
+            let must_deny = may_be_a_call && agent_in(".".as_ref()).may_have_rules();
             let output =
                 must_deny.then(|| adapter.deny("Not run: Heeded cannot read this call.", None));
             return HookAnswer { output, trouble: Some(cause) };

@@ -3,6 +3,7 @@
 //! It is not FTS5, whose ranking has fixed constants, takes its statistics from every project in
 //! the table, and cannot say how much of a question a lesson covers.
 
+mod bm25;
 mod catch_up;
 mod collection;
 mod columns;
@@ -21,9 +22,10 @@ mod wanted;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use heeded_receipts::Token;
-use heeded_receipts::ledger::{Key, Ledger, Record};
+use heeded_receipts::ledger::{Key, Ledger, LedgerError, Record};
 use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior};
 
@@ -42,6 +44,9 @@ pub(crate) use vocabulary::is_grammar;
 /// How many records that have no vector yet a search makes one for. A recall has a model waiting.
 const EMBEDDED_BY_RECALL: usize = 1;
 const EMBEDDED_BY_SEARCH: usize = 1000;
+
+/// For so long after waiting in vain for another writer, a search does not wait again.
+const TRUCE: Duration = Duration::from_secs(1);
 
 /// Raise this when the tables or the terms change. An index of another version is rebuilt.
 const VERSION: u32 = 3;
@@ -110,6 +115,8 @@ const TABLES: &str = "
 pub struct Index {
     db: Connection,
     model: Option<Arc<dyn Embedder>>,
+    /// When it last waited in vain for another process that was writing to it.
+    gave_up_at: Option<Instant>,
 }
 
 /// One collection's part of the index, and how far into its ledger it reaches.
@@ -153,7 +160,7 @@ impl Index {
             }
             tx.commit()?;
         }
-        Ok(Self { db, model: None })
+        Ok(Self { db, model: None, gave_up_at: None })
     }
 
     /// Ranks by meaning too, with this model or with none. It is kept while it has the same identity.
@@ -285,6 +292,38 @@ impl Index {
         Ok(found)
     }
 
+    /// Takes in what the lessons have gained, unless another process is busy with that.
+    pub fn refresh(&mut self, ledger: &dyn Ledger) -> Result<(), MemoryError> {
+        self.catch_up_unless_busy(Collection::lessons(ledger), None)
+    }
+
+    /// While another process indexes a large import, what was indexed before can still be searched.
+    /// Each hit is read back from the ledger, so nothing that has gone since is found.
+    fn catch_up_unless_busy(
+        &mut self,
+        of: Collection<'_>,
+        embedding: Option<usize>,
+    ) -> Result<(), MemoryError> {
+        if self.gave_up_at.is_some_and(|then| then.elapsed() < TRUCE) {
+            return Ok(());
+        }
+        let mut caught_up = catch_up::run(&mut self.db, of, &mut |_| {});
+        if let Some((model, most)) =
+            self.model.as_deref().zip(embedding).filter(|_| caught_up.is_ok())
+        {
+            caught_up = vectors::catch_up(&mut self.db, of, model, most, &mut |_| {}).map(drop);
+        }
+        match caught_up {
+            Err(MemoryError::Ledger(LedgerError::Busy))
+                if Project::find(&self.db, of)?.is_some() =>
+            {
+                self.gave_up_at = Some(Instant::now());
+                Ok(())
+            }
+            other => other,
+        }
+    }
+
     /// With no number of records to embed, the reader goes by words alone.
     fn reader<'a>(
         &'a mut self,
@@ -299,10 +338,7 @@ impl Index {
         }
         let of = source
             .map_or(Collection::lessons(ledger), |it| Collection::passages(ledger, it.as_str()));
-        catch_up::run(&mut self.db, of, &mut |_| {})?;
-        if let Some((model, most)) = self.model.as_deref().zip(embedding) {
-            vectors::catch_up(&mut self.db, of, model, most, &mut |_| {})?;
-        }
+        self.catch_up_unless_busy(of, embedding)?;
         let db = self.db.transaction()?;
         let project = Project::find(&db, of)?.unwrap_or_default();
         let mut reader = Reader {
@@ -353,11 +389,18 @@ impl<'a> Reader<'a> {
         Ok(matches)
     }
 
-    fn ranked(&self, query: &str) -> Result<impl Iterator<Item = u32>, MemoryError> {
-        Ok(rank::best_first(
-            self.matches(query, wanted::as_written(query), &Profile::default())?.found,
-        )
-        .map(|found| found.doc))
+    fn ranked(&self, query: &str) -> Result<Box<dyn Iterator<Item = u32>>, MemoryError> {
+        let (terms, profile) = (wanted::as_written(query), Profile::default());
+        if self.model.is_some() {
+            let found = self.matches(query, terms, &profile)?.found;
+            return Ok(Box::new(rank::best_first(found).map(|found| found.doc)));
+        }
+        let mut scores = bm25::Scores::new(self, &profile)?;
+        for (term, role) in terms {
+            scores.add(self, &term, role)?;
+        }
+        let expired = rank::out_of_force(self)?;
+        Ok(Box::new(scores.best_first().filter(move |doc| !expired.contains(doc))))
     }
 
     fn lessons(&self, query: &str, limit: usize) -> Result<Vec<Lesson>, MemoryError> {

@@ -47,6 +47,11 @@ impl Order {
         Ok(Self(places))
     }
 
+    /// How many records it has a place for.
+    pub(super) fn len(&self) -> usize {
+        self.0.len()
+    }
+
     /// Visits each neighbour of a record, with its length and the weight that the record's words have in it.
     pub(super) fn around(&self, doc: u32, mut visit: impl FnMut(u32, u16, f32)) {
         let place = |doc: u32| self.0.get(doc as usize);

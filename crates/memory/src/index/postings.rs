@@ -20,6 +20,11 @@ pub(super) struct Posting {
 }
 
 impl Posting {
+    /// How often the lesson uses the term. A use in its context counts half.
+    pub(super) fn count(self) -> f32 {
+        f32::from(self.weight) / 2.0
+    }
+
     fn encode(self) -> [u8; ENTRY_BYTES] {
         let [doc_low, doc_high, ..] = (self.doc % DOCS_PER_BLOCK).to_le_bytes();
         let [length_low, length_high] = self.length.to_le_bytes();

@@ -3,9 +3,9 @@
 use std::cmp::Ordering;
 use std::collections::{BTreeMap, BinaryHeap, HashMap, HashSet};
 
-use super::order::Order;
+use super::Reader;
+use super::bm25::Scores;
 use super::terms::{Role, Term};
-use super::{Reader, postings};
 use crate::prompts::Intent;
 use crate::{MemoryError, Profile};
 
@@ -28,8 +28,6 @@ pub(super) struct Match {
     by_words: f32,
     /// How far it is above the model's floor, if it is.
     closeness: Option<f32>,
-    /// How often it and its neighbours use the term that is being scored.
-    count: f32,
     /// How much of the query's information it holds.
     covered: f32,
     /// How many telling words it shares. A piece counts half.
@@ -58,59 +56,36 @@ pub(super) fn matches(
     terms: BTreeMap<Term, Role>,
     profile: &Profile,
 ) -> Result<Matches, MemoryError> {
-    let Profile { k1, b, strictness, share_of_best, .. } = *profile;
-    let indexed = reader.project.docs as f32;
-    let docs = indexed - reader.hidden.len() as f32;
-    let average_length = (reader.project.total_length as f32 / indexed.max(1.0)).max(1.0);
-    let mut found = vec![Match::default(); reader.project.next_doc as usize];
+    let Profile { strictness, share_of_best, .. } = *profile;
+    let mut scores = Scores::new(reader, profile)?;
+    let docs = scores.docs;
+    let mut found = vec![Match::default(); scores.by_doc.len()];
     let (mut information, mut words) = (0.0, 0.0);
-    let (order, mut touched) =
-        (Order::read(&reader.db, reader.project.id, reader.project.next_doc)?, Vec::new());
-
     for (term, role) in terms {
-        let mut postings = postings::of(&reader.db, reader.project.id, &term)?;
-        if !reader.hidden.is_empty() {
-            postings.retain(|posting| !reader.hidden.contains(&posting.doc));
-        }
-        let holders = postings.len() as f32;
-        let idf = (1.0 + (docs - holders + 0.5).max(0.5) / (holders + 0.5)).ln();
+        let postings = scores.add(reader, &term, role)?;
         let spread = docs + RARITY_PRIOR;
-        let rarity = (spread / holders.max(1.0)).ln_1p() / spread.ln_1p();
-        let (boost, tells, word) = match role {
-            Role::Word | Role::Act => (1.0, rarity, 1.0),
-            Role::Vague => (1.0, 0.3 * rarity, 0.0),
+        let rarity = (spread / postings.len().max(1) as f32).ln_1p() / spread.ln_1p();
+        let (tells, word) = match role {
+            Role::Word | Role::Act => (rarity, 1.0),
+            Role::Vague => (0.3 * rarity, 0.0),
             // A piece that no lesson has is most likely no word at all.
-            Role::Piece if postings.is_empty() => (0.0, 0.08, 0.0),
-            Role::Piece => (0.7, 0.5 * rarity, 0.5),
-            Role::Stop => (1.0, 0.0, 0.0),
+            Role::Piece if postings.is_empty() => (0.08, 0.0),
+            Role::Piece => (0.5 * rarity, 0.5),
+            Role::Stop => (0.0, 0.0),
         };
         information += tells;
         words += word;
         for posting in postings {
             let Some(entry) = found.get_mut(posting.doc as usize) else { continue };
-            let count = f32::from(posting.weight) / 2.0;
+            entry.length = posting.length;
             entry.covered += tells;
             entry.words += word;
             entry.shares_an_act |= role == Role::Act;
-            entry.mentions += word * count.ceil();
-            let mut credit = |doc: u32, length, weight: f32| {
-                let Some(entry) = found.get_mut(doc as usize) else { return };
-                touched.extend((entry.count == 0.0).then_some(doc as usize));
-                (entry.doc, entry.length, entry.count) =
-                    (doc, length, entry.count + weight * count);
-            };
-            credit(posting.doc, posting.length, 1.0);
-            order.around(posting.doc, credit);
+            entry.mentions += word * posting.count().ceil();
         }
-        for at in touched.drain(..) {
-            let entry = &mut found[at];
-            let (count, norm) = (
-                std::mem::take(&mut entry.count),
-                1.0 - b + b * f32::from(entry.length) / average_length,
-            );
-            entry.score += boost * idf * count * (k1 + 1.0) / (count + k1 * norm);
-            entry.by_words = entry.score;
-        }
+    }
+    for ((doc, entry), score) in (0..).zip(&mut found).zip(scores.by_doc) {
+        *entry = Match { doc, score, by_words: score, ..*entry };
     }
     let expired = out_of_force(reader)?;
     found.retain(|entry| entry.score > 0.0 && !expired.contains(&entry.doc));
@@ -187,7 +162,7 @@ impl Matches {
         found
     }
 
-    /// Whether one word among many is all that makes it relevant, which is enough only for a directive.
+    /// Whether one word among many is all that makes it relevant, which is too little for a mere description.
     pub(super) fn rests_on_one_word(&self, found: &Match) -> bool {
         found.words < 2.0 && found.closeness.is_none() && !self.is_close(found)
     }

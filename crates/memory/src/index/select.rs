@@ -191,7 +191,8 @@ fn directives_first(
     for mut found in rank::best_first(found).take(most.saturating_add(RIVALS)) {
         let Some(lesson) = reader.lesson(found.doc)? else { continue };
         if !lesson.is_a_directive() {
-            if matches.rests_on_one_word(&found) {
+            // One that shows a command or a path tells how something is done.
+            if matches.rests_on_one_word(&found) && !lesson.body().contains('`') {
                 continue;
             }
             found.score -= DESCRIPTION_PENALTY * found.score.abs();

@@ -1,5 +1,6 @@
 //! JSON that keeps every digit.
 
+mod bulk;
 mod compare;
 mod decimal;
 mod parse;

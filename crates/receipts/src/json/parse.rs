@@ -69,6 +69,7 @@ impl Parser<'_> {
             elements.push(parser.value(depth)?);
             Ok(())
         })?;
+        elements.shrink_to_fit();
         Ok(Json::Array(elements))
     }
 

@@ -66,6 +66,26 @@ impl Batch {
         self.steps.extend(other.steps);
     }
 
+    /// Cuts it into batches of about this many steps, for work that need not be done all at once. Steps
+    /// on one record that follow each other stay together.
+    pub fn into_pieces(self, steps: usize) -> Vec<Self> {
+        let mut pieces = Vec::<Self>::new();
+        for (seen, change) in self.steps {
+            let is_same_record =
+                |(last, _): &(Version, _)| (last.kind, last.key) == (seen.kind, seen.key);
+            match pieces.last_mut() {
+                Some(piece)
+                    if piece.steps.len() < steps
+                        || piece.steps.last().is_some_and(is_same_record) =>
+                {
+                    piece.steps.push((seen, change));
+                }
+                _ => pieces.push(Self { at: self.at, steps: vec![(seen, change)] }),
+            }
+        }
+        pieces
+    }
+
     /// The time that the records will carry.
     pub fn at(&self) -> Timestamp {
         self.at

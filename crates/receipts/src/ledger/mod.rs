@@ -15,8 +15,10 @@ pub use batch::{Batch, Change};
 pub use error::LedgerError;
 pub use record::{Head, Key, Kind, Record, Version};
 
-/// How many records [`scan_all`] holds at once.
-const PAGE: usize = 1024;
+/// How many records [`scan_all`] reads first, and at most. It reads fewer of large ones.
+const FIRST_PAGE: usize = 32;
+const LARGEST_PAGE: usize = 512;
+const PAGE_BYTES: usize = 4 << 20;
 
 /// How often [`retrying`] starts again. A conflict means that another writer made progress.
 const ATTEMPTS: usize = 64;
@@ -73,9 +75,12 @@ pub fn follow<E: From<LedgerError>>(
     after: &mut u64,
     mut visit: impl FnMut(Record) -> Result<(), E>,
 ) -> Result<(), E> {
+    let mut limit = FIRST_PAGE;
     loop {
-        let page = ledger.scan(scan, *after, PAGE)?;
-        let is_last = page.len() < PAGE;
+        let page = ledger.scan(scan, *after, limit)?;
+        let is_last = page.len() < limit;
+        let largest = page.iter().flat_map(|record| &record.body).map(Vec::len).fold(1, usize::max);
+        limit = (PAGE_BYTES / largest).clamp(1, LARGEST_PAGE.min(4 * limit));
         for record in page {
             let seq = record.seq;
             visit(record)?;

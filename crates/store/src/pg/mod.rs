@@ -121,6 +121,13 @@ impl Backend for Database {
         self.read(name, kind, wanted)
     }
 
+    fn bytes_by_kind(&self, ledger: &Name) -> Result<Vec<(String, u64)>, LedgerError> {
+        let sql = "SELECT kind, min(seq) AS seq, coalesce(sum(octet_length(sealed)), 0) AS bytes
+            FROM heeded_records WHERE ledger = $1 GROUP BY kind";
+        let rows = self.select(ledger, sql, &[])?;
+        rows.iter().map(|row| Ok((rows::column(row, "kind")?, count(row, "bytes")?))).collect()
+    }
+
     fn commit(&self, plan: Plan<'_>) -> Result<(), LedgerError> {
         self.apply(&plan)
     }

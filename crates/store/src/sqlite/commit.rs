@@ -12,6 +12,8 @@ use crate::plan::Plan;
 pub(super) fn apply(db: &mut Connection, epoch: Key, plan: Plan<'_>) -> Result<(), LedgerError> {
     if plan.expected.is_empty() {
         return Ok(());
+    } else if plan.revisions.is_empty() {
+        return check(db, epoch, &plan);
     }
     // The write lock is held from the first read, so sequence order is commit order.
     let tx = db.transaction_with_behavior(TransactionBehavior::Immediate).or_ledger_error()?;
@@ -24,9 +26,6 @@ pub(super) fn apply(db: &mut Connection, epoch: Key, plan: Plan<'_>) -> Result<(
             return Err(LedgerError::Conflict);
         }
     }
-    if plan.revisions.is_empty() {
-        return Ok(());
-    }
     plan.erased.iter().try_for_each(|seen| tail.erase(seen.kind.0, seen.key)).or_ledger_error()?;
     tail.append(plan.revisions).or_ledger_error()?;
     tx.commit().or_ledger_error()?;
@@ -34,7 +33,26 @@ pub(super) fn apply(db: &mut Connection, epoch: Key, plan: Plan<'_>) -> Result<(
     if !plan.erased.is_empty() {
         // The log still holds the erased pages. The commit stands even if it cannot be emptied
         // now: the last connection to close removes it.
-        let _ = db.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)");
+        let _ = db.execute_batch("PRAGMA shrink_memory; PRAGMA wal_checkpoint(TRUNCATE)");
+    }
+    Ok(())
+}
+
+/// Checks a batch that writes nothing against one snapshot, and so waits for no writer.
+fn check(db: &mut Connection, epoch: Key, plan: &Plan<'_>) -> Result<(), LedgerError> {
+    let tx = db.transaction().or_ledger_error()?;
+    if schema::epoch_of(&tx)? != epoch {
+        return Err(LedgerError::Restored);
+    }
+    let sql = "SELECT coalesce(max(revision), 0) FROM records
+        WHERE ledger = (SELECT id FROM ledgers WHERE name = ?) AND kind = ? AND key = ?";
+    let mut latest = tx.prepare_cached(sql).or_ledger_error()?;
+    for seen in &plan.expected {
+        let found =
+            latest.query_row((plan.ledger, seen.kind.0, seen.key.0), |row| row.get::<_, u64>(0));
+        if found.or_ledger_error()? != seen.revision {
+            return Err(LedgerError::Conflict);
+        }
     }
     Ok(())
 }

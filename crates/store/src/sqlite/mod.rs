@@ -6,6 +6,7 @@ mod location;
 mod log;
 pub(crate) mod read;
 mod restore;
+mod room;
 pub(crate) mod schema;
 mod verify;
 
@@ -133,7 +134,16 @@ impl Backend for FileStore {
     }
 
     fn records(&self, name: &Name, kind: Kind, wanted: Wanted) -> Result<Vec<Record>, LedgerError> {
-        read::records(&self.db(), name, kind, wanted)
+        let db = self.db();
+        read::records(&db, name, kind, wanted).inspect(|read| room::free_memory_after(&db, read))
+    }
+
+    fn bytes_by_kind(&self, ledger: &Name) -> Result<Vec<(String, u64)>, LedgerError> {
+        room::bytes_by_kind(&self.db(), ledger).or_ledger_error()
+    }
+
+    fn give_room_back(&self) -> Result<(), LedgerError> {
+        room::give_back(&self.db()).or_ledger_error()
     }
 
     fn commit(&self, plan: Plan<'_>) -> Result<(), LedgerError> {

@@ -52,6 +52,7 @@ const TABLES: &str = "
 ";
 
 pub(crate) fn set_up(db: &Connection) -> Result<(), LedgerError> {
+    super::room::allow_shrinking(db).or_ledger_error()?;
     create(db, random()?, &random()?)?;
     db.execute_batch("PRAGMA journal_mode = WAL").or_ledger_error()
 }

@@ -15,6 +15,7 @@ use rusqlite::Connection;
 
 use super::tables::{self, Owner};
 use crate::backend::Keys;
+use crate::error::OrLedgerError;
 use crate::sqlite::connection;
 use crate::{Home, StoreError, StoreKey, files};
 
@@ -110,6 +111,10 @@ impl LogFile {
             let Some(identity) = self.find(if_missing)? else { return Ok(None) };
             let mut db = connection::open(&self.path, &self.key, self.home.patience)?;
             connection::tune(&db)?;
+            if fs::metadata(&self.path).is_ok_and(|found| found.len() == 0) {
+                // Sessions expire all the time, and the file shrinks as they do.
+                db.execute_batch("PRAGMA auto_vacuum = FULL").or_ledger_error()?;
+            }
             let outcome = work(&mut db)?;
             Ok(Some((db, identity, outcome)))
         };
