@@ -8,10 +8,20 @@ use serde_json::{Value, json};
 
 use crate::client::Client;
 use crate::evidence::{Shop, WITH_TICKET};
-use crate::sandbox::{Sandbox, refused, text_of};
+use crate::sandbox::{Sandbox, refused, repository_file, text_of};
 use crate::web::{self, found};
 
-const PAGES: [&str; 7] = ["/", "/lessons", "/runs", "/approvals", "/rules", "/settings", "/export"];
+const PAGES: [&str; 9] = [
+    "/",
+    "/lessons",
+    "/sessions",
+    "/rules/drafts",
+    "/runs",
+    "/approvals",
+    "/rules",
+    "/settings",
+    "/export",
+];
 
 struct Ui {
     process: Child,
@@ -282,6 +292,23 @@ fn a_decision_about_a_rule_is_bound_to_the_body_beside_its_button() {
     }
     shop.sandbox.json(&["rule", "rollback"]);
     assert_eq!(found(&ui.get("/rules").1, r#"name="generation"[^>]* value="(\d+)""#), "2");
+}
+
+#[test]
+fn the_overview_counts_a_changed_configuration_and_no_void_proposal() {
+    let shop = Shop::after_a_miss();
+    shop.propose_weak("staging");
+    let ui = Ui::signed_in(&shop.sandbox);
+    assert!(ui.get("/").1.contains("Rules to review"));
+    shop.sandbox.json(&["forget", "ticket"]);
+    assert!(ui.get("/").1.contains("Nothing waits for you."));
+
+    let built_in =
+        std::fs::read_to_string(repository_file("crates/heeded/src/config/default.toml")).unwrap();
+    shop.sandbox.write("config.toml", built_in);
+    shop.sandbox.json(&["config", "apply", "config.toml"]);
+    shop.sandbox.write("config.toml", "changed");
+    assert!(ui.get("/").1.contains("so every recall fails"));
 }
 
 #[test]

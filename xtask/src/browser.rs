@@ -20,21 +20,22 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: &Args) -> Result<()> {
-    let (workspace, scratch) = (cargo::workspace()?, tempfile::tempdir()?);
+    let workspace = cargo::workspace()?;
     let tools = workspace.target_directory.join("browser");
     programs::npm_install(tools.as_ref(), NPM_PACKAGES)?;
     // Node looks for packages beside the script.
-    fs::copy(
-        workspace.workspace_root.join("tests/browser/journey.mjs"),
-        tools.join("journey.mjs"),
-    )?;
+    for script in ["harness.mjs", "journey.mjs", "daily.mjs"] {
+        fs::copy(workspace.workspace_root.join("tests/browser").join(script), tools.join(script))?;
+    }
     let on_path = || which::which("chromium").ok();
     let chromium = args.chromium.clone().or_else(on_path).context("chromium is not on the PATH")?;
     let screenshots = args.screenshots.as_ref().map(std::path::absolute).transpose()?;
-    cargo::run(
-        shop::command_in_copy("node", scratch.path())?
-            .arg(tools.join("journey.mjs"))
-            .arg(chromium)
-            .args(screenshots),
-    )
+    for journey in ["daily.mjs", "journey.mjs"] {
+        let scratch = tempfile::tempdir()?;
+        let mut node = shop::command_in_copy("node", scratch.path())?;
+        // The drafts page reads the hosts' transcripts, which are under the user's home.
+        node.env("HOME", scratch.path()).env_remove("CLAUDE_CONFIG_DIR").env_remove("CODEX_HOME");
+        cargo::run(node.arg(tools.join(journey)).arg(&chromium).args(&screenshots))?;
+    }
+    Ok(())
 }

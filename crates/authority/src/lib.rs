@@ -24,7 +24,7 @@ pub use candidates::{Candidate, Candidates, Draft, Evaluated, Review};
 pub use consents::{Consent, ConsentState, Consents, Terms};
 pub use error::AuthorityError;
 pub use lock::OwnerLock;
-pub use policy::{Learned, Measure, MeasureKind, Policy, Route, State};
+pub use policy::{Difference, Generation, Learned, Measure, MeasureKind, Policy, Route, State};
 pub use proposals::{Proposal, Proposals};
 
 /// The kinds of record that a restore must not roll back: all that can be revoked.

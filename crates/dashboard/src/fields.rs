@@ -20,6 +20,19 @@ impl Fields {
         self.0.iter().find(|(key, _)| key == name).map_or("", |(_, value)| value)
     }
 
+    pub(crate) fn has(&self, name: &str) -> bool {
+        self.0.iter().any(|(key, _)| key == name)
+    }
+
+    pub(crate) fn all(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().map(|(key, value)| (key.as_str(), value.as_str()))
+    }
+
+    /// What a person has written in a form, which must outlive a refusal.
+    pub(crate) fn typed(&self) -> impl Iterator<Item = &str> {
+        ["text", "reason", "purpose"].into_iter().filter_map(|name| self.filled(name))
+    }
+
     pub(crate) fn filled(&self, name: &str) -> Option<&str> {
         Some(self.text(name).trim()).filter(|it| !it.is_empty())
     }
@@ -41,14 +54,15 @@ impl Fields {
         self.get::<u32>("page").unwrap_or(1).saturating_sub(1) as usize * PAGE
     }
 
-    /// The address of another page of the same list.
-    pub(crate) fn at_page(&self, page: usize) -> String {
-        let mut query = form_urlencoded::Serializer::new("?".to_owned());
-        query
-            .extend_pairs(self.0.iter().filter(|(key, _)| key != "page"))
-            .append_pair("page", &page.to_string());
-        query.finish().replacen("?&", "?", 1)
+    /// The query of the same list with one field changed, from its first page unless that is the field.
+    pub(crate) fn with(&self, name: &str, value: impl ToString) -> String {
+        let kept = self.all().filter(|(key, _)| *key != name && *key != "page");
+        query(kept.chain([(name, value.to_string().as_str())]))
     }
+}
+
+pub(crate) fn query<'a>(pairs: impl IntoIterator<Item = (&'a str, &'a str)>) -> String {
+    format!("?{}", form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish())
 }
 
 pub(crate) fn invalid(name: &str) -> Error {
@@ -57,8 +71,5 @@ pub(crate) fn invalid(name: &str) -> Error {
 
 /// An id may hold anything, so it travels in the query and never in the path.
 pub(crate) fn address(path: &str, name: &str, value: impl ToString) -> String {
-    format!(
-        "{path}?{name}={}",
-        String::from_iter(form_urlencoded::byte_serialize(value.to_string().as_bytes()))
-    )
+    format!("{path}{}", query([(name, value.to_string().as_str())]))
 }

@@ -1,7 +1,9 @@
 //! Listening, and deciding whether a request is the owner's.
 
-use std::net::{Ipv4Addr, TcpListener};
+use std::io::{Read, Write};
+use std::net::{Ipv4Addr, TcpListener, TcpStream};
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::Router;
 use axum::body::Bytes;
@@ -12,6 +14,7 @@ use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, Uri};
 use axum::response::{Html, IntoResponse, Redirect, Response};
 use heeded::{Error, ErrorKind, Heeded, LessonFilter, Result};
 use heeded_http::{Origins, status_of};
+use maud::html;
 
 use crate::fields::Fields;
 use crate::html::layout;
@@ -57,10 +60,13 @@ struct Site {
 type OnLink = Box<dyn Fn(&str) + Send + Sync>;
 
 impl Dashboard {
-    /// Binds this port or, with 0, a free one. An agent's service is refused.
+    /// Binds this port or, with 0 or where another dashboard has it, a free one. An agent's service is refused.
     pub fn bind(owner: Heeded, port: u16) -> Result<Self> {
         let session = Session::new(owner)?;
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).map_err(unservable)?;
+        let on = |port| TcpListener::bind((Ipv4Addr::LOCALHOST, port));
+        let listener = on(port)
+            .or_else(|taken| if has_a_dashboard(port) { on(0) } else { Err(taken) })
+            .map_err(unservable)?;
         let origins = Origins::new(listener.local_addr().map_err(unservable)?, None)?;
         Ok(Self { listener, pages: Pages(Arc::new(Site { origins, session, on_link: None })) })
     }
@@ -136,7 +142,7 @@ async fn handle(
             )
         });
         body.and_then(|body| site.answer(&method, &uri, &headers, &body))
-            .unwrap_or_else(|error| refusal(&error))
+            .unwrap_or_else(|error| refusal(&error, &Fields::default()))
     });
     let mut response =
         answer.await.unwrap_or_else(|_| StatusCode::INTERNAL_SERVER_ERROR.into_response());
@@ -168,15 +174,21 @@ impl Site {
         {
             return Ok(([(header::CONTENT_TYPE, *kind)], *content).into_response());
         }
-        match (self.is_signed_in(headers), uri.path()) {
-            (false, "/enter") => self.enter(&fields, is_change),
+        let is_from_elsewhere = headers
+            .get("sec-fetch-site")
+            .map_or(headers.contains_key(header::REFERER), |site| site == "cross-site");
+        let answer = match (self.is_signed_in(headers) && !self.session.is_shut_out(), uri.path()) {
+            (false, "/enter") => self.enter(&fields, is_change, is_from_elsewhere && !is_change),
             (false, _) => Err(signed_out()),
             (true, "/enter") => Ok(Redirect::to("/").into_response()),
             (true, _) if is_change && !self.session.csrf.is(fields.text("csrf")) => {
                 Err(forbidden("this form is not from this session"))
             }
             (true, path) => Ok(routes::answer(&self.session, is_change, path, &fields)),
-        }
+        };
+        // Only our own forms can post, so nobody else's words are shown back.
+        let posted = if is_change { fields } else { Fields::default() };
+        Ok(answer.unwrap_or_else(|error| refusal(&error, &posted)))
     }
 
     fn link(&self) -> String {
@@ -196,7 +208,12 @@ impl Site {
         })
     }
 
-    fn enter(&self, fields: &Fields, has_passphrase: bool) -> Result<Response> {
+    fn enter(
+        &self,
+        fields: &Fields,
+        has_passphrase: bool,
+        is_from_elsewhere: bool,
+    ) -> Result<Response> {
         let code = fields.text("code");
         let signed_in =
             self.session.sign_in(code, has_passphrase.then(|| fields.text("passphrase")));
@@ -205,6 +222,10 @@ impl Site {
         {
             on_link(&self.link());
         }
+        let onward = match is_from_elsewhere {
+            true => Html(layout::onward().into_string()).into_response(),
+            false => Redirect::to("/").into_response(),
+        };
         match signed_in {
             Ok(()) => {
                 let cookie = format!(
@@ -213,13 +234,16 @@ impl Site {
                     self.session.cookie.0,
                     if self.origins.first().starts_with("https:") { "; Secure" } else { "" }
                 );
-                Ok(([(header::SET_COOKIE, cookie)], Redirect::to("/")).into_response())
+                Ok(([(header::SET_COOKIE, cookie)], onward).into_response())
             }
-            Err(error) if error.kind() == ErrorKind::Locked => Ok((
+            Err(error) if error.kind() == ErrorKind::Locked && self.session.is_link(code) => Ok((
                 StatusCode::UNAUTHORIZED,
                 Html(layout::passphrase(code, has_passphrase).into_string()),
             )
                 .into_response()),
+            // This browser may be signed in already, and have held its cookie back.
+            Err(_) if is_from_elsewhere => Ok(onward),
+            Err(error) if error.kind() == ErrorKind::Locked => Err(signed_out()),
             Err(error) => Err(error),
         }
     }
@@ -230,19 +254,23 @@ impl Site {
     }
 }
 
+/// The owner may have spent that one's link, and must still get in.
+fn has_a_dashboard(port: u16) -> bool {
+    let ask = || {
+        let (mut stream, mut answer) =
+            (TcpStream::connect((Ipv4Addr::LOCALHOST, port))?, String::new());
+        stream.set_read_timeout(Some(Duration::from_secs(2)))?;
+        write!(stream, "GET / HTTP/1.0\r\nHost: 127.0.0.1:{port}\r\n\r\n")?;
+        stream.take(8 << 10).read_to_string(&mut answer).map(|_| answer)
+    };
+    ask().is_ok_and(|answer| answer.contains("Not signed in · Heeded"))
+}
+
 /// It names no project, since the asker may be anybody.
-fn refusal(error: &Error) -> Response {
-    (
-        status_of(error),
-        Html(
-            layout::bare(
-                if error.kind() == ErrorKind::SignedOut { "Not signed in" } else { "Refused" },
-                &layout::failure(error),
-            )
-            .into_string(),
-        ),
-    )
-        .into_response()
+fn refusal(error: &Error, posted: &Fields) -> Response {
+    let title = if error.kind() == ErrorKind::SignedOut { "Not signed in" } else { "Refused" };
+    let body = html! { (layout::failure(error)) (layout::what_was_typed(posted)) };
+    (status_of(error), Html(layout::bare(title, &body).into_string())).into_response()
 }
 
 fn forbidden(message: &str) -> Error {

@@ -91,7 +91,8 @@ pub use heeded_receipts::decision::{Outcome, Packet, Status};
 pub use heeded_receipts::{ErrorKind, Sha256, Token};
 pub use heeded_store::Home;
 pub use lessons::{
-    Lesson, LessonFilter, LessonPage, Listed, ModelStatus, Place, Proposed, Remembered, StaleFile,
+    CitedLesson, Lesson, LessonFilter, LessonPage, Listed, ModelStatus, Place, Proposed,
+    Remembered, StaleFile,
 };
 pub use project::Project;
 pub use recall::{Artifact, Assessed, Assessment, Delivered, Question, Recall, Turn};

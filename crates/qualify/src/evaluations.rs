@@ -104,6 +104,11 @@ impl Evaluations<'_> {
         Ok(self.read_trial(run)?.0)
     }
 
+    /// Whether any evaluation has had a trial.
+    pub fn has_trials(self) -> Result<bool, LedgerError> {
+        Ok(!self.0.scan(Scan::Revisions(TRIAL), 0, 1)?.is_empty())
+    }
+
     /// Whether a trial has ever begun. None runs twice, even once its row is erased.
     pub fn has_begun(self, run: &str) -> Result<bool, LedgerError> {
         Ok(self.read_trial(run)?.1.revision > 0)

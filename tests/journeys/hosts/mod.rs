@@ -11,6 +11,7 @@ mod gates;
 mod hermes;
 mod hooks;
 mod install;
+mod load;
 mod moments;
 mod outages;
 mod rule_files;

@@ -4,6 +4,7 @@ mod erasure;
 mod export;
 mod keys;
 mod restore;
+mod room;
 
 use std::fs;
 use std::path::Path;

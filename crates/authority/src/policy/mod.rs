@@ -3,6 +3,8 @@
 mod decisions;
 mod rollback;
 
+pub use rollback::{Difference, Generation};
+
 use std::collections::HashMap;
 
 use heeded_receipts::ledger::{Batch, Key, Kind, Ledger, LedgerError, Version};

@@ -3,13 +3,62 @@
 //! A rollback is itself a generation. Its record links to the generation that it returned to, so
 //! that the next rollback goes on from there and does not undo it.
 
-use heeded_receipts::Token;
+use std::collections::BTreeMap;
+
 use heeded_receipts::ledger::{Batch, Key, Kind, Ledger, LedgerError, Record};
+use heeded_receipts::{Json, Token};
+use jiff::Timestamp;
 
 use super::{Measure, POLICY, Policy, State};
 use crate::{AuthorityError, Sources};
 
 const RETURNED_TO: Kind = Kind("policy.returned_to");
+
+/// One state that the policy has been in.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Generation {
+    /// Its number. Before any change, that is 0.
+    pub number: u64,
+    /// When it began.
+    pub at: Option<Timestamp>,
+    /// How it differs from the one before.
+    pub changed: Difference,
+    /// What a rollback to it would change now.
+    pub rollback_changes: Difference,
+}
+
+/// How what is in force differs between two generations.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Difference {
+    /// What comes into force.
+    pub added: Vec<Token>,
+    /// What stays in force, and says something else.
+    pub changed: Vec<Token>,
+    /// What goes out of force.
+    pub removed: Vec<Token>,
+}
+
+impl Difference {
+    fn between(before: &[Measure], after: &[Measure]) -> Self {
+        fn in_force(measures: &[Measure]) -> BTreeMap<&Token, &Json> {
+            let held = measures
+                .iter()
+                .filter(|measure| matches!(measure.state, State::Active | State::Quarantined));
+            held.map(|measure| (&measure.id, &measure.body)).collect()
+        }
+        let (mut before, mut difference) = (in_force(before), Self::default());
+        for (id, body) in in_force(after) {
+            match before.remove(id) {
+                None => difference.added.push(id.clone()),
+                Some(earlier) if earlier != body => difference.changed.push(id.clone()),
+                Some(_) => {}
+            }
+        }
+        Self { removed: before.into_keys().cloned().collect(), ..difference }
+    }
+}
 
 impl Policy {
     /// Where a rollback with no number goes: to before the latest change that no rollback has undone.
@@ -17,6 +66,34 @@ impl Policy {
         let history =
             if self.is_rollback { ledger.history(POLICY, self.seen.key)? } else { Vec::new() };
         Ok(origin(ledger, &history, self.seen.revision).checked_sub(1))
+    }
+
+    /// At most so many generations, the latest first.
+    pub fn generations(
+        &self,
+        ledger: &dyn Ledger,
+        skip: usize,
+        most: usize,
+    ) -> Result<Vec<Generation>, LedgerError> {
+        let history = ledger.history(POLICY, self.seen.key)?;
+        let record_of =
+            |number: u64| history.iter().find(|record| record.version.revision == number);
+        let measures_of = |number| {
+            let decoded = record_of(number).map(Record::decode::<Vec<Measure>>).transpose();
+            decoded.map(|measures| measures.flatten().unwrap_or_default())
+        };
+        let generation = |number: u64| {
+            Ok(Generation {
+                number,
+                at: record_of(number).map(|record| record.at),
+                changed: Difference::between(
+                    &measures_of(number.saturating_sub(1))?,
+                    &measures_of(number)?,
+                ),
+                rollback_changes: Difference::between(&self.measures, &as_of(&history, number)?),
+            })
+        };
+        (0..=self.seen.revision).rev().skip(skip).take(most).map(generation).collect()
     }
 
     /// Makes a new generation like an earlier one, by default the

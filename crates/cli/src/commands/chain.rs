@@ -23,6 +23,7 @@ pub(super) fn run(run: &Run) -> Vec<String> {
         }
         None => vec![Paint(STRONG, "Outside any declared run").to_string()],
     };
+    lines.extend(run.outcome.faults().into_iter().map(|fault| row("because", fault)));
     lines.push(row("memory", memory(run.outcome.memory)));
     lines.extend(
         run.outcome.end_state_ok.map(|ok| row("end state", if ok { "right" } else { "wrong" })),
@@ -39,9 +40,9 @@ pub(super) fn run(run: &Run) -> Vec<String> {
                 .map(|it| format!("     {}", diagnosis(it))),
         );
     }
-    if run.declaration.is_some() && !run.outcome.other_writes.is_empty() {
+    if run.declaration.is_some() && run.outcome.unrequired_writes().next().is_some() {
         lines.push(heading("Writes that meet no required action"));
-        lines.extend(run.outcome.other_writes.iter().map(|id| format!("  {}", show::id(id))));
+        lines.extend(run.outcome.unrequired_writes().map(|id| format!("  {}", show::id(id))));
     }
     lines.extend((!run.events.is_empty()).then(|| heading("Chain")));
     for link in &run.events {

@@ -22,7 +22,9 @@ pub(crate) enum Command {
         #[arg(long, value_name = "DIGEST")]
         expect: Option<Sha256>,
     },
-    /// Switch recall off, until a configuration is applied
+    /// Switch recall on again, for the agents that had it
+    Enable,
+    /// Switch recall off, until it is enabled or a configuration is applied
     Disable {
         /// Only for this agent (repeatable)
         #[arg(long = "agent", value_name = "NAME")]
@@ -50,6 +52,7 @@ pub(crate) fn run(command: Command, global: &Global, screen: &mut Screen) -> Don
         Command::Apply { choice: Choice { file, agents }, expect } => {
             ("Applied, and read back", service.apply_config(file.as_deref(), &agents, expect)?)
         }
+        Command::Enable => ("Switched on, and read back", service.enable_recall()?),
         Command::Disable { agents } => {
             ("Switched off, and read back", service.disable_recall(&agents)?)
         }

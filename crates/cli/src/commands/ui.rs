@@ -11,7 +11,7 @@ pub(crate) struct Args {
     /// Only print the link
     #[arg(long)]
     no_open: bool,
-    /// The port on 127.0.0.1 [default: a free one]
+    /// The port on 127.0.0.1, unless another dashboard has it [default: a free one]
     #[arg(long, value_name = "N")]
     port: Option<u16>,
 }
@@ -22,7 +22,7 @@ pub(crate) fn run(args: &Args, global: &Global, screen: &mut Screen) -> Done {
     screen.show(&json!({ "url": link }), |_| {
         vec![
             link.clone(),
-            "This link signs one browser in, once. Ctrl-C stops the dashboard.".into(),
+            "This link signs one browser in, once; for another, run this again. Ctrl-C stops the dashboard.".into(),
         ]
     })?;
     screen.flush()?;

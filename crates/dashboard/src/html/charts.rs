@@ -58,3 +58,17 @@ pub(crate) fn trend(days: &[(&str, &Rate)]) -> Markup {
         }
     }
 }
+
+/// A column's parts, from the bottom up, each in its state's colour. `most` is the tallest column's total.
+pub(crate) fn column(parts: &[(&str, u64)], most: u64) -> Markup {
+    let share = |count: u64| count as f64 / most.max(1) as f64;
+    let tops = parts.iter().scan(0, |top, (_, count)| {
+        *top += count;
+        Some(*top)
+    });
+    html! {
+        svg.column aria-hidden="true" {
+            @for ((state, count), top) in parts.iter().zip(tops) { rect class=(tone(state)) y=(percent(1.0 - share(top))) height=(percent(share(*count))) width="100%" {} }
+        }
+    }
+}

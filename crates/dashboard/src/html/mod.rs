@@ -3,6 +3,7 @@
 pub(crate) mod charts;
 pub(crate) mod json;
 pub(crate) mod layout;
+mod prose;
 
 use std::fmt::Display;
 
@@ -12,26 +13,48 @@ use maud::{Markup, html};
 
 use crate::fields::{Fields, PAGE, address};
 use crate::session::Session;
+pub(crate) use prose::prose;
 
 /// The colour that goes with a state's name. The name is always shown too.
 pub(crate) fn tone(state: &str) -> &'static str {
     match state {
         "verified" | "active" | "accept" | "qualified" | "applied" | "given" | "delivered"
-        | "passed" => "good",
+        | "passed" | "kept" | "done" | "approved" | "used" => "good",
         "failed" | "disputed" | "reject" | "rejected" | "refuted" | "wrong_arguments"
         | "no_call" | "mismatch" | "refused" | "deny" | "invalidated" | "quarantined"
-        | "not_required" | "unavailable" => "bad",
+        | "broken" | "not_required" | "unavailable" => "bad",
         "reported" | "state_only" | "proposed" | "reviewed" | "shadow" | "inconclusive"
-        | "needs_approval" | "suspended" => "warn",
-        "attested" | "mandated" | "learned" | "pinned" => "info",
+        | "needs_approval" | "suspended" | "out_of_date" | "unreviewed" => "warn",
+        "attested" | "mandated" | "learned" | "pinned" | "stopped" => "info",
         _ => "plain",
     }
 }
 
-/// A state, under the name that the command line gives it.
 pub(crate) fn badge(state: impl Display) -> Markup {
     let state = state.to_string();
-    html! { span class={ "badge " (tone(&state)) } { (state) } }
+    html! { span class={ "badge " (tone(&state)) } { (in_words(&state)) } }
+}
+
+/// A name that programs match, as a person would say it.
+pub(crate) fn in_words(name: impl Display) -> String {
+    match name.to_string().as_str() {
+        "state_only" => "only the state is right".into(),
+        "not_captured" => "not recorded".into(),
+        "no_call" => "never called".into(),
+        "coverage" => "tasks taken on".into(),
+        "evidence_precision" => "delivered lessons that were relevant".into(),
+        "false_denials" => "right calls that a rule denied".into(),
+        "facts_missing_delivered" => "facts left out, though delivered".into(),
+        "facts_missing_not_delivered" => "facts left out, and not delivered".into(),
+        "facts_missing_not_captured" => "facts left out, with no recall recorded".into(),
+        "delivered_not_applied" => "delivered, and not applied".into(),
+        other => other.replace('_', " "),
+    }
+}
+
+pub(crate) fn count(number: impl Display, noun: &str) -> String {
+    let number = number.to_string();
+    format!("{number} {noun}{}", if number == "1" { "" } else { "s" })
 }
 
 /// Somebody's words, with their line breaks, and with nothing that could reorder the page's own.
@@ -61,7 +84,10 @@ pub(crate) fn form(
 ) -> Markup {
     html! {
         form method="post" action=(action) {
+            // Enter in a field presses a form's first button, unless that is disabled.
+            button.unseen disabled aria-hidden="true" {}
             input type="hidden" name="csrf" value=(session.csrf.0);
+            input type="hidden" name="shown" value=(session.next_form());
             @for (name, value) in hidden { input type="hidden" name=(name) value=(value); }
             (body)
         }
@@ -113,22 +139,37 @@ pub(crate) fn pager(total: usize, fields: &Fields) -> Markup {
         @if total > PAGE || skip > 0 {
             p.pager {
                 span { @if skip < total { (skip + 1) " to " ((skip + PAGE).min(total)) } @else { "Past the last" } " of " (total) }
-                @if skip > 0 { a.button rel="prev" href=(fields.at_page((page - 1).min(total.div_ceil(PAGE).max(1)))) { "Previous" } }
-                @if skip + PAGE < total { a.button rel="next" href=(fields.at_page(page + 1)) { "Next" } }
+                @if skip > 0 { a.button rel="prev" href=(fields.with("page", (page - 1).min(total.div_ceil(PAGE).max(1)))) { "Previous" } }
+                @if skip + PAGE < total { a.button rel="next" href=(fields.with("page", page + 1)) { "Next" } }
             }
         }
     }
 }
 
-/// Links that choose what a list shows, each with its value and its label.
-pub(crate) fn tabs(path: &str, chosen: &str, choices: &[(&str, &str)]) -> Markup {
+/// Links that choose what a list shows, each with its value and its label. They keep its other filters.
+pub(crate) fn tabs(fields: &Fields, chosen: &str, choices: &[(&str, &str)]) -> Markup {
     html! {
         nav.tabs aria-label="Show" {
-            @for (value, label) in choices { a href=(address(path, "show", value)) aria-current=[(*value == chosen).then_some("true")] { (label) } }
+            @for (value, label) in choices { a href=(fields.with("show", value)) aria-current=[(*value == chosen).then_some("true")] { (label) } }
         }
     }
 }
 
 pub(crate) fn joined<T: Display>(items: impl IntoIterator<Item = T>) -> String {
     Vec::from_iter(items.into_iter().map(|it| it.to_string())).join(", ")
+}
+
+/// A filter of a list, whose first choice is to have none.
+pub(crate) fn choice<'a>(
+    label: &str,
+    name: &str,
+    values: impl IntoIterator<Item = &'a str>,
+    fields: &Fields,
+) -> Markup {
+    html! {
+        label { (label) select name=(name) {
+            option value="" { "Any" }
+            @for value in values { option value=(value) selected[value == fields.text(name)] { (visible(value)) } }
+        } }
+    }
 }

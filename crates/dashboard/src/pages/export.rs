@@ -29,7 +29,7 @@ pub(crate) fn page(session: &Session, fields: &Fields) -> Result<Page> {
             }
             h2 { "Consents" }
             @if consents.is_empty() { div.empty { p { "Nothing has been consented to. The recipient makes a key with:" } code { "age-keygen -o identity.txt" } } }
-            @for it in consents.iter().rev().skip(if preview.is_some() { 0 } else { fields.skip() }).take(PAGE) { (consent(session, it)) }
+            @for it in consents.iter().rev().skip(if preview.is_some() { 0 } else { fields.skip() }).take(PAGE) { (consent(session, it)?) }
             @if preview.is_none() { (pager(consents.len(), fields)) }
         },
     ))
@@ -59,17 +59,22 @@ fn previewed(session: &Session, preview: &Preview, fields: &Fields) -> Markup {
     }
 }
 
-fn consent(session: &Session, it: &Consent) -> Markup {
-    html! {
+fn consent(session: &Session, it: &Consent) -> Result<Markup> {
+    let is_given = it.state == ConsentState::Given;
+    let is_stale = is_given && !session.owner.still_covers(it)?;
+    Ok(html! {
         article.card {
-            h3 { (it.id) " " (badge(it.state)) }
+            h3 { (it.id) " " (badge(if is_stale { "out_of_date" } else { it.state.as_str() })) }
             p { (text(&it.terms.purpose)) }
             p.facts { (time(it.at)) span { "to " span.id { (it.terms.recipient) } } }
-            @if it.state == ConsentState::Given {
+            @if is_stale {
+                p.cause { "The examples have changed since, so this consent writes nothing. Preview them, and consent again." }
+                (form(session, "/export/withdraw", &[("id", &it.id)], &html! { button { "Withdraw" } }))
+            } @else if is_given {
                 (form(session, "/export/write", &[("id", &it.id)], &html! {
                     div.row { label.grow { "A new file" input name="file" value="examples.age"; } button.primary { "Write" } button formaction="/export/withdraw" { "Withdraw" } }
                 }))
             }
         }
-    }
+    })
 }

@@ -2,18 +2,20 @@
 
 use std::fmt::Display;
 
+use heeded::guard::AnyRule;
 use heeded::learned::{
-    CandidateView, Dependency, Evaluation, MeasureKind, MeasureView, Route, ShadowReport, State,
-    Verdict,
+    CandidateView, Dependency, Draft, Evaluation, MeasureKind, MeasureView, Route, ShadowReport,
+    State, Verdict,
 };
-use heeded::{ErrorKind, Result, Sha256, Token};
+use heeded::{ErrorKind, Lesson, Result, Sha256, Story, Token};
 use maud::{Markup, html};
 
+use super::rule_record::{meaning, on_recorded_sessions, record};
 use super::rules::needs_decision;
 use crate::fields::Fields;
-use crate::html::layout::Page;
+use crate::html::layout::{self, Page};
 use crate::html::{
-    badge, charts, confirmed, empty, form, json, link, signature, table, text, time,
+    badge, charts, confirmed, empty, form, in_words, link, signature, table, text, time,
 };
 use crate::routes::not_found;
 use crate::session::Session;
@@ -33,17 +35,28 @@ pub(crate) fn page(session: &Session, fields: &Fields) -> Result<Page> {
             .find(|it| it.measure.id == id)
             .map(|it| (kind, it)));
     }
+    let story =
+        if let Ok(Story::Rule(story)) = owner.why(id.as_str()) { Some(story) } else { None };
+    let unreviewed = story.as_ref().and_then(|story| story.unreviewed.as_ref());
+    let lesson = owner
+        .rules_and_lessons()?
+        .into_iter()
+        .find(|cited| cited.rule == id)
+        .and_then(|cited| cited.lesson);
     let kind = measure
         .as_ref()
         .map(|(kind, _)| *kind)
         .or(candidate.as_ref().map(|it| it.candidate.draft.kind))
+        .or(unreviewed.map(|_| MeasureKind::Rule))
         .ok_or_else(not_found)?;
     let evaluations = candidate
         .iter()
         .flat_map(|it| it.candidate.evaluations.iter().rev())
         .map(|it| owner.evaluation(&it.id));
-    let (evaluations, subject) =
-        (evaluations.collect::<Result<Vec<_>>>()?, Subject { session, kind, id: &id });
+    let (evaluations, subject) = (
+        evaluations.collect::<Result<Vec<_>>>()?,
+        Subject { session, kind, id: &id, lesson: lesson.as_ref() },
+    );
     let active = measure.as_ref().map(|(_, it)| &it.measure).filter(|it| it.state == State::Active);
     let active_by = active.and_then(|it| Some(&it.learned.as_ref()?.qualification.id));
     let revocable = match &measure {
@@ -56,6 +69,10 @@ pub(crate) fn page(session: &Session, fields: &Fields) -> Result<Page> {
         "",
         html! {
             @if let Some((_, it)) = &measure { (subject.in_force(it)) }
+            @if let Some(rule) = unreviewed {
+                section.card { h2 { (badge("unreviewed")) } (meaning(&rule.body, lesson.as_ref())) p { "It is in this checkout's rule file, and holds already. " a href="/rules" { "Review it" } } }
+            }
+            @if let Some(story) = story.as_ref().filter(|story| kind == MeasureKind::Rule && (story.measure.is_some() || unreviewed.is_some())) { (record(&id, story, fields)) }
             @if let Some(it) = &candidate {
                 (subject.review(it, measure.as_ref().is_none_or(|(_, known)| known.measure.body != it.candidate.draft.body)))
                 @if it.shadow.observed > 0 { (shadow(&it.shadow)) }
@@ -74,6 +91,7 @@ struct Subject<'a> {
     session: &'a Session,
     kind: MeasureKind,
     id: &'a Token,
+    lesson: Option<&'a Lesson>,
 }
 
 impl Subject<'_> {
@@ -104,7 +122,7 @@ impl Subject<'_> {
                 h2 { (badge(it.state)) " " (badge(it.route)) }
                 @for change in &view.invalidated { p.failure { "Invalidated: " (text(change)) "." } }
                 @if it.state == State::Quarantined { p.failure { "The store was restored. Until you decide, a rule on a tool denies that tool's writes, and an action rule goes on as it was." } }
-                (json::block(&it.body, &[]))
+                (meaning(&it.body, self.lesson))
                 div.row {
                     @if is_enforced { (self.form("suspend", view.body_sha256, &[], &html! { button { "Suspend" } })) }
                     @if can_mandate { (self.form("mandate", view.body_sha256, &[], &html! { button { "Mandate as my own policy" } })) }
@@ -117,25 +135,31 @@ impl Subject<'_> {
         let it = &view.candidate;
         html! {
             section.card {
-                h2 { "Proposal " @if shows_body { (badge(view.state)) " " (badge("learned")) } }
+                h2 { "Proposal " @if shows_body { (badge(view.state)) } }
                 p.facts {
                     span { "by " (it.by.as_ref().map_or("the owner", Token::as_str)) }
                     (time(it.at))
                     @for source in &it.draft.sources {
                         @match source {
                             Dependency::Lesson { id, revision } => span { "lesson " (link("/lessons/show", id)) " at revision " (revision) },
-                            Dependency::Evidence(id) => span { "evidence " span.id { (text(id)) } },
+                            Dependency::Evidence(id) => span { "evidence " (link("/why", id)) },
                             _ => {},
                         }
                     }
                 }
                 @if shows_body {
                     @for change in &view.invalidated { p.failure { "Void: " (text(change)) "." } }
-                    (json::block(&it.draft.body, &[]))
+                    (meaning(&it.draft.body, None))
+                    (self.would_have_done(&it.draft))
                 }
                 p.facts { span { "Digest " span.id { (it.sha256) } } }
                 @if let Some(review) = &it.review { p { @if review.accepted { "Accepted" } @else { "Rejected" } " by " (text(&review.reviewer)) ": " (text(&review.reason)) } }
                 @match view.state {
+                    State::Proposed | State::Reviewed if it.draft.is_about_actions() => div.row {
+                        @if view.state == State::Proposed { (self.form("review", it.sha256, &[("person", &"owner"), ("reason", &"Not wanted."), ("accept", &false)], &html! { button { "Reject" } })) }
+                        (self.form("mandate", it.sha256, &[], &html! { button.primary { "Make it my rule" } }))
+                    },
+                    State::Proposed if !view.invalidated.is_empty() => p.faint { "It cannot be accepted, since what it rests on has changed. It must be proposed anew." },
                     State::Proposed => (self.form("review", it.sha256, &[], &html! {
                         (signature())
                         div.row { button name="accept" value="false" { "Reject" } button.primary name="accept" value="true" { "Accept" } }
@@ -144,6 +168,17 @@ impl Subject<'_> {
                     _ => {},
                 }
             }
+        }
+    }
+
+    /// A proposed action rule has no shadow, so it is tried on the recorded sessions.
+    fn would_have_done(&self, proposal: &Draft) -> Markup {
+        let rule =
+            AnyRule::from_stored(&proposal.body).ok().filter(|_| proposal.is_about_actions());
+        match rule.map(|rule| self.session.owner.try_on_sessions(vec![rule])) {
+            Some(Ok(tried)) => on_recorded_sessions(&tried, self.id.as_str()),
+            Some(Err(error)) => layout::failure(&error),
+            None => html! {},
         }
     }
 
@@ -160,7 +195,7 @@ impl Subject<'_> {
                     }
                 }
                 (table(&format!("Gates of {}", it.id), &["Gate", "Result", "Measured"], &html! {
-                    @for gate in &result.gates { tr { th scope="row" { (gate.gate) } td { (badge(gate.passed.map_or("unknown", |it| if it { "passed" } else { "failed" }))) } td.wide { (gate.measured) } } }
+                    @for gate in &result.gates { tr { th scope="row" { (in_words(&gate.gate)) } td { (badge(gate.passed.map_or("unknown", |it| if it { "passed" } else { "failed" }))) } td.wide { (gate.measured) } } }
                 }))
                 @for change in &it.void { p.failure { "Void: " (text(change)) "." } }
                 @if result.verdict == Verdict::Accept && it.void.is_empty() && !is_in_force {

@@ -7,7 +7,7 @@ use maud::{Markup, html};
 use super::timeline;
 use crate::fields::{Fields, PAGE};
 use crate::html::layout::Page;
-use crate::html::{badge, form, json, on_page, pager, signature, table, text};
+use crate::html::{badge, form, in_words, json, signature, table, text};
 use crate::session::Session;
 
 pub(crate) fn page(session: &Session, fields: &Fields) -> Result<Page> {
@@ -19,9 +19,10 @@ pub(crate) fn page(session: &Session, fields: &Fields) -> Result<Page> {
         "",
         html! {
             p.large { (badge(outcome.standing)) " " (outcome.standing.meaning()) }
+            @for fault in outcome.faults() { p.failure { "It failed because " (fault) "." } }
             p.facts {
                 @if let Some(it) = &run.declaration { span { "task " (text(it.task().as_str())) } span { "agent " (text(it.agent.as_str())) } }
-                span { "memory " (outcome.memory) }
+                span { "memory " (in_words(outcome.memory)) }
                 @if let Some(is_right) = outcome.end_state_ok { span { "end state " @if is_right { "right" } @else { "wrong" } } }
             }
             div.split {
@@ -29,7 +30,7 @@ pub(crate) fn page(session: &Session, fields: &Fields) -> Result<Page> {
                     h2 { "Required" }
                     @if outcome.actions.is_empty() { p.faint { "No call is known to be required." } }
                     @for (at, it) in outcome.actions.iter().enumerate() { (action(at, it, &run)) }
-                    @if !outcome.other_writes.is_empty() { (other_writes(&run)) }
+                    @if outcome.unrequired_writes().next().is_some() { (other_writes(&run)) }
                     section.card {
                         @if outcome.standing == Standing::Disputed {
                             h2 { "Resolve the dispute" }
@@ -42,8 +43,7 @@ pub(crate) fn page(session: &Session, fields: &Fields) -> Result<Page> {
                 }
                 div {
                     h2 { "Timeline" }
-                    ol.timeline { @for link in on_page(&run.events, fields) { (timeline::entry(link, &run)) } }
-                    (pager(run.events.len(), fields))
+                    (timeline::of(session, &run, fields)?)
                 }
             }
         },
@@ -60,7 +60,7 @@ fn action(at: usize, action: &Action, run: &Run) -> Markup {
             @for it in run.diagnoses.iter().filter(|it| it.action == Some(at)) { div.cause { (timeline::diagnosis(it)) } }
             @if !marked.is_empty() { (table(&format!("Differences of action {}", at + 1), &["At", "Expected", "Got"], &html! { @for it in action.differences.iter().take(PAGE) { (difference(it)) } })) }
             @for fact in &action.facts {
-                p { "Fact " q { (text(&fact.text)) } ": " (fact.memory) ", " (fact.in_call.map_or("no call", |it| if it { "in the call" } else { "not in the call" })) "." }
+                p { "Fact " q { (text(&fact.text)) } ": " (in_words(fact.memory)) ", " (fact.in_call.map_or("no call", |it| if it { "in the call" } else { "not in the call" })) "." }
             }
             @match (call, wanted) {
                 (Some(call), _) => details open[action.met != Some(true)] { summary { "The exact call" } (json::block(&call.arguments, &marked)) },
@@ -85,7 +85,7 @@ fn other_writes(run: &Run) -> Markup {
     html! {
         section.card {
             h3 { "Writes that meet no required action" }
-            @for id in run.outcome.other_writes.iter().take(PAGE) {
+            @for id in run.outcome.unrequired_writes().take(PAGE) {
                 @let call = run.outcome.calls.iter().find(|it| it.id == *id);
                 details {
                     summary { @if let Some(call) = call { code { (text(&call.tool)) } " " } span.id.faint { (text(id)) } }

@@ -1,6 +1,6 @@
 //! Memory's configuration, and the project's agents, sources and verifiers.
 
-use std::fmt::Display;
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use heeded::documents::Source;
@@ -10,7 +10,7 @@ use maud::{Markup, html};
 
 use crate::fields::Fields;
 use crate::html::layout::{self, Page};
-use crate::html::{badge, confirmed, empty, form, joined, on_page, pager, table, text};
+use crate::html::{badge, confirmed, count, empty, form, joined, on_page, pager, table, text};
 use crate::session::Session;
 
 pub(crate) fn page(session: &Session, fields: &Fields) -> Result<Page> {
@@ -34,23 +34,12 @@ pub(crate) fn page(session: &Session, fields: &Fields) -> Result<Page> {
                 section.card {
                     h2 { "Memory, as it is now" }
                     (report(&current))
-                    @if current.state != ConfigState::Disabled { (form(session, "/settings/disable", &[], &html! { button { "Switch recall off" } })) }
+                    @let (action, verb) = if current.state == ConfigState::Disabled { ("/settings/enable", "Switch recall on") } else { ("/settings/disable", "Switch recall off") };
+                    (form(session, action, &[], &html! { button { (verb) } }))
                 }
                 section.card {
                     h2 { "Change it" }
-                    form action="/settings" {
-                        label { "Configuration file, or empty for the built-in one" input name="file" value=(file); }
-                        fieldset {
-                            legend { "Enable recall only for these agents, or with none ticked, for all" }
-                            @for it in agents.iter().filter(|it| !it.revoked) { label.tick { input type="checkbox" name="agent" value=(it.name) checked[chosen.contains(&it.name)]; (it.name) } }
-                        }
-                        button name="preview" value="yes" { "Preview" }
-                    }
-                    @match &preview {
-                        Some(Ok(it)) => (previewed(session, it, &file, &chosen)),
-                        Some(Err(error)) => (layout::failure(error)),
-                        None => {},
-                    }
+                    (change(session, &agents, (&file, &chosen), preview.as_ref()))
                 }
             }
             h2 { "Agents" }
@@ -78,7 +67,7 @@ fn report(it: &ConfigReport) -> Markup {
             dt { "Agents" } dd { (it.agents.as_ref().map_or("all".into(), joined)) }
             @if !it.disabled_agents.is_empty() { dt { "Off for" } dd { (joined(&it.disabled_agents)) } }
             @if let Some(summary) = &it.summary {
-                @for surface in &summary.surfaces { dt { "Surface" } dd { (surface.surface_id) ": " (joined(surface.corpora.iter().map(|it| format!("{} ({})", it.corpus_id, it.provider)))) } }
+                @for surface in &summary.surfaces { dt { "Surface" } dd { (surface.surface_id) ": " (joined(surface.corpora.iter().map(|it| format!("{} ({})", it.corpus_id, it.provider)))) "; at most " (count(surface.limit, "lesson")) @if it.file.is_none() { " when a recall sets a limit" } } }
                 @for (id, what) in &summary.providers { dt { "Provider" } dd { (id) ": " (text(what)) } }
                 dt { "Digest" } dd.id { (summary.digest) }
             }
@@ -86,17 +75,44 @@ fn report(it: &ConfigReport) -> Markup {
     }
 }
 
-fn previewed(session: &Session, preview: &ConfigPreview, file: &str, agents: &[Token]) -> Markup {
-    html! {
-        h3 { "Preview" }
-        (report(&preview.proposed))
-        @match preview.proposed.summary.as_ref().filter(|_| preview.changes) {
-            Some(summary) => {
-                @let hidden = [("file", &file as &dyn Display), ("digest", &summary.digest)].into_iter().chain(agents.iter().map(|it| ("agent", it as _)));
-                (form(session, "/settings/apply", &Vec::from_iter(hidden), &html! { button.primary { "Apply" } }))
-            },
-            None => p.faint { "This is already in force." },
+/// One form both previews and applies, so that what is ticked is what is applied.
+fn change(
+    session: &Session,
+    agents: &[Agent],
+    (file, chosen): (&str, &[Token]),
+    preview: Option<&Result<ConfigPreview>>,
+) -> Markup {
+    // One that is chosen stays in the list even if it is revoked, or to leave it out could enable all.
+    let names = BTreeSet::from_iter(
+        agents.iter().filter(|agent| !agent.revoked).map(|agent| &agent.name).chain(chosen),
+    );
+    let to_apply =
+        preview.and_then(|preview| preview.as_ref().ok()).filter(|preview| preview.changes);
+    let digest = to_apply.and_then(|preview| Some(preview.proposed.summary.as_ref()?.digest));
+    let fields = html! {
+        label { "Configuration file, or empty for the built-in one" input name="file" value=(file); }
+        fieldset {
+            legend { "Enable recall only for these agents, or with none ticked, for all" }
+            @for name in names { label.tick { input type="checkbox" name="agent" value=(name) checked[chosen.contains(name)]; (name) } }
         }
+        button formaction="/settings/preview" { "Preview" }
+        @match preview {
+            Some(Ok(preview)) => {
+                h3 { "Preview" }
+                (report(&preview.proposed))
+                @if preview.current.agents.is_some() && preview.proposed.agents.is_none() { p.cause { "This enables recall for every agent." } }
+                @if !preview.current.disabled_agents.is_empty() { p.cause { "This no longer switches recall off for " (joined(&preview.current.disabled_agents)) "." } }
+                @if digest.is_some() { button.primary { "Apply" } } @else { p.faint { "This is already in force." } }
+            },
+            Some(Err(error)) => (layout::failure(error)),
+            None => {},
+        }
+    };
+    match digest {
+        Some(digest) => {
+            form(session, "/settings/apply", &[("previewed", &file), ("digest", &digest)], &fields)
+        }
+        None => form(session, "/settings/preview", &[], &fields),
     }
 }
 

@@ -1,11 +1,65 @@
-//! One event of a run.
+//! What happened in a run, in order.
 
 use heeded::evidence::{Diagnosis, Event, Link, Readback, Run};
+use heeded::guard::{Approval, ApprovalState};
+use heeded::{Result, Story};
+use jiff::Timestamp;
 use maud::{Markup, html};
 
-use crate::html::{badge, joined, json, link, text};
+use crate::fields::Fields;
+use crate::html::{badge, in_words, joined, json, link, on_page, pager, prose, text, time};
+use crate::session::Session;
 
-pub(super) fn entry(it: &Link, run: &Run) -> Markup {
+enum Entry<'a> {
+    Event(&'a Link),
+    Approval(&'a Approval),
+}
+
+pub(super) fn of(session: &Session, run: &Run, fields: &Fields) -> Result<Markup> {
+    let approvals = session.owner.approvals_in(run)?;
+    let mut entries = Vec::from_iter(run.events.iter().map(Entry::Event));
+    for request in &approvals {
+        let is_later =
+            |entry: &Entry<'_>| matches!(entry, Entry::Event(event) if event.at > time_of(request));
+        entries.insert(
+            entries.iter().position(is_later).unwrap_or(entries.len()),
+            Entry::Approval(request),
+        );
+    }
+    Ok(html! {
+        ol.timeline {
+            @for entry in on_page(&entries, fields) {
+                @match entry {
+                    Entry::Event(it) => (event(session, it, run)),
+                    Entry::Approval(request) => li { (heading("Approval", time_of(request), &link("/why", &request.id))) (approval(request)) },
+                }
+            }
+        }
+        (pager(entries.len(), fields))
+    })
+}
+
+fn time_of(request: &Approval) -> Timestamp {
+    request.decided_at.unwrap_or(request.requested_at)
+}
+
+pub(super) fn approval(request: &Approval) -> Markup {
+    let state =
+        if request.state == ApprovalState::Used { ApprovalState::Approved } else { request.state };
+    html! {
+        p { code { (text(&request.tool)) } " " (badge(state)) @match &request.decided_by { Some(person) => { " by " (text(person)) }, None => { " until " (time(request.expires_at)) } } }
+        @if let Some(reason) = &request.reason { p { (text(reason)) } }
+    }
+}
+
+fn heading(label: &str, at: Timestamp, more: &Markup) -> Markup {
+    html! { p.facts { strong { (label) } time datetime=(at.strftime("%Y-%m-%dT%H:%M:%SZ")) { (at.strftime("%m-%d %H:%M:%S UTC")) } (more) } }
+}
+
+fn event(session: &Session, it: &Link, run: &Run) -> Markup {
+    let note_on = |call: &str| {
+        if let Ok(Story::Call(story)) = session.owner.why(call) { story.call.note } else { None }
+    };
     let answered = |ok: Option<bool>| {
         ok.map_or("no answer", |ok| if ok { "reported success" } else { "reported an error" })
     };
@@ -15,11 +69,12 @@ pub(super) fn entry(it: &Link, run: &Run) -> Markup {
         Event::Recalled(recall) => (
             "Recalled",
             html! {
+                p.facts { (link("/why", &recall.decision)) }
                 @match run.delivered.get(&recall.decision).and_then(Option::as_deref) {
                     None => p.faint { "What it delivered has been erased." },
                     Some([]) => p.faint { "Nothing was delivered." },
                     Some(all) => @for it in all {
-                        blockquote { (text(&it.text)) " " @if recall.outside { span.id { (text(&it.id)) } } @else { (link("/lessons/show", &it.id)) } }
+                        blockquote { (prose(&it.text)) " " @if recall.outside { span.id { (text(&it.id)) } } @else { (link("/lessons/show", &it.id)) } }
                     },
                 }
             },
@@ -38,15 +93,15 @@ pub(super) fn entry(it: &Link, run: &Run) -> Markup {
             "Answered",
             html! { p { "The tool " @if ok.is_none() { "gave " } (answered(*ok)) "." } },
         ),
-        Event::Witnessed { happened, .. } => (
+        Event::Witnessed { call, happened } => (
             "Settled",
-            html! { p { "The owner says that it " @if *happened { "happened." } @else { "did not happen." } } },
+            html! { p { "The owner says that it " @if *happened { "happened." } @else { "did not happen." } } @if let Some(note) = note_on(call) { p { (text(&note)) } } },
         ),
         Event::Reported(report) => (
             "Reported",
             html! {
-                @for call in report.calls.iter().flatten() {
-                    details { summary { code { (text(&call.tool)) } " " span.faint { (call.kind) ", " (answered(call.ok)) } @if let Some(id) = &call.id { (mark_of(id.as_str(), run)) } } (json::block(&call.arguments, &[])) }
+                @for (number, call) in (1..).zip(report.calls.iter().flatten()) {
+                    details { summary { code { (text(&call.tool)) } " " span.faint { (call.kind) ", " (answered(call.ok)) } @if let Some(made) = run.outcome.call_reported_as(call, number) { (mark_of(&made.id, run)) } } (json::block(&call.arguments, &[])) }
                 }
             },
         ),
@@ -65,7 +120,7 @@ pub(super) fn entry(it: &Link, run: &Run) -> Markup {
         }
         _ => ("Other", html! {}),
     };
-    html! { li { p.facts { strong { (label) } time datetime=(it.at.strftime("%Y-%m-%dT%H:%M:%SZ")) { (it.at.strftime("%m-%d %H:%M:%S UTC")) } span { "by " (text(&it.by)) ", " (it.tier) } } (body) } }
+    html! { li { (heading(label, it.at, &html! { span { "by " (text(&it.by)) ", " (in_words(it.tier)) } })) (body) } }
 }
 
 /// Marks a call that misses a required action, or that nothing required.
@@ -79,7 +134,7 @@ fn mark_of(call: &str, run: &Run) -> Markup {
 }
 
 pub(super) fn diagnosis(it: &Diagnosis) -> Markup {
-    html! { p { strong { (it.cause) } " " (badge(if it.verified { "verified" } else { "proposed" })) " by " (text(&it.by)) } p { (text(&it.note)) } }
+    html! { p { strong { (in_words(it.cause)) } " " (badge(if it.verified { "verified" } else { "proposed" })) " by " (text(&it.by)) } p { (text(&it.note)) } }
 }
 
 fn readback(it: &Readback) -> Markup {

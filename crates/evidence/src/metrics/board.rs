@@ -98,6 +98,19 @@ impl Scoreboard {
         Ok((total, page.collect::<Result<_, _>>()?))
     }
 
+    /// Visits every run, newest first.
+    pub fn visit(
+        &mut self,
+        ledger: &dyn Ledger,
+        mut visit: impl FnMut(Score),
+    ) -> Result<(), EvidenceError> {
+        let project = self.catch_up(ledger)?;
+        let mut statement = self
+            .db
+            .prepare("SELECT score, tallies FROM scores WHERE project = ? ORDER BY seq DESC")?;
+        statement.query_and_then([project], score)?.try_for_each(|score| score.map(&mut visit))
+    }
+
     /// Takes in what the ledger has gained. Reports and lists do this themselves.
     pub fn catch_up(&mut self, ledger: &dyn Ledger) -> Result<i64, EvidenceError> {
         let (head, name) = (ledger.head()?, ledger.key_for(Kind("scoreboard"), b"").0);

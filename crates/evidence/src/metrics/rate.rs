@@ -33,7 +33,7 @@ impl fmt::Display for Rate {
             Some((rate, [low, high])) => {
                 write!(f, "{:.1}% (95%: {:.1} to {:.1})", 100.0 * rate, 100.0 * low, 100.0 * high)
             }
-            None => f.write_str("undefined"),
+            None => f.write_str("nothing to count"),
         }
     }
 }

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use heeded_receipts::{Json, named_enum};
 use serde::{Deserialize, Serialize};
 
-use crate::{Chain, Event, Finding, Kind, Reading, Refused, Tier};
+use crate::{Chain, Event, Finding, Kind, Outcome, Reading, Refused, ReportedCall, Tier};
 
 named_enum! {
     /// What is known of a call or of a required action, from the best news to the worst.
@@ -150,8 +150,7 @@ impl Chain {
         let guarded: HashSet<_> = calls.iter().map(|it| it.id.clone()).collect();
         let mut places = HashMap::<String, usize>::new();
         for (number, reported) in (1..).zip(reported_calls) {
-            let named = reported.operation.as_ref().or(reported.id.as_ref());
-            let mut id = named.map_or_else(|| format!("#{number}"), ToString::to_string);
+            let mut id = first_id_of(reported, number);
             if guarded.contains(&id) {
                 continue;
             }
@@ -174,6 +173,21 @@ impl Chain {
             calls.push(call);
         }
     }
+}
+
+impl Outcome {
+    /// The call that a report lists in this place, counting from 1. A host may give two calls one id.
+    pub fn call_reported_as(&self, reported: &ReportedCall, number: usize) -> Option<&Invocation> {
+        let with_id = |id: &str| self.calls.iter().find(|call| call.id == id);
+        let id = first_id_of(reported, number);
+        let call = with_id(&format!("{id}#{number}")).or_else(|| with_id(&id))?;
+        (call.tool == reported.tool && call.arguments == reported.arguments).then_some(call)
+    }
+}
+
+fn first_id_of(reported: &ReportedCall, number: usize) -> String {
+    let named = reported.operation.as_ref().or(reported.id.as_ref());
+    named.map_or_else(|| format!("#{number}"), ToString::to_string)
 }
 
 impl Invocation {

@@ -44,7 +44,7 @@ impl Standing {
             Self::Attested => "a person says that it succeeded; not verified",
             Self::StateOnly => "the state is right, and nothing ties that to these calls",
             Self::Reported => "its tools or its host say that it succeeded; not verified",
-            Self::Failed => "it did not do just what was required",
+            Self::Failed => "the task was not done as required",
             Self::Disputed => "no success until a person resolves it",
             Self::Unknown => "too little was captured to say",
             Self::Open => "it has not ended",
@@ -245,6 +245,42 @@ impl Outcome {
             call.is_some_and(|call| self.actions.iter().any(|it| it.tool == call.tool))
         };
         self.other_writes.iter().filter(move |id| !is_for_an_action(id))
+    }
+
+    /// The other writes, without those that are shown as a required action's wrong call.
+    pub fn unrequired_writes(&self) -> impl Iterator<Item = &String> {
+        let is_an_actions =
+            |id: &String| self.actions.iter().any(|action| action.call.as_ref() == Some(id));
+        self.other_writes.iter().filter(move |id| !is_an_actions(id))
+    }
+
+    /// Why it failed, a clause for each reason. Empty unless it did.
+    pub fn faults(&self) -> Vec<&'static str> {
+        if self.standing != Standing::Failed {
+            return Vec::new();
+        }
+        let has = |state| self.actions.iter().any(|action| action.state == state);
+        let had_no_effect = has(State::Failed) || has(State::Refused) || has(State::Mismatch);
+        let faults = [
+            (has(State::NoCall), "a required call was never made"),
+            (has(State::WrongArguments), "a required call had wrong arguments"),
+            (had_no_effect, "a required call did not take effect"),
+            (self.unrequired_writes().next().is_some(), "it made a write that was not required"),
+            (self.end_state_ok == Some(false), "the end state is wrong"),
+            (self.answer_correct == Some(false), "its answer was wrong"),
+        ];
+        let found =
+            Vec::from_iter(faults.into_iter().filter_map(|(is_so, fault)| is_so.then_some(fault)));
+        match self.answered {
+            _ if !found.is_empty() => found,
+            Some(false) if self.actions.is_empty() => {
+                vec!["it declined its task, or a person judged that it failed"]
+            }
+            Some(true) if self.actions.is_empty() => vec![
+                "it took on a task that it should have declined, or a person judged that it failed",
+            ],
+            _ => vec!["a person judged that it failed"],
+        }
     }
 
     /// Identifies exactly this outcome.

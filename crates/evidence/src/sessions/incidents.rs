@@ -103,6 +103,25 @@ impl Reaction {
     }
 }
 
+impl Observed {
+    /// What came of an occasion, in the words that every door uses. `answer` is what Heeded told the host.
+    pub fn in_words(self, answer: Option<&str>, reaction: Option<Reaction>) -> &'static str {
+        match (self, reaction, answer) {
+            (_, Some(Reaction::ChangedCourse), _) => "Reminded, and the agent changed course",
+            (_, Some(Reaction::WentAhead), _) => "Reminded, and the agent went ahead",
+            (_, Some(_), _) => "Reminded, and the agent did nothing more in that turn",
+            (Self::Stopped, _, Some("needs_approval")) => "Stopped, to wait for your approval",
+            (Self::Stopped, _, Some("rejected")) => "Stopped, since you had rejected it",
+            (Self::Stopped, ..) => "Stopped",
+            (Self::Broken, _, Some("ask")) => "Broken, after the host asked you",
+            (Self::Broken, ..) => "Broken",
+            (_, _, Some("ask")) => "The host asked you, and it is not known to have run",
+            (Self::Kept, ..) => "Kept",
+            _ => "Unknown",
+        }
+    }
+}
+
 fn is_against(occasion: &Occasion, rule: &Token) -> bool {
     occasion.rule == *rule && occasion.conduct != Conduct::Keeps
 }

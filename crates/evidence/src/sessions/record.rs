@@ -163,10 +163,15 @@ impl<'a> Sessions<'a> {
         Ok(self.log.entries(session.key, Which::All)?.iter().map(Step::of).collect())
     }
 
+    /// Those of its steps that some rule is about.
+    pub fn steps_with_occasions(self, session: &Session) -> Result<Vec<Step>, LedgerError> {
+        Ok(self.log.entries(session.key, Which::Marked)?.iter().map(Step::of).collect())
+    }
+
     /// What came of each rule's occasions in a session.
     pub fn tallies(self, session: &Session) -> Result<BTreeMap<Token, Tally>, LedgerError> {
         let mut tallies = BTreeMap::<Token, Tally>::new();
-        for step in self.log.entries(session.key, Which::Marked)?.iter().map(Step::of) {
+        for step in self.steps_with_occasions(session)? {
             for (occasion, observed) in step.observed() {
                 *tallies.entry(occasion.rule.clone()).or_default() += observed;
             }

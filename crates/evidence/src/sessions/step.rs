@@ -114,6 +114,18 @@ impl Step {
         self.occasions.iter().filter_map(move |occasion| Some((occasion, outcome(occasion)?)))
     }
 
+    /// How its call ended, unless that simply succeeded.
+    pub fn ending_in_words(&self) -> Option<&'static str> {
+        let Some(ending) = self.ending else { return Some("no result was reported") };
+        match ending.how {
+            Ended::Failed | Ended::NoEffect => Some("failed"),
+            Ended::Refused | Ended::Declined => Some("not run"),
+            _ if ending.shows_failure => Some("its output shows a failure"),
+            Ended::Succeeded => None,
+            _ => Some("ran, with an unknown result"),
+        }
+    }
+
     /// An entry that cannot be read may have been anything, and so is a gap.
     pub(super) fn of(entry: &Entry) -> Self {
         let mut step = serde_json::from_slice(&entry.body)

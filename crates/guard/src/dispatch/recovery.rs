@@ -109,6 +109,14 @@ impl Approvals<'_> {
         Ok(meant.len())
     }
 
+    /// Each approval that `is_meant`, whatever its state.
+    pub fn all_where(
+        self,
+        is_meant: impl Fn(&Approval) -> bool,
+    ) -> Result<Vec<Approval>, LedgerError> {
+        Ok(approvals(self.0, is_meant)?.into_iter().map(|(approval, _)| approval).collect())
+    }
+
     /// Makes every request and every unused approval lapse, and says how many there were.
     pub fn disable_all(self, batch: &mut Batch) -> Result<usize, LedgerError> {
         // Those that have expired lapse too, since setting the clock back would revive them.

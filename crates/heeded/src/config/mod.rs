@@ -118,6 +118,14 @@ impl Heeded {
         self.change_binding(|binding| binding.disabling(agents))
     }
 
+    /// Switches recall on again, for just the agents that had it before it was switched off for everyone.
+    pub fn enable_recall(&self) -> Result<ConfigReport> {
+        self.change_binding(|mut binding| {
+            binding.disabled = false;
+            binding
+        })
+    }
+
     fn change_binding(&self, change: impl Fn(Binding) -> Binding) -> Result<ConfigReport> {
         let project = self.owners_upkeep(true)?;
         project.commit(|batch| Ok(Binding::change(&project.ledger, &change, batch)?))?;

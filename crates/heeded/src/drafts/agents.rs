@@ -7,7 +7,7 @@ use heeded_receipts::action::Action;
 use heeded_receipts::occasion::Conduct;
 use serde::{Deserialize, Serialize};
 
-use crate::access::Access;
+use crate::access::{Access, Heeded};
 use crate::actions::check_examples;
 use crate::learned::Draft as Proposal;
 use crate::lessons::Proposed;
@@ -49,10 +49,21 @@ pub struct TriedRule {
     pub examples: Vec<String>,
 }
 
+impl Heeded {
+    /// What these rules would have stopped in the latest sessions of every agent.
+    pub fn try_on_sessions(&self, rules: Vec<AnyRule>) -> Result<Tried> {
+        self.require_owner()?;
+        self.access()?.try_on_sessions(rules)
+    }
+}
+
 impl Access<'_> {
     /// Tries rules on their own tests, and on this agent's latest sessions.
     pub(crate) fn try_rules(&self, toml: &str) -> Result<Tried> {
-        let rules = action_rules(toml)?;
+        self.try_on_sessions(action_rules(toml)?)
+    }
+
+    fn try_on_sessions(&self, rules: Vec<AnyRule>) -> Result<Tried> {
         let checked = check_examples(&rules);
         let untried = |rule: &AnyRule| TriedRule {
             id: rule.id().clone(),
@@ -68,8 +79,9 @@ impl Access<'_> {
         };
         let rules = RuleSet::of_any(rules);
         let sessions = self.project.current_sessions()?.into_iter();
-        for session in
-            sessions.filter(|session| Some(&session.agent) == self.agent_name()).take(MOST_SESSIONS)
+        for session in sessions
+            .filter(|session| self.agent_name().is_none_or(|own| session.agent == *own))
+            .take(MOST_SESSIONS)
         {
             let mut replay = Replay::new(&rules);
             for step in self.project.sessions().steps(&session)? {

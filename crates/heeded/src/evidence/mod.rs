@@ -32,6 +32,7 @@
 mod agent;
 mod archive;
 mod command;
+mod finding;
 mod runs;
 mod verifiers;
 mod view;
@@ -39,6 +40,7 @@ mod view;
 pub use agent::{OwnCall, OwnRun};
 pub(crate) use command::Command;
 pub use command::{code_of, registration_of_command};
+pub use finding::{RunFilter, RunRow};
 pub use heeded_evidence::recorded;
 pub use heeded_evidence::{
     Action, Answer, Archive, Called, Case, Cause, Check, Checker, Claim, Declaration, Delivery,

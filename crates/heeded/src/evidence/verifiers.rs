@@ -6,6 +6,7 @@ use heeded_evidence::{Case, Chain, EvidenceError, FactChecker, Registry};
 use heeded_guard::{CallRecord, CallState, Calls};
 use jiff::Timestamp;
 
+use super::Readback;
 use super::command::Command;
 use super::{Checker, Invocation, Name, Registered, Registration, Role, Run, Verifier};
 use crate::access::Access;
@@ -33,6 +34,11 @@ impl Heeded {
     /// Asks each registered command whose scope the run touches. An outage is recorded as one.
     pub fn read_back(&self, run: &Name) -> Result<Run> {
         self.access()?.read_back(run)
+    }
+
+    /// The same, giving what each of them has said just now. It is empty if none covers the run.
+    pub fn ask_verifiers(&self, run: &Name) -> Result<Vec<Readback>> {
+        self.access()?.ask_verifiers(run)
     }
 
     /// Asks a verifier that is Rust code. Only the owner can vouch that it is the registered one.
@@ -123,12 +129,23 @@ impl Heeded {
 
 impl Access<'_> {
     pub(crate) fn read_back(&self, run: &Name) -> Result<Run> {
-        self.task_host()?;
-        let chain = self.project.declared(run)?;
-        for verifier in commands(&self.project, Role::Readback)? {
-            ask(&self.project, &chain, &verifier, &Command(&verifier.registration), None)?;
-        }
+        self.ask_verifiers(run)?;
         self.project.run(run)
+    }
+
+    fn ask_verifiers(&self, run: &Name) -> Result<Vec<Readback>> {
+        self.task_host()?;
+        let (chain, mut answers) = (self.project.declared(run)?, Vec::new());
+        for verifier in commands(&self.project, Role::Readback)? {
+            answers.extend(ask(
+                &self.project,
+                &chain,
+                &verifier,
+                &Command(&verifier.registration),
+                None,
+            )?);
+        }
+        Ok(answers)
     }
 }
 
@@ -157,7 +174,7 @@ fn ask(
     registered: &Registered,
     verifier: &dyn Verifier,
     only: Option<&str>,
-) -> Result<()> {
+) -> Result<Option<Readback>> {
     // A call that is still running may not have reached its backend yet.
     let has_ended = |invocation: &Invocation| {
         let call = Calls(&project.ledger).find(&invocation.id, Timestamp::now());
@@ -165,11 +182,11 @@ fn ask(
     };
     let inquiry =
         chain.inquiry(registered, |call| only.is_none_or(|id| id == call.id) && has_ended(call));
-    let Some(inquiry) = inquiry else { return Ok(()) };
+    let Some(inquiry) = inquiry else { return Ok(None) };
     let answer = catch_unwind(AssertUnwindSafe(|| verifier.read_back(&inquiry)));
     let answer = answer.unwrap_or_else(|_| Err("it panicked".into()));
     project.commit(|batch| {
-        Ok(project.runs().record_readback(chain, registered, &inquiry, &answer, batch).map(drop)?)
+        Ok(project.runs().record_readback(chain, registered, &inquiry, &answer, batch).map(Some)?)
     })
 }
 

@@ -1,6 +1,6 @@
 //! The owner's steps, which rules and profiles share.
 
-use heeded_authority::{AuthorityError, Candidates};
+use heeded_authority::{AuthorityError, Candidates, Generation, Policy};
 use heeded_guard::{AnyRule, Catalog};
 
 use super::{CandidateView, MeasureKind, Measures, Review, judging, propose};
@@ -24,6 +24,17 @@ impl Heeded {
     /// The project's rules or profiles.
     pub fn measures(&self, kind: MeasureKind) -> Result<Measures> {
         self.owners_view()?.measures(kind)
+    }
+
+    /// A page of the generations that a rollback can return to, the latest first.
+    pub fn generations(
+        &self,
+        kind: MeasureKind,
+        skip: usize,
+        limit: usize,
+    ) -> Result<Vec<Generation>> {
+        let project = self.owners_view()?;
+        Ok(Policy::read(&project.ledger, kind)?.generations(&project.ledger, skip, limit)?)
     }
 
     /// A candidate.

@@ -12,7 +12,8 @@ mod trials;
 pub use crate::policy::{CandidateView, MeasureView, Measures, Sample};
 pub use evaluate::{Evaluation, Planning};
 pub use heeded_authority::{
-    Candidate, Dependency, Draft, Evaluated, Learned, Measure, MeasureKind, Review, Route, State,
+    Candidate, Dependency, Difference, Draft, Evaluated, Generation, Learned, Measure, MeasureKind,
+    Review, Route, State,
 };
 pub use heeded_qualify::{
     Arm, Budget, Comparison, Gate, GateName, Limits, Observation, Order, Qualification, Reader,

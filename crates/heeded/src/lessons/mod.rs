@@ -18,6 +18,7 @@ use serde::Serialize;
 use crate::{Error, Heeded, ImportReport, LessonId, NewLesson, Progress, Result};
 pub use following::StaleFile;
 pub use model::ModelStatus;
+pub use observed::CitedLesson;
 pub use pages::{LessonFilter, LessonPage};
 pub use proposals::Proposed;
 pub use reading::Listed;

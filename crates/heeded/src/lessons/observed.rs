@@ -1,6 +1,6 @@
 //! What was observed of a lesson: the tally of the rules that cite it.
 
-use heeded_authority::{MeasureKind, Policy};
+use heeded_authority::{MeasureKind, Policy, State};
 use heeded_receipts::Json;
 
 use super::Lesson;
@@ -12,8 +12,21 @@ use crate::{Result, Token};
 #[derive(Default)]
 pub(crate) struct CitingRules(Vec<CitingRule>);
 
+/// A rule, and the lesson that it checks.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct CitedLesson {
+    /// The rule.
+    pub rule: Token,
+    /// The lesson in the rule's own words, which may be empty.
+    pub because: String,
+    /// The lesson itself, if the project has it.
+    pub lesson: Option<Lesson>,
+}
+
 struct CitingRule {
     id: Token,
+    is_in_force: bool,
     /// A lesson's id, or `FILE:LINE`.
     lesson: String,
     because: String,
@@ -28,20 +41,39 @@ impl Access<'_> {
         }
         let policy = Policy::read(&self.project.ledger, MeasureKind::Rule)?;
         let tallies = self.project.tallies()?;
-        let rules = policy.measures().iter().map(|measure| {
-            let text = |key| measure.body.get(key).and_then(Json::as_str).unwrap_or_default();
-            CitingRule {
-                id: measure.id.clone(),
-                lesson: text("lesson").trim().to_owned(),
-                because: text("because").trim().to_owned(),
-                tally: tallies.get(&measure.id).copied().unwrap_or_default(),
-            }
-        });
+        let decided = policy
+            .measures()
+            .iter()
+            .map(|measure| (&measure.id, &measure.body, measure.state == State::Active));
+        // A checkout's new rules hold before the owner has accepted them.
+        let unreviewed = self.service.rule_changes().unwrap_or_default().added;
+        let rules = decided.chain(unreviewed.iter().map(|rule| (&rule.id, &rule.body, true))).map(
+            |(id, body, is_in_force)| {
+                let text = |key| body.get(key).and_then(Json::as_str).unwrap_or_default();
+                CitingRule {
+                    id: id.clone(),
+                    is_in_force,
+                    lesson: text("lesson").trim().to_owned(),
+                    because: text("because").trim().to_owned(),
+                    tally: tallies.get(id).copied().unwrap_or_default(),
+                }
+            },
+        );
         Ok(CitingRules(rules.collect()))
     }
 }
 
 impl CitingRules {
+    /// Those that hold now. Their lessons are yet to be found.
+    pub(super) fn in_force(&self) -> Vec<CitedLesson> {
+        let cited = |rule: &CitingRule| CitedLesson {
+            rule: rule.id.clone(),
+            because: rule.because.clone(),
+            lesson: None,
+        };
+        self.0.iter().filter(|rule| rule.is_in_force).map(cited).collect()
+    }
+
     /// The ids of those that cite a lesson.
     pub(crate) fn ids_for(&self, lesson: &Lesson) -> Vec<Token> {
         self.0.iter().filter(|rule| rule.cites(lesson)).map(|rule| rule.id.clone()).collect()

@@ -1,16 +1,15 @@
 //! Pages of lessons with their use, for a process that lists them again and again.
 
+use std::borrow::Cow;
 use std::sync::PoisonError;
 
 use heeded_receipts::named_enum;
 use jiff::Timestamp;
 use serde::Serialize;
 
+use super::CitedLesson;
 use crate::store::Roster;
 use crate::{Heeded, Lesson, Listed, Result, Standing, Usage};
-
-/// A search of more than this is not paged any further.
-const MOST_FOUND: usize = 200;
 
 named_enum! {
     /// Which lessons a page lists.
@@ -60,39 +59,56 @@ impl Heeded {
         limit: usize,
     ) -> Result<LessonPage> {
         let (project, now) = (self.owners_memory()?, Timestamp::now());
-        let found =
-            (!query.trim().is_empty()).then(|| self.search(query, MOST_FOUND)).transpose()?;
+        let view = self.access()?.view();
+        let search =
+            || project.with_index(|index| index.keys_found_in(&view, &project.ledger, query, now));
+        let found = (!query.trim().is_empty()).then(search).transpose()?;
+        let citing = self.access()?.citing_rules()?;
         let mut roster = project.roster.lock().unwrap_or_else(PoisonError::into_inner);
         let Roster { roll, usage, counted_to } = &mut *roster;
         project.journal().count_usage(usage, counted_to)?;
         roll.catch_up(project.shelf())?;
 
         let usage_of = |id: &crate::LessonId| usage.get(id.as_str()).copied().unwrap_or_default();
-        let (total, page): (_, Vec<_>) = match found {
-            Some(mut found) => {
-                found.retain(|lesson| filter.admits(lesson.standing, || usage_of(&lesson.id)));
-                (found.len(), found.into_iter().skip(skip).take(limit).collect())
-            }
-            None => {
-                let all = Vec::from_iter(roll.newest_first().filter(|lesson| {
-                    filter.admits(lesson.standing(now), || usage_of(lesson.id()))
-                }));
-                (
-                    all.len(),
-                    all.into_iter()
-                        .skip(skip)
-                        .take(limit)
-                        .map(|lesson| Lesson::of(lesson, now))
-                        .collect(),
-                )
+        let mut all: Vec<Cow<'_, _>> = match found {
+            None => roll.newest_first().map(Cow::Borrowed).collect(),
+            Some(keys) => {
+                let active = keys.into_iter().filter_map(|key| roll.get(key));
+                let active = active.map(|lesson| Cow::Owned(view.apply(lesson.clone())));
+                let others =
+                    (filter == LessonFilter::All).then(|| roll.search_inactive(query, now));
+                active.chain(others.into_iter().flatten().map(Cow::Borrowed)).collect()
             }
         };
+        all.retain(|lesson| filter.admits(lesson.standing(now), || usage_of(lesson.id())));
+        let listed = |stored: &Cow<'_, _>| {
+            let lesson = Lesson::of(stored, now);
+            Listed { usage: usage_of(&lesson.id), observed: citing.tally_for(&lesson), lesson }
+        };
         Ok(LessonPage {
-            total,
-            lessons: page
-                .into_iter()
-                .map(|lesson| Listed { usage: usage_of(&lesson.id), observed: None, lesson })
-                .collect(),
+            total: all.len(),
+            lessons: all.iter().skip(skip).take(limit).map(listed).collect(),
         })
+    }
+
+    /// Each rule that holds now, with the lesson in force that it cites.
+    pub fn rules_and_lessons(&self) -> Result<Vec<CitedLesson>> {
+        let (project, now) = (self.owners_memory()?, Timestamp::now());
+        let (citing, view) = (self.access()?.citing_rules()?, self.access()?.view());
+        let mut rules = citing.in_force();
+        if rules.is_empty() {
+            return Ok(rules);
+        }
+        let mut roster = project.roster.lock().unwrap_or_else(PoisonError::into_inner);
+        roster.roll.catch_up(project.shelf())?;
+        let stored = roster.roll.newest_first().map(|lesson| view.apply(lesson.clone()));
+        for lesson in stored.filter(|lesson| lesson.standing(now) == Standing::Active) {
+            let lesson = Lesson::of(&lesson, now);
+            let ids = citing.ids_for(&lesson);
+            for cited in rules.iter_mut().filter(|cited| ids.contains(&cited.rule)) {
+                cited.lesson.get_or_insert_with(|| lesson.clone());
+            }
+        }
+        Ok(rules)
     }
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use heeded_authority::Consents;
 use heeded_evidence::Name;
 use heeded_guard::Catalog;
-use heeded_store::{Copies, Draft, RegisteredCopy};
+use heeded_store::{Copies, Draft, RegisteredCopy, StoreError};
 use jiff::Timestamp;
 use serde::Serialize;
 
@@ -77,6 +77,11 @@ impl Heeded {
         Ok(Consents(&self.owners_view()?.ledger).all()?)
     }
 
+    /// Whether the examples are still exactly those of a consent, without which it writes nothing.
+    pub fn still_covers(&self, consent: &Consent) -> Result<bool> {
+        Ok(self.owners_view()?.preview_of(consent)?.sha256 == consent.terms.sha256)
+    }
+
     /// Takes a consent back. A file that was already written stays.
     pub fn withdraw_consent(&self, id: &str) -> Result<Consent> {
         let project = self.owners_upkeep(false)?;
@@ -86,13 +91,11 @@ impl Heeded {
     /// Writes what was consented to as JSON Lines, encrypted to its recipient with age.
     pub fn export_examples(&self, consent: &str, file: &Path) -> Result<Exported> {
         let project = self.owners_action(false)?;
-        let (_alone, draft) = (project.store.lock_copies()?, Draft::of(file)?);
+        let (_alone, draft) = (project.store.lock_copies()?, draft_of(file)?);
         let path = draft.target().to_owned();
         let (sealed, records) = project.commit(|batch| {
             let consent = Consents(&project.ledger).standing(consent, batch)?;
-            let only = consent.terms.only.iter().filter_map(|name| name.parse().ok()).collect();
-            let Preview { sha256, examples, .. } =
-                project.preview(&consent.terms.recipient, &only)?;
+            let Preview { sha256, examples, .. } = project.preview_of(&consent)?;
             consent.terms.require(sha256)?;
             let sealed = seal(&examples, &consent)?;
             let lessons = examples
@@ -117,7 +120,7 @@ impl Heeded {
     /// Writes the active lessons to a new file, in plain text, which imports again whole.
     pub fn export_lessons(&self, format: Format, file: &Path) -> Result<Exported> {
         let project = self.owners_upkeep(false)?;
-        let (_alone, draft) = (project.store.lock_copies()?, Draft::of(file)?);
+        let (_alone, draft) = (project.store.lock_copies()?, draft_of(file)?);
         let copy = RegisteredCopy::new(CopyKind::Lessons, draft.target());
         project.commit(|batch| Ok(Copies(&project.ledger).register(&copy, batch)?))?;
         let (mut lessons, now) = (project.shelf().all()?, Timestamp::now());
@@ -127,7 +130,24 @@ impl Heeded {
     }
 }
 
+/// The file is the owner's choice, so a failure is no fault of the store.
+fn draft_of(file: &Path) -> Result<Draft> {
+    Draft::of(file).map_err(|error| match error {
+        StoreError::File { path, source } => Error::new(
+            "file_unwritable",
+            format!("cannot write {}: {source}", path.display()),
+            "name a new file in a folder that exists",
+        ),
+        other => other.into(),
+    })
+}
+
 impl OpenProject {
+    fn preview_of(&self, consent: &Consent) -> Result<Preview> {
+        let only = consent.terms.only.iter().filter_map(|name| name.parse().ok()).collect();
+        self.preview(&consent.terms.recipient, &only)
+    }
+
     fn preview(&self, recipient: &str, only: &BTreeSet<Name>) -> Result<Preview> {
         parse(recipient)?;
         let recipient = recipient.trim().to_lowercase();

@@ -24,6 +24,7 @@
 
 mod answers;
 mod calls;
+mod conduct;
 mod expiry;
 mod gaps;
 mod recording;
@@ -31,6 +32,7 @@ mod replay;
 mod views;
 
 pub(crate) use calls::Answered;
+pub use conduct::{Happening, SessionConduct};
 pub(crate) use gaps::GapNotes;
 pub use heeded_evidence::sessions::{Incident, Observed, Reaction, Session, Step, StepKind, Tally};
 pub use heeded_receipts::occasion::{Conduct, Ended, Ending, Occasion};

@@ -60,6 +60,14 @@ impl Heeded {
         }
         Ok(SessionList { sessions, kept_for: project.sessions().retention()? })
     }
+
+    /// One session, step by step, whatever else may have its id. Two agents may share one.
+    pub fn session(&self, id: &str, agent: Option<&Token>) -> Result<Option<SessionStory>> {
+        let project = self.owners_memory()?;
+        let mut named = project.sessions_called(id)?.into_iter();
+        let session = named.find(|session| agent.is_none_or(|agent| session.agent == *agent));
+        session.map(|session| project.story_of(session)).transpose()
+    }
 }
 
 impl OpenProject {
@@ -83,7 +91,14 @@ impl OpenProject {
     }
 
     pub(crate) fn session_story(&self, id: &str) -> Result<Option<SessionStory>> {
-        let Some(session) = self.sessions_called(id)?.into_iter().next() else { return Ok(None) };
+        self.sessions_called(id)?
+            .into_iter()
+            .next()
+            .map(|session| self.story_of(session))
+            .transpose()
+    }
+
+    fn story_of(&self, session: Session) -> Result<SessionStory> {
         let mut steps = self.sessions().steps(&session)?;
         steps.retain(|step| step.kind != StepKind::Announcement);
         steps.iter_mut().for_each(|step| step.sealed_to = None);
@@ -92,7 +107,7 @@ impl OpenProject {
                 step.text = self.question_of(decision)?.unwrap_or_default();
             }
         }
-        Ok(Some(SessionStory { rules: self.sessions().tallies(&session)?, session, steps }))
+        Ok(SessionStory { rules: self.sessions().tallies(&session)?, session, steps })
     }
 
     fn question_of(&self, decision: &str) -> Result<Option<String>> {

@@ -36,6 +36,7 @@ pub use cues::Cue;
 pub(crate) use marks::marks_of;
 use rank::Matches;
 pub use select::{Because, Need, Selection, Situation};
+pub(crate) use terms::overlap;
 use terms::{Role, Term};
 pub(crate) use ties::paths_named_in;
 pub use vectors::Embedder;
@@ -243,6 +244,19 @@ impl Index {
         reader.through(view)?.lessons(query, limit)
     }
 
+    /// The keys of all that [`search_in`](Self::search_in) would find, for whoever holds a [`Roll`](crate::Roll).
+    pub fn keys_found_in(
+        &mut self,
+        view: &View,
+        ledger: &dyn Ledger,
+        query: &str,
+        now: Timestamp,
+    ) -> Result<Vec<Key>, MemoryError> {
+        let reader =
+            self.reader(ledger, None, query, Some(EMBEDDED_BY_SEARCH), now)?.through(view)?;
+        reader.ranked(query)?.map(|doc| Ok(reader.key_of(doc)?)).collect()
+    }
+
     /// The lessons to deliver for a need: pinned, tied to its files, or relevant to its question.
     pub fn select(
         &mut self,
@@ -416,8 +430,11 @@ impl<'a> Reader<'a> {
     }
 
     fn record(&self, doc: u32) -> Result<Option<Record>, MemoryError> {
+        Ok(self.of.ledger.get(self.of.kind(), self.key_of(doc)?)?)
+    }
+
+    fn key_of(&self, doc: u32) -> rusqlite::Result<Key> {
         let sql = "SELECT key FROM docs WHERE project = ? AND doc = ?";
-        let key = self.db.prepare_cached(sql)?.query_row((self.project.id, doc), |r| r.get(0))?;
-        Ok(self.of.ledger.get(self.of.kind(), Key(key))?)
+        self.db.prepare_cached(sql)?.query_row((self.project.id, doc), |row| row.get(0)).map(Key)
     }
 }

@@ -131,7 +131,7 @@ impl Analyzer {
 }
 
 /// The Dice coefficient of the two texts' terms, grammar aside.
-pub(super) fn overlap(one: &str, other: &str) -> f32 {
+pub(crate) fn overlap(one: &str, other: &str) -> f32 {
     let mut analyzer = Analyzer::new();
     let mut terms = |text| -> HashSet<Term> {
         let terms = analyzer.query(text).into_iter();

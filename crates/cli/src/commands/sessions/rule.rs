@@ -42,17 +42,6 @@ pub(super) fn outcome(
     answer: Option<&str>,
     reaction: Option<Reaction>,
 ) -> String {
-    let words = match (observed, reaction, answer) {
-        (_, Some(Reaction::ChangedCourse), _) => "Reminded, and the agent changed course",
-        (_, Some(Reaction::WentAhead), _) => "Reminded, and the agent went ahead",
-        (_, Some(_), _) => "Reminded, and the agent did nothing more in that turn",
-        (Observed::Stopped, _, Some("needs_approval")) => "Stopped, to wait for your approval",
-        (Observed::Stopped, _, Some("rejected")) => "Stopped, since you had rejected it",
-        (Observed::Stopped, ..) => "Stopped",
-        (Observed::Broken, _, Some("ask")) => "Broken, after the host asked you",
-        (Observed::Broken, ..) => "Broken",
-        (_, _, Some("ask")) => "The host asked you, and it is not known to have run",
-        _ => "Unknown",
-    };
+    let words = observed.in_words(answer, reaction);
     Paint(if observed == Observed::Broken { BAD } else { NOTICE }, words).to_string()
 }

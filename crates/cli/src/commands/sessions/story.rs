@@ -64,19 +64,9 @@ fn assessment(step: &Step) -> String {
     )
 }
 
-/// Says nothing of a call that simply succeeded.
 fn ending(step: &Step) -> String {
-    let words = match step.ending {
-        None => "no result was reported",
-        Some(ending) => match ending.how {
-            Ended::Failed | Ended::NoEffect => "failed",
-            Ended::Refused | Ended::Declined => "not run",
-            _ if ending.shows_failure => "its output shows a failure",
-            Ended::Succeeded => return String::new(),
-            _ => "ran, with an unknown result",
-        },
-    };
-    format!("  {}", Paint(FAINT, format_args!("({words})")))
+    let words = step.ending_in_words();
+    words.map(|words| format!("  {}", Paint(FAINT, format_args!("({words})")))).unwrap_or_default()
 }
 
 fn notes(steps: &[Step]) -> Vec<String> {
