@@ -16,7 +16,7 @@ use std::process::ExitCode;
 
 use clap::FromArgMatches;
 
-use args::Cli;
+use args::{Cli, Command};
 use screen::{Screen, Stop};
 
 fn main() -> ExitCode {
@@ -28,8 +28,14 @@ fn main() -> ExitCode {
     };
     logs::start();
     let mut screen = Screen::new(cli.global.json);
+    let is_a_hook = matches!(cli.command, Command::Hook(_));
     let outcome = commands::run(cli, &mut screen);
-    screen.finish(outcome)
+    let status = screen.finish(outcome);
+    if is_a_hook && status == ExitCode::SUCCESS {
+        // The store is closed and the answer is out. The host need not wait for OpenSSL to free its memory.
+        signal_hook::low_level::exit(0);
+    }
+    status
 }
 
 fn bad_usage(error: &clap::Error) -> ExitCode {

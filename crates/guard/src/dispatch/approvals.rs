@@ -127,13 +127,14 @@ impl Approvals<'_> {
         Ok((from.unwrap_or(0), seen))
     }
 
-    /// Each new request moves that point past some that have expired, so they never pile up.
+    /// Each new request moves that point past some that have expired, so they never pile up. It leaves
+    /// a day's margin, in case the clock is set back.
     fn pass_expired(self, batch: &mut Batch) -> Result<(), LedgerError> {
         let (from, seen) = self.waiting_from()?;
         let oldest = self.0.scan(Scan::Linked(APPROVAL, self.link("pending")), from, 8)?;
         let has_expired = |record: &&Record| {
             let approval = record.decode::<Approval>().ok().flatten();
-            approval.is_some_and(|approval| approval.expires_at <= batch.at())
+            approval.is_some_and(|approval| after(approval.expires_at, PENDING_MS) <= batch.at())
         };
         let last = oldest.iter().take_while(has_expired).last();
         last.map_or(Ok(()), |last| batch.put(seen, Vec::new(), &last.seq))

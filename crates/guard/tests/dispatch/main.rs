@@ -9,8 +9,12 @@ mod real;
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 
-use heeded_guard::Verdict;
+use heeded_guard::{
+    Approvals, Call, Caller, Catalog, Dispatcher, RuleSet, Server, Verdict, parse_rules,
+};
+use heeded_receipts::ledger::{Batch, Ledger};
 use heeded_store::{Home, Store};
+use jiff::Timestamp;
 use proptest::prelude::*;
 use proptest::test_runner::{RngSeed, TestRunner};
 
@@ -117,6 +121,31 @@ fn an_approved_read_whose_answer_was_lost_can_be_asked_for_again() {
     let read = || Action::Call(Attempt { tool: Tool::Read, ..WRITE });
     let lose = Action::Settle { call: Recent(0), is_answered: false };
     assert_eq!(last_answer(&[read(), APPROVE, read(), lose, read()]), "needs_approval");
+}
+
+#[test]
+fn requests_that_expired_long_ago_are_no_longer_read() {
+    let ledger = Store::in_memory().unwrap().ledger("shop");
+    let (tool, rules) = (
+        r#"{"name":"t","inputSchema":{}}"#.parse().unwrap(),
+        "[[rule]]\nid = 'r'\ntool = 's__t'\napproval = true",
+    );
+    let (rules, on_day) = (RuleSet::new(parse_rules(rules).unwrap()), |day: i64| {
+        Timestamp::from_second(day * 86_400).unwrap()
+    });
+    let mut batch = Batch::new(on_day(0));
+    Catalog(&ledger).register(&Server::hosted("s"), &[tool], &mut batch).unwrap();
+    ledger.commit(&batch).unwrap();
+    let caller = Caller { agent: "coder".parse().unwrap(), generation: 1, run: None };
+    for day in 1..=10 {
+        let (call, mut batch) =
+            (Call::new("s__t", &format!(r#"{{"day":{day}}}"#)), Batch::new(on_day(day)));
+        Dispatcher::default().admit(&ledger, &rules, &caller, &call, &mut batch).unwrap();
+        ledger.commit(&batch).unwrap();
+    }
+    // At the beginning of time none has expired, so this counts all that are read.
+    let pending = |day| Approvals(&ledger).pending(on_day(day)).unwrap().len();
+    assert_eq!((pending(10), pending(0)), (1, 2));
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! The calls that a host runs itself, and that a hook only sees before and after.
 
+use heeded_authority::Candidates;
 use heeded_evidence::{Called, Event, Kind};
 use heeded_guard::{
     ActionVerdict, Admission, Boundary, Call, Calls, Catalog, Judgement, Refusal, Server, Verdict,
@@ -145,7 +146,8 @@ impl Access<'_> {
             Ok(was_admitted)
         })?;
         // One that a rule covers was tried before it ran.
-        if !was_admitted && !self.is_covered(call.tool())? {
+        let is_on_trial = !Candidates(&project.ledger).in_shadow(call.tool())?.is_empty();
+        if is_on_trial && !was_admitted && !self.is_covered(call.tool())? {
             project.shadow_call(call, None, joined.as_ref());
         }
         Ok(())

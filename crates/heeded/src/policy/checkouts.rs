@@ -3,14 +3,14 @@
 use std::borrow::Cow;
 use std::sync::{Arc, PoisonError};
 
-use heeded_authority::MeasureKind;
+use heeded_authority::{MeasureKind, Policy};
 use heeded_guard::RuleSet;
 use heeded_receipts::ledger::Batch;
 
+use super::in_force::decided_in;
 use crate::Result;
 use crate::access::{Access, Heeded, Joined};
 use crate::checkout::{Decided, RuleChanges, RuleFile};
-use crate::store::Generation;
 
 impl Heeded {
     /// The rule file of the checkout that the project is worked on in, if that is known.
@@ -59,7 +59,9 @@ impl Access<'_> {
 
     /// What the person should be told of the checkout's rule file, if anything.
     pub(crate) fn rule_file_notice(&self) -> Result<Option<String>> {
-        Ok(self.joins.checkout_rules.notice(&self.decided(&*self.project.generation()?)))
+        // A prompt meets no rule, so none is parsed for it.
+        let decided = decided_in(&Policy::read(&self.project.ledger, MeasureKind::Rule)?);
+        Ok(self.joins.checkout_rules.notice(&self.decided(&decided)))
     }
 
     fn with_checkouts(&self, of_project: Arc<RuleSet>) -> Result<Arc<RuleSet>> {
@@ -69,7 +71,7 @@ impl Access<'_> {
             return Ok(merged.clone());
         }
         let generation = self.project.generation()?;
-        let more = self.joins.checkout_rules.beside(&self.decided(&generation));
+        let more = self.joins.checkout_rules.beside(&self.decided(&generation.decided));
         let is_elsewhere = self.service.project.is_elsewhere;
         let of_owners_checkout =
             if is_elsewhere { &generation.decided.from_checkout[..] } else { &[] };
@@ -81,10 +83,10 @@ impl Access<'_> {
         Ok(merged)
     }
 
-    fn decided<'a>(&self, generation: &'a Generation) -> Cow<'a, Decided> {
+    fn decided<'a>(&self, by_the_owner: &'a Decided) -> Cow<'a, Decided> {
         match self.service.project.is_elsewhere {
-            true => Cow::Owned(generation.decided.without_checkouts()),
-            false => Cow::Borrowed(&generation.decided),
+            true => Cow::Owned(by_the_owner.without_checkouts()),
+            false => Cow::Borrowed(by_the_owner),
         }
     }
 }

@@ -153,7 +153,7 @@ impl OpenProject {
     }
 }
 
-fn decided_in(policy: &Policy) -> Decided {
+pub(super) fn decided_in(policy: &Policy) -> Decided {
     let measures = || policy.measures().iter().filter(|measure| measure.is_decided());
     let from_checkout = measures().filter(|measure| measure.from_checkout);
     Decided {

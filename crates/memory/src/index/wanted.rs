@@ -33,7 +33,9 @@ pub(super) fn as_meant(
         if postings::is_known(&reader.db, reader.project.id, &term)? {
             continue;
         }
-        let known = postings::terms_under(&reader.db, reader.project.id, &term[..2])?;
+        // Among thousands of lessons, too many words share two letters to read them all.
+        let start = if reader.project.docs < 2000 { &term[..2] } else { &term[..3] };
+        let known = postings::terms_under(&reader.db, reader.project.id, start)?;
         if let Some(meant) = known.iter().find(|known| strsim::osa_distance(known, &term) == 1) {
             terms.remove(&term);
             terms.entry(meant.as_str().into()).or_insert(Role::Word);
