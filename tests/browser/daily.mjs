@@ -52,7 +52,7 @@ await shows("Never exercised: 1 lesson");
 assert.equal(await count("First steps"), 0);
 assert.match(await page.locator("tbody tr").first().innerText(), /Never use git stash/);
 await inspect("heeding");
-for (const figure of ["1 times broken", "1 changed the agent's course", /in the week of/]) {
+for (const figure of [/^1 broken$/, "1 changed the agent's course", /in the week of/]) {
   await go("/");
   await page.getByRole("link", { name: figure }).click();
   assert.deepEqual(await page.locator("tbody tr a").allInnerTexts(), ["friday"]);

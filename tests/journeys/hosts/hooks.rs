@@ -144,11 +144,11 @@ fn an_outage_denies_a_covered_tool_and_never_locks_out_the_others() {
             .event("PreToolUse", json!({"tool_name": "Edit", "tool_input": {"file_path": "a"}}));
         assert!(host.bash("1", "ls").is_some() && edit.is_null());
     };
-    let ledger = rusqlite::Connection::open(host.sandbox.home().join("ledger.db")).unwrap();
-    let key = fs::read_to_string(host.sandbox.home().join("key")).unwrap();
-    ledger.execute_batch(&format!("PRAGMA key = \"x'{key}'\"; BEGIN IMMEDIATE;")).unwrap();
-    outage_denies();
-    drop(ledger);
+    // A store that is only busy can still be read, so its rules decide.
+    let lock = host.sandbox.lock_ledger();
+    assert_eq!(host.bash("2", "ls"), None);
+    assert!(host.bash("3", "git push --force").is_some());
+    drop(lock);
 
     host.sandbox.json(&["agent", "revoke", "claude-code"]);
     outage_denies();

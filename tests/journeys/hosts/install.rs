@@ -109,7 +109,9 @@ fn the_doctor_says_what_is_enforced_and_what_to_do() {
     let Installed { sandbox, .. } = Installed::new("claude-code");
     let server = crate::sandbox::repository_file("tests/journeys/guard/mock_server.py");
     sandbox.json(&["server", "add", "shop", "--", "python3", server.to_str().unwrap()]);
-    insta::assert_snapshot!(sandbox.run(&["doctor"]));
+    let examined = sandbox.run(&["doctor"]);
+    let without_sizes = examined.lines().filter(|line| !line.contains(" kB"));
+    insta::assert_snapshot!(Vec::from_iter(without_sizes).join("\n"));
 
     sandbox.json(&["install", "hermes"]);
     sandbox.write("drift", "");

@@ -132,6 +132,11 @@ fn every_fault_denies(host: &'static str) {
     assert_eq!(Guarded::new(host).refusal(&Fault::None), None);
     for (what, fault) in FAULTS {
         let refusal = Guarded::new(host).refusal(fault);
+        // A hook reads the rules of a busy store. Only the plugin must write before a call.
+        if matches!(fault, Fault::Locked) && host != "hermes" {
+            assert_eq!(refusal, None);
+            continue;
+        }
         let refusal = refusal.unwrap_or_else(|| panic!("{host} let the call through with {what}"));
         if let Fault::Named(variable, _) = fault {
             assert!(refusal.contains(variable), "{refusal}");

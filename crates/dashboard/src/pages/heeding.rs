@@ -38,7 +38,7 @@ pub(super) fn section(
         section.card {
             h2 { "Is your agent heeding you?" }
             p.faint { "What the hooks saw in " a href="/sessions" { (count(conduct.len(), "session")) } ". Only a lesson that has a rule can be checked." }
-            ul.tiles { @for outcome in OUTCOMES { li { a.urgent[outcome == Observed::Broken && times(&all, outcome) > 0] href=(sessions([("show", outcome.as_str())])) { strong { (times(&all, outcome)) } " times " (outcome) } } } }
+            ul.tiles { @for outcome in OUTCOMES { li { a.urgent[outcome == Observed::Broken && times(&all, outcome) > 0] href=(sessions([("show", outcome.as_str())])) { strong { (times(&all, outcome)) } " " (outcome) } } } }
             @if !exercised.is_empty() {
                 h3 { "The most broken lessons" }
                 (table("The most broken lessons", &["Lesson", "Broken", "Stopped", "Kept"], &html! { @for lesson in exercised.iter().take(LESSONS_SHOWN) { (lesson.row()) } }))
@@ -117,7 +117,7 @@ fn by_week(occasions: &[&Happening]) -> Markup {
 fn reminders(occasions: &[&Happening]) -> Markup {
     let reactions = [
         (Reaction::ChangedCourse, "changed the agent's course"),
-        (Reaction::WentAhead, "were read, and the agent went ahead"),
+        (Reaction::WentAhead, "did not: the agent went ahead"),
     ];
     html! {
         h3 { "Reminders" }

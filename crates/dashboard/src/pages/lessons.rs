@@ -129,7 +129,7 @@ pub(crate) fn show(session: &Session, fields: &Fields) -> Result<Page> {
                 p.facts { @for rule in &story.rules { span { "rule " (link("/rules/show", rule)) } } }
                 ul.tiles {
                     @for (outcome, times) in [("broken", tally.broken), ("stopped", tally.stopped), ("kept", tally.kept)] {
-                        li { a href=(sessions(story.rules.iter().map(|rule| ("rule", rule.as_str())).chain([("show", outcome)]))) { strong { (times) } " times " (outcome) } }
+                        li { a href=(sessions(story.rules.iter().map(|rule| ("rule", rule.as_str())).chain([("show", outcome)]))) { strong { (times) } " " (outcome) } }
                     }
                 }
             }
