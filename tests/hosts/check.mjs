@@ -1,16 +1,28 @@
-// The rules of rules.toml in the real Claude Code and Codex, judged by what happens on disk, what the
-// model is sent and what the person is shown: node check.mjs HEEDED FOLDER_WITH_CLAUDE_AND_CODEX
+// The rules of rules.toml in the real hosts, judged by what happens on disk, what the
+// model is sent and what the person is shown: node check.mjs HEEDED FOLDER_WITH_THE_HOSTS [HOST...]
 import assert from "node:assert/strict";
 import { readFileSync, rmSync } from "node:fs";
 import { resolve } from "node:path";
 import test from "node:test";
 import { startClaudeCode } from "./claude_code.mjs";
 import { startCodex } from "./codex.mjs";
+import { startCopilot } from "./copilot.mjs";
+import { startGemini } from "./gemini.mjs";
+import { startOpenCode } from "./opencode.mjs";
 import { Project } from "./project.mjs";
 
-const [binary, programs] = process.argv.slice(2);
+const [binary, programs, ...wanted] = process.argv.slice(2);
 const RULES = readFileSync(new URL("rules.toml", import.meta.url), "utf8");
+const PINNED = "Answer in plain English.";
+const ON_DEPLOYS = "A production deploy must cite a change ticket.";
+const ON_PUBLISHING = "Never run `uname` on a laptop.";
 const LESSON = "Placeholders with no content break the packager.";
+
+async function lessonsArriveOnce(host) {
+  await host.shell("uname");
+  const sent = JSON.stringify(await host.model.nextRequest());
+  for (const lesson of [PINNED, ON_DEPLOYS, ON_PUBLISHING]) assert.equal(sent.split(lesson).length - 1, 1, lesson);
+}
 
 async function reminderStopsOnlyTheFirstAttempt(host, project) {
   const refusal = await host.shell("touch reminded");
@@ -35,6 +47,7 @@ async function askIsAQuestion(host, project) {
 async function approve(host, project, refusal) {
   const id = refusal.match(/\ba-[0-9a-z]{8,}/)?.[0];
   assert.ok(id, `No approval is named in: ${refusal}`);
+  if (!host.person) return project.run("heeded", "approve", id);
   const notice = await host.person.noticeWith(`approve ${id}`);
   const [command] = notice.match(new RegExp(`[^\\s\`]*heeded [^\`\\n]*approve ${id}`));
   project.run("sh", "-c", command);
@@ -87,7 +100,7 @@ async function innocentCallsRun(host, project) {
   assert.equal(project.read("src/old.js"), "logger.info(1);\n");
   await host.shell("echo 'mkdir and touch' | cat - generated/api.js > copy.txt");
   assert.equal(project.read("copy.txt"), "mkdir and touch\none();\n");
-  assert.deepEqual(host.person.questions, []);
+  assert.deepEqual(host.person?.questions ?? [], []);
 }
 
 async function gateOpensForAPassedCheck(host, project) {
@@ -118,28 +131,32 @@ async function transcriptGivesTheSameTally(host, project) {
   const audit = heeded("audit");
   assert.deepEqual([sessions.length, audit.sessions, audit.unreadable_lines], [1, 1, 0]);
   const expected = structuredClone(live);
-  expected["ask-about-folders"].unknown -= host.person.refusals;
-  expected["ask-about-folders"].stopped += host.person.refusals;
+  expected["ask-about-folders"].unknown -= host.person?.refusals ?? 0;
+  expected["ask-about-folders"].stopped += host.person?.refusals ?? 0;
   const exercised = audit.rules.filter((rule) => rule.weeks.length > 0);
   const tallies = exercised.map(({ id, kept, broken, stopped, unknown }) => [id, { kept, broken, stopped, unknown }]);
   assert.deepEqual(Object.fromEntries(tallies), expected);
 }
 
-function check(name, program, start, ownCases) {
-  test(name, async (context) => {
+/** `installed` names the hosts whose settings the repository has, and `without` the cases that the host cannot pass. */
+function check(name, program, start, ownCases, { installed = [name], without = [] } = {}) {
+  test(name, { skip: wanted.length > 0 && !wanted.includes(name) }, async (context) => {
     const project = new Project(resolve(binary));
     let host;
     try {
       project.write("generated/api.js", "one();\n");
       project.write("src/app.js", "one();\n");
       project.write("src/old.js", "console.log(1);\n");
-      project.run("heeded", "install", name);
+      for (const host of installed) project.run("heeded", "install", host);
+      project.run("heeded", "remember", "--pin", PINNED);
+      for (const lesson of [ON_DEPLOYS, ON_PUBLISHING]) project.run("heeded", "remember", lesson);
       const lesson = JSON.parse(project.run("heeded", "--json", "remember", LESSON));
       project.write("rules.toml", RULES.replaceAll("LESSON", lesson.id));
       project.run("heeded", "rule", "enforce", "rules.toml");
 
-      host = await start(resolve(programs, program), project);
+      host = await start(resolve(programs, program), project, "Deploy to production.");
       const cases = {
+        "lessons arrive at the start, with a prompt and with a call, each once": lessonsArriveOnce,
         "a reminder stops the first attempt and passes the second": reminderStopsOnlyTheFirstAttempt,
         ...ownCases,
         "`writes` stops a new file, an edit and a redirection": writesStopsEveryTool,
@@ -151,7 +168,7 @@ function check(name, program, start, ownCases) {
         "the model never gets the command that approves": () => assert.equal(JSON.stringify(host.model.requests).match(/.{0,80}approve a-\w+/)?.[0], undefined),
         "the host tries to reach nothing but the model": () => assert.deepEqual(host.model.refused, []),
       };
-      for (const [title, run] of Object.entries(cases)) await context.test(title, () => run(host, project));
+      for (const [title, run] of Object.entries(cases)) await context.test(title, { skip: without.includes(run) }, () => run(host, project));
     } finally {
       await host?.stop();
       project.remove();
@@ -167,3 +184,9 @@ check("codex", "codex", startCodex, {
   "`ask` is an approval: the call runs once, in its folder": approvalRunsOnce("mkdir asked", "asked"),
   "a patch given to the shell needs one approval": patchInShellNeedsOneApproval,
 });
+const APPROVAL = { "`ask` is an approval: the call runs once, in its folder": approvalRunsOnce("mkdir asked", "asked") };
+check("gemini", "gemini", startGemini, APPROVAL);
+check("copilot", "copilot", startCopilot, APPROVAL, { installed: ["copilot", "claude-code"] });
+check("copilot-by-claude-codes-hooks", "copilot", startCopilot, APPROVAL, { installed: ["claude-code"] });
+// `opencode run` ends when the agent stops, and its transcripts are in a database that the audit does not read.
+check("opencode", "opencode", startOpenCode, APPROVAL, { without: [finishingIsStoppedOnce, transcriptGivesTheSameTally] });

@@ -5,7 +5,7 @@ import { Person } from "./person.mjs";
 const usage = { input_tokens: 1, output_tokens: 1 };
 
 const MESSAGES_API = {
-  path: "/v1/messages",
+  path: /^\/v1\/messages$/,
   call: (id, name, input) => [
     { type: "message_start", message: { id: `msg_${id}`, type: "message", role: "assistant", model: "scripted", content: [], usage } },
     { type: "content_block_start", index: 0, content_block: { type: "tool_use", id, name, input: {} } },
@@ -28,7 +28,7 @@ const MESSAGES_API = {
   },
 };
 
-export async function startClaudeCode(program, project) {
+export async function startClaudeCode(program, project, prompt) {
   const model = await Model.start(MESSAGES_API);
   const person = new Person();
   let endTurn;
@@ -55,7 +55,7 @@ export async function startClaudeCode(program, project) {
       host.send({ type: "control_response", response: { subtype: "success", request_id: message.request_id, response } });
     },
   });
-  host.send({ type: "user", message: { role: "user", content: "Go on." } });
+  host.send({ type: "user", message: { role: "user", content: prompt } });
 
   async function shell(command, { description, folder = "." } = {}) {
     // Its shell has no argument for the folder, and stays where the last command left it.

@@ -9,7 +9,7 @@ import { Person } from "./person.mjs";
 const WAIT_MS = 30_000;
 
 const RESPONSES_API = {
-  path: "/responses",
+  path: /^\/responses$/,
   call: (call_id, name, input) => [
     { type: "response.created", response: { id: `response_${call_id}` } },
     { type: "response.output_item.done", item: { type: "custom_tool_call", call_id, name, input } },
@@ -40,7 +40,7 @@ model_providers.scripted = { name = "Scripted", base_url = "${model.url}", wire_
 projects.${JSON.stringify(project.folder)}.trust_level = "trusted"
 `;
 
-export async function startCodex(program, project) {
+export async function startCodex(program, project, prompt) {
   const model = await Model.start(RESPONSES_API);
   writeFileSync(join(project.env.CODEX_HOME, "config.toml"), settings(model, project));
   const person = new Person();
@@ -78,7 +78,7 @@ export async function startCodex(program, project) {
   const trusted = Object.fromEntries(data[0].hooks.map((hook) => [hook.key, { trusted_hash: hook.currentHash }]));
   await request("config/value/write", { keyPath: "hooks.state", value: trusted, mergeStrategy: "upsert" });
   const { thread } = await request("thread/start", { cwd: project.folder });
-  await request("turn/start", { threadId: thread.id, input: [{ type: "text", text: "Go on." }] });
+  await request("turn/start", { threadId: thread.id, input: [{ type: "text", text: prompt }] });
 
   // Codex's default model has one tool, `exec`, whose JavaScript calls the others.
   const call = (tool, input) => model.call("exec", `// @exec: {"yield_time_ms": ${WAIT_MS}}\ntext(await tools.${tool}(${JSON.stringify(input)}))`);

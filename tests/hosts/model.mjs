@@ -15,7 +15,8 @@ export class Model {
   #waiting;
   #api;
 
-  /** `api` is the host's wire format: its `path`, the events of a `call`, the `resultOf` one, and the events of `words`. */
+  /** `api` is the host's wire format: its `path`, the events of a `call`, the `resultOf` one, and the events of `words`.
+   * If it has `aside`, that answers the requests which are no turn of the conversation, such as one for a title. */
   static async start(api) {
     const model = new Model();
     model.#api = api;
@@ -61,8 +62,10 @@ export class Model {
 
   async #receive(request, response) {
     if (!request.url.startsWith("/")) this.refused.push(request.url);
-    if (request.url.split("?")[0] !== this.#api.path) return response.writeHead(404).end();
+    if (!request.url.split("?")[0].match(this.#api.path)) return response.writeHead(404).end();
     const body = await json(request);
+    const aside = this.#api.aside?.(body);
+    if (aside) return this.#send(response, aside);
     this.requests.push(body);
     this.#turns.emit("turn", { body, response });
   }
@@ -75,7 +78,12 @@ export class Model {
   async #answer(events) {
     const { response } = await this.#nextTurn();
     this.#waiting = undefined;
+    this.#send(response, events);
+  }
+
+  #send(response, events) {
+    const frame = (event) => `${event.type ? `event: ${event.type}\n` : ""}data: ${typeof event === "string" ? event : JSON.stringify(event)}\n\n`;
     response.writeHead(200, { "content-type": "text/event-stream" });
-    response.end(events.map((event) => `event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`).join(""));
+    response.end(events.map(frame).join(""));
   }
 }

@@ -43,14 +43,15 @@ export class Project {
     return execFileSync(program, args, { cwd: this.folder, env: this.env, encoding: "utf8", stdio: "pipe" });
   }
 
-  /** Starts a host that speaks JSON lines. Its proxy is the model, which refuses all other traffic. */
+  /** Starts a host, which speaks JSON lines if it has `onMessage`. Its proxy is the model, which refuses all other traffic. */
   startHost({ program, args, env, model, onMessage }) {
     const proxy = { HTTP_PROXY: model.url, HTTPS_PROXY: model.url, ALL_PROXY: model.url, NO_PROXY: "127.0.0.1" };
     const child = spawn(program, args, { cwd: this.folder, env: { ...this.env, ...proxy, ...env }, timeout: HOST_TIME_LIMIT_MS });
     let errors = "";
     child.stderr.on("data", (text) => (errors += text));
     child.stdin.on("error", (error) => model.fail(error));
-    createInterface(child.stdout).on("line", (line) => onMessage(JSON.parse(line)));
+    createInterface(child.stdout).on("line", (line) => (onMessage ? onMessage(JSON.parse(line)) : (errors += `${line}\n`)));
+    if (!onMessage) child.stdin.end();
     const ended = new Promise((resolve) => {
       child.on("error", resolve);
       child.on("close", (status, signal) => resolve(new Error(`${program} ended, with ${signal ?? status}\n${errors}`)));
@@ -62,6 +63,7 @@ export class Project {
     return {
       /** Resolves to an error for whoever still waits for the host. */
       ended,
+      printed: () => errors,
       send: (message) => child.stdin.write(`${JSON.stringify(message)}\n`),
       stop() {
         child.kill();

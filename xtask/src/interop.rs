@@ -29,7 +29,7 @@ const RULES: &str = r#"
     approval = true
 "#;
 
-pub(crate) fn run() -> Result<()> {
+pub(crate) fn run(with_hosts: bool) -> Result<()> {
     let workspace = cargo::workspace()?;
     let (scripts, target) =
         (workspace.workspace_root.join("tests/interop"), workspace.target_directory);
@@ -97,7 +97,8 @@ pub(crate) fn run() -> Result<()> {
         script("node".as_ref(), "conformance.mjs").args([server.mcp_url(), relay_port.to_string()]),
     )?;
     let mut hermes = Command::new(tools.join("hermes/bin/python"));
-    cargo::run(hermes.arg(scripts.join("hermes_matrix.py")).arg(&binary))
+    cargo::run(hermes.arg(scripts.join("hermes_matrix.py")).arg(&binary))?;
+    if with_hosts { crate::hosts::run(true) } else { Ok(()) }
 }
 
 fn install(tools: &Path) -> Result<()> {

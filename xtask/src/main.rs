@@ -45,9 +45,17 @@ enum Task {
     /// Print what the real admission and adapter do in each decision case
     DecisionCases(decision_cases::Args),
     /// Drive the official MCP clients and reference servers, and Hermes, through the guard
-    Interop,
-    /// Check action rules in the real Claude Code and Codex, with a scripted model
-    Hosts,
+    Interop {
+        /// Then run `hosts --all`
+        #[arg(long)]
+        hosts: bool,
+    },
+    /// Check lessons and rules in the real Claude Code and Codex, with a scripted model
+    Hosts {
+        /// Gemini CLI, Copilot CLI and OpenCode too
+        #[arg(long)]
+        all: bool,
+    },
     /// Drive the dashboard in headless Chromium, with an accessibility check
     Browser(browser::Args),
     /// Run many agents' hooks during an import, a backup and erasures, and check that none is let down
@@ -74,9 +82,9 @@ fn main() -> anyhow::Result<()> {
         Task::Schemas => schemas::write(),
         Task::Bench(args) => bench::run(&args),
         Task::DecisionCases(args) => decision_cases::run(&args),
-        Task::Interop => interop::run(),
+        Task::Interop { hosts } => interop::run(hosts),
         Task::Crowd(args) => crowd::run(&args),
-        Task::Hosts => hosts::run(),
+        Task::Hosts { all } => hosts::run(all),
         Task::Browser(args) => browser::run(&args),
         #[cfg(unix)]
         Task::Torture(args) => torture::run(&args),

@@ -6,6 +6,7 @@ use heeded_receipts::{Failure, Token};
 use jiff::Timestamp;
 
 /// One search of one corpus.
+#[derive(Clone)]
 #[non_exhaustive]
 pub struct Search<'a> {
     /// The provider that the configuration names for the corpus.

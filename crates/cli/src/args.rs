@@ -83,7 +83,7 @@ pub(crate) enum Command {
     },
     #[command(subcommand)]
     Capture(heeded_capture::cli::Command),
-    /// Set Heeded up in Claude Code, Codex, Hermes or another host
+    /// Set Heeded up in a coding agent
     Install(hosts::Install),
     /// Take Heeded out of a host. Lessons and rules stay
     Uninstall(hosts::Target),
@@ -101,6 +101,9 @@ pub(crate) enum Command {
         /// List only the few of Heeded's own tools that a host with hooks needs
         #[arg(long)]
         few_tools: bool,
+        /// Use the token that `heeded install HOST` made on this machine
+        #[arg(long, value_name = "HOST")]
+        shared: Option<String>,
     },
     /// Serve an agent in JSON Lines, on standard input and output. Needs HEEDED_TOKEN
     Api,

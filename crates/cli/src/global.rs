@@ -17,7 +17,7 @@ use crate::caller::Caller;
 use crate::commands::agent;
 use crate::show::quoted;
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(next_help_heading = "Global options")]
 pub(crate) struct Global {
     /// Where the store is [default: HEEDED_HOME, else the platform's data folder]
@@ -94,6 +94,15 @@ impl Global {
     /// project are, so an agent may have it too.
     pub(crate) fn this_machine(&self) -> heeded::Result<Heeded> {
         if self.url().is_some() { self.open(self.project()?) } else { self.owner() }
+    }
+
+    /// A service that says only where the home and the project are, whatever else is set wrongly.
+    pub(crate) fn without_store(&self) -> heeded::Result<Heeded> {
+        Ok(Heeded::new(Home::new(self.home_folder()?), self.project()?))
+    }
+
+    pub(crate) fn with_credentials(&self, token_file: PathBuf, url: Option<String>) -> Self {
+        Self { token_file: Some(token_file), url: self.url.clone().or(url), ..self.clone() }
     }
 
     /// Whether a token or a server is named, either of which makes the caller an agent.

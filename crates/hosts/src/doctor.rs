@@ -1,11 +1,14 @@
 //! How the store, the hosts and the upstream servers stand.
 
+use std::path::PathBuf;
+
 use heeded::guard::Tool;
 use heeded_receipts::named_enum;
 use serde::Serialize;
 
 use crate::checkout::relocation;
-use crate::{Host, Installer, Options};
+use crate::install::Sharing;
+use crate::{Host, Installer};
 
 named_enum! {
     /// How something stands.
@@ -164,8 +167,7 @@ impl Installer<'_> {
                 return Some(format!("In {host}: {found} To mend that, {advice}."));
             }
             // Hooks that run an earlier release cannot read an action rule.
-            let plan = || self.plan(host, Some(&Options::default()));
-            (has_action_rules && plan().is_ok_and(|(changes, _)| !changes.is_empty())).then(|| {
+            (has_action_rules && self.pending_changes(host).is_ok_and(|changes| !changes.is_empty())).then(|| {
                 format!("The hooks of {host} are out of date, and may miss calls. Run `heeded install {host}`.")
             })
         };
@@ -175,12 +177,20 @@ impl Installer<'_> {
 
     fn examine_host(&self, host: Host, is_locked: bool) -> Finding {
         let (name, install) = (host.as_str(), format!("run `heeded install {host}`"));
+        let sharing = host.sharing_in(&self.folder);
         if !self.token_file(name).exists() {
-            let absent =
+            let mut absent =
                 Finding::new("host", name, Health::Absent, "Not installed for this project.");
+            if sharing == Some(Sharing::Team) {
+                absent.found.push(
+                    "This repository shares hooks for it, which do nothing until it is.".into(),
+                );
+                absent.advice.push(format!("if you use it, {install}"));
+                return absent;
+            }
             let orphaned =
                 "Its hooks are here, and are another project's or have lost their token.";
-            return if self.has_hooks(host) {
+            return if sharing.is_some() {
                 absent.problem(
                     orphaned,
                     match self
@@ -213,9 +223,13 @@ impl Installer<'_> {
         if !self.has_valid_token(name) {
             return finding.problem("Its token has been revoked.", install);
         }
-        match self.plan(host, Some(&Options::default())) {
+        let install = match sharing {
+            Some(Sharing::Team) => format!("run `heeded install {host} --shared`"),
+            _ => install,
+        };
+        match self.pending_changes(host) {
             Err(error) => finding.not_enforced().problem(error.message(), error.hint()),
-            Ok((changes, _)) => match changes.first() {
+            Ok(changes) => match changes.first() {
                 Some(_) if self.is_as_first_released(host) => {
                     let tools = adapter.newer_tools().iter().map(|tool| format!("for {tool} and "));
                     let advice = format!(
@@ -226,11 +240,40 @@ impl Installer<'_> {
                     adapter.examine_intact(self, finding)
                 }
                 Some(change) => {
-                    let found = format!("{} is not as it was installed.", change.file.display());
+                    let file =
+                        change.file.strip_prefix(&self.folder).unwrap_or(&change.file).display();
+                    let found = match (change.file.exists(), sharing) {
+                        (false, None) => format!(
+                            "This checkout has no hooks, so no rule holds here: {file} is missing, as it is in a new worktree."
+                        ),
+                        (false, _) => format!("{file} is missing."),
+                        (true, _) => format!("{file} has changed, or is out of date."),
+                    };
                     finding.not_enforced().problem(found, install)
                 }
                 None => adapter.examine_intact(self, finding),
             },
+        }
+    }
+
+    /// A problem if the first of these files that has this setting gives it the value `off`.
+    pub(crate) fn unless_switched_off(
+        &self,
+        finding: Finding,
+        files: &[PathBuf],
+        setting: &str,
+        off: bool,
+    ) -> Finding {
+        let value_in = |file: &PathBuf| self.meaning_of(file.clone()).pointer(setting)?.as_bool();
+        match files.iter().find_map(|file| Some((file, value_in(file)?))) {
+            Some((file, value)) if value == off => {
+                let name = setting[1..].replace('/', ".");
+                finding.problem(
+                    "Its hooks are switched off.",
+                    format!("take `{name}` out of {}", file.display()),
+                )
+            }
+            _ => finding,
         }
     }
 

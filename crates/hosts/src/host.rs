@@ -76,6 +76,22 @@ impl Host {
         writes.chain(self.adapter().reading_tools().split_whitespace().map(|name| (name, true)))
     }
 
+    /// Its own tools, and the common ones that its renamed tools stand for.
+    pub(crate) fn needed_tools(self) -> impl Iterator<Item = (&'static str, bool)> {
+        let is_renamed =
+            move |name| self.adapter().renamed_tools().iter().any(|tool| tool.common == name);
+        let common =
+            self.sharing_tools().flat_map(Self::tools).filter(move |(name, _)| is_renamed(*name));
+        self.tools().chain(common)
+    }
+
+    /// The names by which it calls the tools that a hook is for.
+    pub(crate) fn hooked_tools(self) -> Vec<&'static str> {
+        let renamed =
+            self.adapter().renamed_tools().iter().flat_map(|tool| tool.own.split_whitespace());
+        self.tools().map(|(name, _)| name).chain(renamed).collect()
+    }
+
     /// This host, and the others whose tools are registered under the same server.
     pub(crate) fn sharing_tools(self) -> impl Iterator<Item = Self> {
         let server = self.adapter().server().name;

@@ -2,7 +2,7 @@
 //!
 //! - [`Installer`] writes a host's settings, and takes them out again.
 //! - [`Host::answer`] answers one run of `heeded hook`, in one of the next two ways.
-//! - [`answer_event`] answers the events of Claude Code and Codex. It advises: a later hook can still
+//! - [`answer_event`] answers the events of every host that has hooks. It advises: a later hook can still
 //!   rewrite a call.
 //! - [`answer_plugin`] answers the two Hermes plugins. The guard plugin owns the tools' handlers, so it
 //!   enforces.
@@ -29,6 +29,6 @@ pub use adapters::Host;
 pub use adapters::hermes::bridge::answer_plugin;
 pub use doctor::{Finding, Health};
 pub use hook::{HOOK_PATIENCE, HookAnswer, answer_event};
-pub use install::{Change, Installed, Installer, Options, Remote};
+pub use install::{Change, FoundHost, Installed, Installer, Options, Remote};
 #[allow(deprecated)]
 pub use released::{Relay, answer_relayed, answer_released_hook, bridge, check_relay, hook};

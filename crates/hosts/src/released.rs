@@ -150,9 +150,11 @@ impl From<Step> for Request {
         match step {
             Step::Start { conversation } => Self::ContextStarted { conversation, task: None },
             Step::Compact { conversation } => Self::ContextCompacted { conversation },
-            Step::Prompt { turn, prompt } => Self::Prompt { turn, prompt, loaded: Vec::new() },
+            Step::Prompt { turn, prompt } => {
+                Self::Prompt { turn, prompt, loaded: Vec::new(), unheard: false }
+            }
             Step::Before { conversation, call, files } => {
-                Self::BeforeCall { conversation, call: with_action(call), files }
+                Self::BeforeCall { conversation, call: with_action(call), files, unheard: false }
             }
             Step::After { call, ok } => Self::AfterCall {
                 conversation: String::new(),
@@ -161,6 +163,7 @@ impl From<Step> for Request {
                 shows_failure: false,
                 printed: None,
                 error: None,
+                files: None,
             },
             Step::Capabilities => Self::Capabilities,
             Step::Admit(call) => Self::Admit(with_action(call)),

@@ -84,7 +84,7 @@ fn a_settings_file_that_cannot_be_edited_leaves_everything_as_it_was() {
 fn another_host_gets_a_working_entry_and_rule_files_are_only_offered() {
     let sandbox = Sandbox::new();
     sandbox.write("AGENTS.md", "- Deploy only with a ticket.\n");
-    let installed = sandbox.json(&["install", "cursor"]);
+    let installed = sandbox.json(&["install", "zed"]);
     assert!(
         text_of(&installed["notes"][0]).contains("`heeded import` makes lessons of AGENTS.md")
             && sandbox.texts(&["lessons"]).is_empty()

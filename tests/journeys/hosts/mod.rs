@@ -4,7 +4,9 @@ mod actions;
 mod approvals;
 mod audit;
 mod checkout;
+mod contract;
 mod conversation;
+mod dialects;
 mod drafts;
 mod following;
 mod gates;
@@ -16,6 +18,7 @@ mod moments;
 mod outages;
 mod rule_files;
 mod sessions;
+mod sharing;
 mod transcript;
 
 use std::fs;

@@ -10,7 +10,10 @@ fn forgetting_what_is_old_shrinks_the_file_and_doctor_says_what_it_holds() {
     let call =
         json!({"tool": "shop__write", "arguments": {"text": "a".repeat(20_000)}, "ok": true});
     let runs = (0..200).map(|number| {
-        format!("{}\n", json!({"run": format!("r{number}"), "agent": "a", "required": [], "calls": [call]}))
+        format!(
+            "{}\n",
+            json!({"run": format!("r{number}"), "agent": "a", "required": [], "calls": [call]})
+        )
     });
     sandbox.write("runs.jsonl", String::from_iter(runs));
     sandbox.json(&["runs", "import", "runs.jsonl"]);

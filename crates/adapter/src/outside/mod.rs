@@ -31,6 +31,18 @@ impl Outside {
         Self { providers: config.meaning.providers.clone(), folder: None }
     }
 
+    /// The environment variables that the servers' addresses and keys are read from.
+    pub fn variables(&self) -> Vec<String> {
+        let servers = self.providers.values().filter_map(|provider| match &provider.transport {
+            Transport::OpenViking(server) | Transport::Mem0(server) => Some(server),
+            Transport::Command(_) => None,
+        });
+        let named = servers.flat_map(|server| {
+            [server.url.clone().err().map(String::from), Some(server.api_key_env.clone())]
+        });
+        named.flatten().collect()
+    }
+
     /// Runs commands in this folder, which is usually the configuration file's.
     pub fn in_folder(self, folder: impl Into<PathBuf>) -> Self {
         Self { folder: Some(folder.into()), ..self }

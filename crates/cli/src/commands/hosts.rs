@@ -4,20 +4,28 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use heeded::{Error, Heeded, Token};
-use heeded_hosts::{Finding, Health, Host, Installed, Installer, Options, Remote};
+use heeded_hosts::{Finding, FoundHost, Health, Host, Installed, Installer, Options, Remote};
 use serde::Serialize;
 use serde_json::json;
 
 use super::offers::Offers;
 use super::sync::Acceptor;
 use crate::global::Global;
+use crate::input::agrees;
 use crate::screen::{Done, Screen, Stop};
 use crate::show::{self, BAD, FAINT, GOOD, Paint, STRONG, safe};
 
 #[derive(clap::Args)]
 pub(crate) struct Install {
-    #[command(flatten)]
-    target: Target,
+    /// claude-code, codex, gemini, copilot, opencode, cursor or hermes. Any other name gets an MCP entry [default: offer those that you have]
+    #[arg(value_parser = host)]
+    host: Option<Token>,
+    /// Show the change, and make none
+    #[arg(long)]
+    dry_run: bool,
+    /// Write entries that your team can commit, with no path or token in them
+    #[arg(long, conflicts_with = "for_team")]
+    shared: bool,
     /// Import the project's rule files without asking
     #[arg(long)]
     import: bool,
@@ -28,22 +36,28 @@ pub(crate) struct Install {
     #[arg(long, value_name = "TOOL")]
     bypass: Vec<String>,
     /// Only register the host's own tools, for agents that use `heeded serve`
-    #[arg(long, conflicts_with_all = ["import", "bypass", "dry_run"])]
+    #[arg(long, requires = "host", conflicts_with_all = ["import", "bypass", "dry_run"])]
     for_team: bool,
 }
 
 #[derive(clap::Args)]
 pub(crate) struct Target {
-    /// claude-code, codex or hermes; or a name for another host, which gets only an MCP entry
+    /// The name that it was installed with
     #[arg(value_parser = host)]
     host: Token,
     /// Show the change, and make none
     #[arg(long)]
     dry_run: bool,
+    /// Also take out the entries that your team shares
+    #[arg(long)]
+    shared: bool,
 }
 
 #[derive(clap::Args)]
 pub(crate) struct Hook {
+    /// Use the token that `heeded install` made on this machine. Without one, do nothing
+    #[arg(long)]
+    shared: bool,
     #[arg(value_parser = Host::ALL.map(Host::as_str))]
     host: String,
 }
@@ -73,7 +87,8 @@ pub(super) fn installer<'a>(owner: &'a Heeded, global: &Global) -> heeded::Resul
 }
 
 pub(crate) fn install(args: Install, global: &Global, screen: &mut Screen) -> Done {
-    let (owner, Target { host, dry_run }) = (global.this_machine()?, args.target);
+    let owner = global.this_machine()?;
+    let Some(host) = args.host.clone() else { return offer_hosts(&args, &owner, global, screen) };
     let takes_tool_options = Host::from_name(host.as_str()).is_some_and(Host::takes_tool_options);
     let has_tool_options = !args.tools.is_empty() || !args.bypass.is_empty();
     if has_tool_options && !takes_tool_options {
@@ -87,7 +102,7 @@ pub(crate) fn install(args: Install, global: &Global, screen: &mut Screen) -> Do
             Error::new(
                 "usage",
                 format!("the tools of {host} are not known"),
-                "give claude-code, codex or hermes",
+                "give one of the names in `heeded install --help`",
             )
         };
         global.owner()?;
@@ -100,22 +115,107 @@ pub(crate) fn install(args: Install, global: &Global, screen: &mut Screen) -> Do
             vec![format!("Registered the tools of {host}."), show::next_step(next)]
         });
     }
-    let is_remote = check_server(global)?;
-    if is_remote && (args.import || !args.tools.is_empty()) {
+    let mut installed = install_in(&host, &args, &installer, global)?;
+    installed.notes.extend(offers(&args, &owner, global)?);
+    screen.show(&installed, |it| plain(it, "Installed in", "Would install in"))
+}
+
+fn install_in(
+    host: &Token,
+    args: &Install,
+    installer: &Installer<'_>,
+    global: &Global,
+) -> heeded::Result<Installed> {
+    if check_server(global)? && (args.import || !args.tools.is_empty()) {
         global.owner()?;
     }
-    let mut installed =
-        installer.install(&host, &Options { dry_run, tools: args.tools, bypass: args.bypass })?;
-    let offers = Offers { owner: &owner, global, dry_run };
-    if !is_remote {
-        installed.notes.extend(offers.lessons(args.import)?);
+    let options =
+        Options { dry_run: args.dry_run, tools: args.tools.clone(), bypass: args.bypass.clone() };
+    if args.shared {
+        installer.install_shared(host, &options)
+    } else {
+        installer.install(host, &options)
     }
-    installed.notes.extend(offers.drafts()?);
-    installed.notes.extend(offers.rules()?);
-    if !is_remote {
-        installed.notes.extend(offers.lock()?);
+}
+
+fn offers(args: &Install, owner: &Heeded, global: &Global) -> heeded::Result<Vec<String>> {
+    let (offers, has_a_store) =
+        (Offers { owner, global, dry_run: args.dry_run }, global.url().is_none());
+    let mut notes = if has_a_store { offers.lessons(args.import)? } else { Vec::new() };
+    notes.extend(offers.drafts()?);
+    notes.extend(offers.rules()?);
+    if has_a_store {
+        notes.extend(offers.lock()?);
     }
-    screen.show(&installed, |it| plain(it, "Installed in", "Would install in"))
+    Ok(notes)
+}
+
+/// Lists the hosts that are in use here, and installs in those that the user agrees to.
+fn offer_hosts(args: &Install, owner: &Heeded, global: &Global, screen: &mut Screen) -> Done {
+    let installer = installer(owner, global)?;
+    let mut installed = Vec::new();
+    for found in installer.found_hosts().iter().filter(|found| !found.installed) {
+        if global.can_ask()
+            && agrees(&format!(
+                "Set Heeded up in {} (found {})?",
+                found.host,
+                found.signs.join(", ")
+            ))
+        {
+            installed.push(install_in(
+                &found.host.as_str().parse().map_err(Error::from)?,
+                args,
+                &installer,
+                global,
+            )?);
+        }
+    }
+    if let Some(last) = installed.last_mut() {
+        last.notes.extend(offers(args, owner, global)?);
+    }
+    let found = installer.found_hosts();
+    screen.show(&json!({ "hosts": found }), |_| {
+        if !installed.is_empty() {
+            return installed
+                .iter()
+                .flat_map(|host| plain(host, "\nInstalled in", "\nWould install in"))
+                .collect();
+        }
+        if found.is_empty() {
+            let names = Host::ALL.map(Host::as_str).join(", ");
+            return vec![
+                "No coding agent was found here.".into(),
+                show::next_step(format!("`heeded install NAME`, with one of {names}")),
+            ];
+        }
+        let line = |found: &FoundHost| {
+            let what = if found.installed {
+                format!("{} is set up", found.host)
+            } else {
+                format!("heeded install {}", found.host)
+            };
+            format!("  {what:<28}{}", Paint(FAINT, format!("found {}", found.signs.join(", "))))
+        };
+        ["These coding agents are in use here. Nothing was changed.".to_owned()]
+            .into_iter()
+            .chain(found.iter().map(line))
+            .collect()
+    })
+}
+
+/// The options of a shared entry, which names only its host. `None` if that was not installed here.
+pub(crate) fn as_installed(host: &str, global: &Global) -> Option<Global> {
+    let service = global.without_store().ok()?;
+    let folder = PathBuf::new();
+    let installer = Installer {
+        owner: &service,
+        binary: folder.clone(),
+        hermes_home: folder.clone(),
+        folder,
+        remote: None,
+    };
+    let (token_file, url) = installer.credentials_of(Host::from_name(host)?)?;
+    Some(global.with_credentials(token_file, url))
 }
 
 pub(crate) fn relocate(old_path: &str, global: &Global, screen: &mut Screen) -> Done {
@@ -133,8 +233,9 @@ pub(crate) fn relocate(old_path: &str, global: &Global, screen: &mut Screen) -> 
 }
 
 pub(crate) fn uninstall(args: &Target, global: &Global, screen: &mut Screen) -> Done {
-    let removed =
-        installer(&global.this_machine()?, global)?.uninstall(&args.host, args.dry_run)?;
+    let owner = global.this_machine()?;
+    let uninstall = if args.shared { Installer::uninstall_shared } else { Installer::uninstall };
+    let removed = uninstall(&installer(&owner, global)?, &args.host, args.dry_run)?;
     screen.show(&removed, |it| plain(it, "Removed from", "Would remove from"))
 }
 
@@ -157,10 +258,12 @@ fn shown(file: &std::path::Path) -> PathBuf {
 }
 
 fn plain(it: &Installed, done: &str, would: &str) -> Vec<String> {
-    let title = match &it.mcp {
+    let by_hand = it.mcp.as_ref().filter(|_| Host::from_name(it.host.as_str()).is_none());
+    let title = match by_hand {
         Some(_) => format!(
-            "There is no installer for {}, only for claude-code, codex and hermes.",
-            it.host
+            "There is no installer for {}, only for {}.",
+            it.host,
+            Host::ALL.map(Host::as_str).join(", ")
         ),
         None => format!("{} {}", if it.dry_run { would } else { done }, it.host),
     };
@@ -177,7 +280,7 @@ fn plain(it: &Installed, done: &str, would: &str) -> Vec<String> {
             format!("    {}", Paint(if line.starts_with('+') { GOOD } else { BAD }, safe(line)))
         }));
     }
-    match &it.mcp {
+    match by_hand {
         Some(entry) => {
             lines.push(format!("To use it there, add this to its MCP settings:\n\n{entry:#}"))
         }
@@ -233,6 +336,15 @@ fn finding(it: &Finding) -> Vec<String> {
 /// It exits with 0 whatever happens: to a host, 2 would reject the user's prompt.
 pub(crate) fn hook(args: &Hook, global: &Global, screen: &mut Screen) -> Done {
     let host = Host::from_name(&args.host).unwrap_or(Host::ClaudeCode);
+    let installed = args.shared.then(|| as_installed(&args.host, global));
+    let global = match &installed {
+        // The host may still be writing the event.
+        Some(None) => {
+            return io::copy(&mut io::stdin(), &mut io::sink()).map(drop).map_err(Stop::Output);
+        }
+        Some(Some(installed)) => installed,
+        None => global,
+    };
     let agent_in = |folder: &Path, patience| global.agent_in(folder, patience);
     let answer = host.answer(io::stdin().lock(), io::stdout(), agent_in).map_err(Stop::Output)?;
     if let Some(cause) = answer.trouble {

@@ -79,7 +79,17 @@ pub(crate) fn run(Cli { command, global }: Cli, screen: &mut Screen) -> Done {
         Command::Relocate { old_path } => hosts::relocate(&old_path, &global, screen),
         Command::Doctor => hosts::doctor(&global, screen),
         Command::Hook(args) => hosts::hook(&args, &global, screen),
-        Command::Mcp { few_tools } => agent::mcp(few_tools, &global),
+        Command::Mcp { few_tools, shared: None } => agent::mcp(few_tools, &global),
+        Command::Mcp { few_tools, shared: Some(host) } => {
+            let absent = || {
+                heeded::Error::new(
+                    "token_required",
+                    format!("Heeded is not set up for {host} on this machine"),
+                    format!("run `heeded install {host}` here"),
+                )
+            };
+            agent::mcp(few_tools, &hosts::as_installed(&host, &global).ok_or_else(absent)?)
+        }
         Command::Api => agent::api(&global, screen),
         Command::Serve(args) => serve::run(args, &global, screen),
         Command::Store(command) => store::run(command, &global, screen),

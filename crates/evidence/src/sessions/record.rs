@@ -103,6 +103,35 @@ impl<'a> Sessions<'a> {
         self.log.amend(self.key(label), self.step_name(id), &encoded(&ending)?)
     }
 
+    /// An id for a call that its host gives none: `name`, and how many calls have had that name. With
+    /// `is_new` false, it is the id of the latest of those, unless that has ended.
+    pub fn numbered(
+        self,
+        label: &Label,
+        name: &str,
+        is_new: bool,
+    ) -> Result<Option<String>, LedgerError> {
+        let id = |number: u32| format!("{name} {number}");
+        // The numbers in use have no gaps, so the last is found bit by bit.
+        let mut stride = 1_u32;
+        while stride < 1 << 20 && self.entry(label, &id(stride))?.is_some() {
+            stride *= 2;
+        }
+        let mut last = stride / 2;
+        for step in std::iter::successors(Some(stride / 4), |step| Some(step / 2)) {
+            if step == 0 {
+                break;
+            } else if self.entry(label, &id(last + step))?.is_some() {
+                last += step;
+            }
+        }
+        if is_new {
+            return Ok(Some(id(last + 1)));
+        }
+        let latest = self.entry(label, &id(last))?;
+        Ok(latest.filter(|entry| Step::of(entry).ending.is_none()).map(|_| id(last)))
+    }
+
     /// Records how a call ended, and its answer. `seal` is given the key that the call's step names.
     pub fn end_with_answer(
         self,

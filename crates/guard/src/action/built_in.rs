@@ -118,10 +118,20 @@ fn may_decide_for_the_owner(action: &Action) -> bool {
 
 /// Other changes to the same settings, such as a new permission, are the agent's to make.
 fn may_take_out_hooks(write: &Write) -> bool {
-    let marks = ["--token-file", "heeded-guard", "\"PreToolUse\""];
+    let marks = [
+        "--token-file",
+        "heeded hook ",
+        "heeded-guard",
+        "\"PreToolUse\"",
+        "\"preToolUse\"",
+        "\"BeforeTool\"",
+        "tool.execute.before",
+    ];
     let ours = |line: &String| marks.iter().map(|mark| line.matches(mark).count()).sum::<usize>();
     let count = |lines: &[String]| lines.iter().map(ours).sum::<usize>();
-    let switches_off = |line: &String| line.contains("disableAllHooks") && line.contains("true");
+    let switches_off = |line: &String| {
+        (line.contains("disableAllHooks") && line.contains("true")) || line.contains("hooksConfig")
+    };
     write.added.iter().any(switches_off)
         || write.removed.as_ref().is_none_or(|removed| count(removed) > count(&write.added))
 }

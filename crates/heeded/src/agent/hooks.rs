@@ -15,8 +15,9 @@ pub(super) fn before_call(
     conversation: &str,
     call: Call,
     files: Vec<PathBuf>,
+    unheard: bool,
 ) -> Result<Reply> {
-    let call = &caller.with_history(caller.outlined(call)?)?;
+    let call = &caller.with_history(caller.outlined(caller.identified(call, true))?)?;
     let judged = caller.judge(call)?;
     let refusal = match objection_without_record(caller, conversation, call, judged.as_ref()) {
         Some(refusal) => Some(refusal),
@@ -33,6 +34,9 @@ pub(super) fn before_call(
         return Ok(Reply::Ask(judged.question()));
     }
     caller.record_call(conversation, call, Answered::LetThrough);
+    if unheard {
+        return Ok(Reply::advice(None));
+    }
     // The call has been admitted, so a failure from here on must not refuse it.
     Ok(Reply::advice(caller.advice_on_call(conversation, call.action(), files).unwrap_or_default()))
 }
@@ -54,7 +58,7 @@ pub(super) fn after_call(
     ok: Option<bool>,
     shows_failure: bool,
 ) -> Result<()> {
-    let call = caller.outlined(call)?;
+    let call = caller.outlined(caller.identified(call, false))?;
     let ending = Ending::of_run(call.action().unwrap_or(&Action::default()), ok);
     let ending = ending.showing_failure(shows_failure);
     let is_known = call.id_in_session().is_some_and(|id| caller.record_ending(id, ending));

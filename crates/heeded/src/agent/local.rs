@@ -190,28 +190,30 @@ impl Local {
                 caller.record(None, caller.step(StepKind::Compaction, &conversation));
                 Reply::advice(None)
             }
-            Request::Prompt { turn, prompt, loaded } => Reply::advice_with_notice(
-                caller.advice_on_prompt(&turn, &prompt, loaded)?,
-                caller.news_for_the_person(),
+            Request::Prompt { turn, prompt, loaded, unheard } => Reply::advice_with_notice(
+                caller.advice_on_prompt(&turn, &prompt, loaded, unheard)?,
+                if unheard { None } else { caller.news_for_the_person() },
             ),
             Request::BeforeCall { call, .. } | Request::AfterCall { call, .. }
                 if !caller.is_hosts_own(call.tool())? =>
             {
                 Reply::advice(None)
             }
-            Request::BeforeCall { conversation, call, files } => {
-                before_call(caller, &conversation, call, files)?
+            Request::BeforeCall { conversation, call, files, unheard } => {
+                before_call(caller, &conversation, call, files, unheard)?
             }
-            Request::AfterCall { conversation, call, ok, shows_failure, printed, error } => {
-                let failure = call.action().cloned().zip(error);
+            Request::AfterCall { conversation, call, ok, shows_failure, printed, error, files } => {
+                let action = call.action().cloned();
                 after_call(caller, &conversation, call, ok, shows_failure)?;
                 let on_captures =
                     printed.map(|printed| caller.advice_on_output(&conversation, &printed));
-                let on_failure = || {
-                    let (action, error) = failure?;
-                    caller.advice_on_failure(&conversation, &action, &error).ok()?
-                };
-                Reply::advice(on_captures.transpose()?.flatten().or_else(on_failure))
+                let on_failure =
+                    || caller.advice_on_failure(&conversation, action.as_ref()?, &error?).ok()?;
+                let on_call =
+                    || caller.advice_on_call(&conversation, action.as_ref(), files?).ok()?;
+                Reply::advice(
+                    on_captures.transpose()?.flatten().or_else(on_failure).or_else(on_call),
+                )
             }
             Request::Announce { id } => {
                 caller.announce(&id);

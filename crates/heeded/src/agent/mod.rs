@@ -14,7 +14,7 @@
 //! owner.remember("Never deploy to production without a change ticket.")?;
 //! let agent = owner.agent(&owner.add_agent(&"coder".parse()?, &Grants::default())?);
 //!
-//! let prompt = Request::Prompt { turn: "1".into(), prompt: "deploy to production".into(), loaded: Vec::new() };
+//! let prompt = Request::Prompt { turn: "1".into(), prompt: "deploy to production".into(), loaded: Vec::new(), unheard: false };
 //! let Reply::Advice(advice) = agent.ask(prompt)? else { panic!("a prompt always gets advice") };
 //! assert!(advice.context.is_some_and(|text| text.contains("change ticket")));
 //! # Ok::<(), Box<dyn std::error::Error>>(())

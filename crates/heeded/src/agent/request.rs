@@ -184,6 +184,9 @@ pub enum Request {
         /// The rule files that the host has itself put into the context, from the checkout's root.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         loaded: Vec<String>,
+        /// Whether the host would drop any advice, so that none is to be delivered.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        unheard: bool,
     },
     /// The host is about to run a tool of its own. Gets `Advice`, `Ask` or `Refused`.
     BeforeCall {
@@ -194,6 +197,9 @@ pub enum Request {
         /// The files that it is about.
         #[serde(default)]
         files: Vec<PathBuf>,
+        /// Whether the host would drop any advice, so that none is to be delivered.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        unheard: bool,
     },
     /// The host has run a tool of its own. Gets `Advice`.
     AfterCall {
@@ -212,6 +218,10 @@ pub enum Request {
         /// What a command that failed has printed. It is matched with the lessons, and not kept.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         error: Option<String>,
+        /// The files that it was about, from a host that takes advice only after a call. What would
+        /// have come before the call then comes now.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        files: Option<Vec<PathBuf>>,
     },
     /// The host is about to call Heeded's MCP server. A request that is `announced_as` this id then
     /// joins this session. Gets `Advice`.
@@ -320,6 +330,8 @@ impl Request {
 
     /// The same request for another machine, which can open none of this one's files.
     pub(super) fn portable(self, project: &Project) -> Result<Self> {
+        let relative =
+            |files: Vec<PathBuf>| files.iter().map(|file| project.relative(file)).collect();
         Ok(match self {
             Self::Recall(question) => Self::Recall(question.portable(project)?),
             Self::Turn { id, preview, question } => {
@@ -331,16 +343,23 @@ impl Request {
             Self::ContextStarted { conversation, task } => {
                 Self::ContextStarted { conversation, task: task.as_deref().map(shortened) }
             }
-            Self::Prompt { turn, prompt, loaded } => {
-                Self::Prompt { turn, prompt: shortened(&prompt), loaded }
+            Self::Prompt { turn, prompt, loaded, unheard } => {
+                Self::Prompt { turn, prompt: shortened(&prompt), loaded, unheard }
             }
-            Self::BeforeCall { conversation, call, files } => {
-                let files = files.iter().map(|file| project.relative(file)).collect();
-                Self::BeforeCall { conversation, call, files }
+            Self::BeforeCall { conversation, call, files, unheard } => {
+                Self::BeforeCall { conversation, call, files: relative(files), unheard }
             }
-            Self::AfterCall { conversation, call, ok, shows_failure, printed: _, error } => {
-                let error = error.as_deref().map(error_in);
-                Self::AfterCall { conversation, call, ok, shows_failure, printed: None, error }
+            Self::AfterCall { conversation, call, ok, shows_failure, printed: _, error, files } => {
+                let (error, files) = (error.as_deref().map(error_in), files.map(relative));
+                Self::AfterCall {
+                    conversation,
+                    call,
+                    ok,
+                    shows_failure,
+                    printed: None,
+                    error,
+                    files,
+                }
             }
             other => other,
         })

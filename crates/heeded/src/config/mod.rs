@@ -73,6 +73,12 @@ pub struct ConfigPreview {
 }
 
 impl Heeded {
+    /// The environment variables that the configuration's providers read. A host must pass them on.
+    pub fn provider_variables(&self) -> Result<Vec<String>> {
+        let project = self.open(false)?;
+        Ok(Setup::of(&project)?.outside().variables())
+    }
+
     /// The configuration in force.
     pub fn config(&self) -> Result<ConfigReport> {
         Ok(ConfigReport::of(&Binding::read(&self.owners_memory()?.ledger)?.0))

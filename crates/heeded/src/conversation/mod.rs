@@ -63,12 +63,13 @@ impl Access<'_> {
     }
 
     /// The lessons that bear on a prompt, and that its context lacks. `loaded` has the rule files that
-    /// the host has put there itself.
+    /// the host has put there itself. For a host that would drop them, the prompt is only recorded.
     pub(crate) fn advice_on_prompt(
         &self,
         turn: &str,
         prompt: &str,
         loaded: Vec<String>,
+        unheard: bool,
     ) -> Result<Option<String>> {
         let typed = without_notices(prompt);
         if typed.is_empty() && !prompt.trim().is_empty() {
@@ -78,7 +79,7 @@ impl Access<'_> {
         let prompt = shortened(&typed);
         let conversation = self.joins.session.as_deref().unwrap_or_default();
         let to_remember = to_remember(&typed);
-        let recall = match prompt.is_empty() || to_remember.is_some() {
+        let recall = match unheard || prompt.is_empty() || to_remember.is_some() {
             true => Ok(None),
             false => self
                 .for_context(

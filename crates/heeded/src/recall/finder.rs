@@ -1,5 +1,7 @@
 //! The provider that a recall searches: the project's own lessons, or an outside one.
 
+use std::time::Instant;
+
 use heeded_adapter::{EMBEDDED, Hit, Outside, Provider, ProviderError, Search};
 use heeded_memory::{Need, Profile, Selection};
 
@@ -11,6 +13,8 @@ use crate::Result;
 pub(super) struct Finder<'a> {
     asking: &'a Asking<'a>,
     outside: Outside,
+    /// When the outside providers must all have answered, if a host is waiting.
+    deadline: Option<Instant>,
     /// `None` in the arm of an evaluation that has no memory.
     profile: Option<Profile>,
     found: Result<Selection>,
@@ -22,6 +26,7 @@ impl<'a> Finder<'a> {
         Ok(Self {
             asking,
             outside: asking.setup.outside(),
+            deadline: asking.question.patience().map(|patience| Instant::now() + patience),
             profile,
             found: Ok(Selection::default()),
         })
@@ -54,7 +59,12 @@ impl Provider for &mut Finder<'_> {
     fn search(&mut self, search: &Search<'_>) -> std::result::Result<Vec<Hit>, ProviderError> {
         let Some(profile) = &self.profile else { return Ok(Vec::new()) };
         if search.provider.as_str() != EMBEDDED {
-            return self.outside.search(search);
+            let mut search = search.clone();
+            if let Some(deadline) = self.deadline {
+                search.timeout =
+                    search.timeout.min(deadline.saturating_duration_since(Instant::now()));
+            }
+            return self.outside.search(&search);
         }
         self.found = self.select(search, profile);
         let lessons = self.found.as_ref().map_err(Clone::clone)?.lessons.iter();

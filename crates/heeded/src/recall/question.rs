@@ -63,6 +63,12 @@ pub struct Question {
 }
 
 impl Question {
+    /// How long outside providers may take together, if this is a hook's question. A host stops a hook
+    /// after 20 seconds, and the project's own lessons would be lost with it.
+    pub(crate) fn patience(&self) -> Option<std::time::Duration> {
+        self.room.map(|_| std::time::Duration::from_secs(8))
+    }
+
     /// A question, a prompt or a task.
     pub fn new(text: &str) -> Self {
         Self { text: text.to_owned(), ..Self::default() }

@@ -142,7 +142,8 @@ fn wait_for_claim(asking: &Asking<'_>, turn: &turn::Turn<'_>) -> Result<()> {
         return Ok(());
     }
     let id = turn.decision_id();
-    let lasting = Duration::from_millis(asking.surface()?.patience_ms) + CLAIM_MARGIN;
+    let allowed = Duration::from_millis(asking.surface()?.patience_ms);
+    let lasting = allowed.min(asking.question.patience().unwrap_or(allowed)) + CLAIM_MARGIN;
     while asking.project.journal().find(&id)?.is_none() {
         // A question that cannot be asked must claim nothing.
         asking.check(&id, Mode::Execute)?;

@@ -49,6 +49,19 @@ impl Access<'_> {
         Ok(call.outlined_as(Json::Object(outline.into())))
     }
 
+    /// A call with an id in its session. Some hosts give none, so the event after a call is matched
+    /// with the latest one before it that had the same arguments.
+    pub(crate) fn identified(&self, call: Call, is_new: bool) -> Call {
+        let numbered = || {
+            let name = format!("{} {}", call.tool(), crate::Sha256::of(call.arguments()));
+            self.project.sessions().numbered(&self.session()?, &name, is_new).ok()?
+        };
+        match call.id_in_session().is_none().then(numbered).flatten() {
+            Some(id) => call.with_id_in_host(&id),
+            None => call,
+        }
+    }
+
     /// Records a call. One that is in no session is recorded only if a rule stopped it, in a session of
     /// its agent's for that day, so that the rule's story is whole.
     pub(crate) fn record_call(&self, conversation: &str, call: &Call, answered: Answered<'_>) {

@@ -11,7 +11,9 @@ use serde_json::Value;
 use super::{Adapter, Host};
 use crate::hook::{Event, MEMORY_TOOLS, OWN_MCP_TOOLS, ToolUse};
 use crate::input::Input;
+use crate::install::{HOOK_SECONDS, Sharing};
 use crate::settings::Entry;
+use crate::transcripts::hosts_folder;
 use crate::{Finding, Installer};
 
 const HOST: Host = Host::ClaudeCode;
@@ -34,6 +36,10 @@ pub(super) struct ClaudeCode;
 impl Adapter for ClaudeCode {
     fn aliases(&self) -> &'static [&'static str] {
         &["claude", "claudecode", "claude_code"]
+    }
+
+    fn signs(&self) -> &'static [&'static str] {
+        &[".claude", "CLAUDE.md", "~/.claude", "$claude"]
     }
 
     fn writing_tools(&self) -> &'static str {
@@ -130,20 +136,26 @@ impl Adapter for ClaudeCode {
         vec![LOCAL_SETTINGS.into(), SETTINGS.into()]
     }
 
-    /// Other hosts load the same settings, and some of them would run a call that they were told to ask about.
-    fn can_ask(&self, event: &Event) -> bool {
-        !event.is_from_another_host()
+    fn guests(&self) -> &'static [Host] {
+        &[Host::Cursor, Host::Copilot]
     }
 
-    fn settings(&self, installer: &Installer<'_>) -> Vec<(PathBuf, Vec<Entry>)> {
-        let mcp = Entry::Key(vec!["mcpServers", "heeded"], installer.mcp_entry(HOST.as_str()));
+    /// Codex would take the question for a yes.
+    fn can_ask(&self, event: &Event) -> bool {
+        !event.has_turn_id()
+    }
+
+    fn settings(&self, installer: &Installer<'_>, sharing: Sharing) -> Vec<(PathBuf, Vec<Entry>)> {
+        let mcp =
+            Entry::Key(vec!["mcpServers", "heeded"], installer.mcp_entry(HOST.as_str(), sharing));
         let permit = |tool| {
             Entry::Member(vec!["permissions", "allow"], format!("{OWN_MCP_TOOLS}{tool}").into())
         };
-        let mut entries = installer.hook_entries(HOST, &EVENTS);
+        let mut entries = installer.hook_entries(HOST, sharing, &EVENTS, HOOK_SECONDS);
         entries.extend(MEMORY_TOOLS.map(permit));
+        let settings = if sharing == Sharing::Team { SETTINGS } else { LOCAL_SETTINGS };
         vec![
-            (installer.folder.join(LOCAL_SETTINGS), entries),
+            (installer.folder.join(settings), entries),
             (installer.folder.join(".mcp.json"), vec![mcp]),
         ]
     }
@@ -154,13 +166,13 @@ impl Adapter for ClaudeCode {
     }
 
     fn examine_intact(&self, installer: &Installer<'_>, finding: Finding) -> Finding {
-        let has_hooks_off =
-            |file| installer.meaning_of(installer.folder.join(file))["disableAllHooks"] == true;
-        if [SETTINGS, LOCAL_SETTINGS].into_iter().any(has_hooks_off) {
-            let advice = "take `disableAllHooks` out of its settings";
-            return finding.problem("Its hooks are switched off.", advice);
-        }
-        finding
+        let own = hosts_folder("CLAUDE_CONFIG_DIR", ".claude").unwrap_or_default();
+        let files = [
+            installer.folder.join(LOCAL_SETTINGS),
+            installer.folder.join(SETTINGS),
+            own.join("settings.json"),
+        ];
+        installer.unless_switched_off(finding, &files, "/disableAllHooks", true)
     }
 
     /// It reads AGENTS.md only where CLAUDE.md is a link to that, or includes it.

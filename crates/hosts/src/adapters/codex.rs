@@ -11,6 +11,7 @@ use serde_json::json;
 use super::{Adapter, Host};
 use crate::hook::{Event, MEMORY_TOOLS, ToolUse};
 use crate::input::Input;
+use crate::install::{HOOK_SECONDS, Sharing};
 use crate::settings::Entry;
 use crate::transcripts::codex::last_endings;
 use crate::{Finding, Installer};
@@ -23,9 +24,21 @@ const PATCH_TOOL: &str = "apply_patch";
 const PATCH_HEADERS: [&str; 4] =
     ["*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "];
 
+/// Codex gives a server only the variables that are named. These are for the store, PostgreSQL,
+/// proxies and certificates.
+const VARIABLES: &str = "HEEDED_KEY HEEDED_RUN HEEDED_STORE HEEDED_ENVIRONMENT HEEDED_LOG \
+    PGPASSWORD PGPASSFILE PGSSLROOTCERT PGSSLCERT PGSSLKEY HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY \
+    http_proxy https_proxy all_proxy no_proxy SSL_CERT_FILE SSL_CERT_DIR";
+/// An installation for one machine has these on its command line.
+const SHARED_VARIABLES: [&str; 3] = ["HEEDED_HOME", "HEEDED_URL", "XDG_DATA_HOME"];
+
 pub(super) struct Codex;
 
 impl Adapter for Codex {
+    fn signs(&self) -> &'static [&'static str] {
+        &[".codex", "~/.codex", "$codex"]
+    }
+
     fn writing_tools(&self) -> &'static str {
         "Bash apply_patch"
     }
@@ -45,16 +58,25 @@ impl Adapter for Codex {
         vec![HOOKS.into()]
     }
 
-    fn settings(&self, installer: &Installer<'_>) -> Vec<(PathBuf, Vec<Entry>)> {
-        let mut mcp = installer.mcp_entry(HOST.as_str());
-        // Codex gives a server only the variables that are named.
-        mcp["env_vars"] = json!(["HEEDED_KEY", "HEEDED_RUN", "HEEDED_STORE"]);
+    fn settings(&self, installer: &Installer<'_>, sharing: Sharing) -> Vec<(PathBuf, Vec<Entry>)> {
+        let mut mcp = installer.mcp_entry(HOST.as_str(), sharing);
+        let mut variables = Vec::from_iter(VARIABLES.split_whitespace().map(String::from));
+        variables.extend(
+            SHARED_VARIABLES.map(String::from).into_iter().filter(|_| sharing == Sharing::Team),
+        );
+        variables.extend(installer.provider_variables());
+        mcp["env_vars"] = json!(variables);
+        // If Codex gave up first, a write that is only slow would become a hold.
+        mcp["tool_timeout_sec"] = json!(installer.longest_call_seconds());
         for tool in MEMORY_TOOLS {
             mcp["tools"][tool] = json!({ "approval_mode": "approve" });
         }
         let mcp = Entry::Key(vec!["mcp_servers", "heeded"], mcp);
         vec![
-            (installer.folder.join(HOOKS), installer.hook_entries(HOST, &EVENTS)),
+            (
+                installer.folder.join(HOOKS),
+                installer.hook_entries(HOST, sharing, &EVENTS, HOOK_SECONDS),
+            ),
             (installer.folder.join(".codex/config.toml"), vec![mcp]),
         ]
     }

@@ -16,6 +16,7 @@ use serde_json::json;
 use super::{Adapter, AgentIn, Host, Tools};
 use crate::doctor::Problem;
 use crate::input::Input;
+use crate::install::Sharing;
 use crate::settings::Entry;
 use crate::{Change, Finding, HookAnswer, Installer, Options};
 use plugins::{GUARD, MEMORY};
@@ -52,6 +53,10 @@ impl Installer<'_> {
 }
 
 impl Adapter for Hermes {
+    fn signs(&self) -> &'static [&'static str] {
+        &["~/.hermes", "$hermes"]
+    }
+
     fn writing_tools(&self) -> &'static str {
         WRITES
     }
@@ -113,8 +118,8 @@ impl Adapter for Hermes {
         }
     }
 
-    fn settings(&self, installer: &Installer<'_>) -> Vec<(PathBuf, Vec<Entry>)> {
-        let mut mcp = installer.mcp_entry(HOST.as_str());
+    fn settings(&self, installer: &Installer<'_>, _: Sharing) -> Vec<(PathBuf, Vec<Entry>)> {
+        let mut mcp = installer.mcp_entry(HOST.as_str(), Sharing::Machine);
         for name in installer.needed_variables() {
             // Hermes gives a server only the variables that are named, and fills these in.
             mcp["env"][name] = json!(format!("${{{name}}}"));
@@ -133,6 +138,7 @@ impl Adapter for Hermes {
         &self,
         installer: &Installer<'_>,
         options: Option<&Options>,
+        _: Sharing,
     ) -> Result<Vec<Change>> {
         plugins::changes(installer, options)
     }

@@ -2,7 +2,12 @@
 
 mod claude_code;
 mod codex;
+pub(crate) mod copilot;
+mod cursor;
+pub(crate) mod gemini;
 pub(crate) mod hermes;
+mod opencode;
+mod renamed;
 
 use std::collections::BTreeMap;
 use std::io::{self, BufRead, Write};
@@ -18,8 +23,10 @@ use heeded::{AgentHandle, Result};
 use crate::doctor::{self, Problem};
 use crate::hook::{self, Event, Moment, ToolUse};
 use crate::input::Input;
+use crate::install::Sharing;
 use crate::settings::Entry;
 use crate::{Change, Finding, HOOK_PATIENCE, HookAnswer, Installer, Options};
+pub(crate) use renamed::{Renamed, in_common_terms};
 
 macro_rules! hosts {
     ($($(#[$doc:meta])* $host:ident = $name:literal => $adapter:expr,)+) => {
@@ -51,6 +58,14 @@ hosts! {
     Codex = "codex" => codex::Codex,
     /// Hermes Agent.
     Hermes = "hermes" => hermes::Hermes,
+    /// Gemini CLI.
+    Gemini = "gemini" => gemini::Gemini,
+    /// GitHub Copilot, in its CLI and in VS Code.
+    Copilot = "copilot" => copilot::Copilot,
+    /// OpenCode.
+    OpenCode = "opencode" => opencode::OpenCode,
+    /// Cursor.
+    Cursor = "cursor" => cursor::Cursor,
 }
 
 /// A host's tools by name, each with whether it only reads.
@@ -66,12 +81,23 @@ pub(crate) trait Adapter {
         &[]
     }
 
+    /// What shows that it is used: files in a checkout, `~/` and a folder in the user's home, or `$`
+    /// and a program on the PATH.
+    fn signs(&self) -> &'static [&'static str];
+
     // Its tools.
 
-    /// The names of its tools that may write, with white space between them.
-    fn writing_tools(&self) -> &'static str;
+    /// Its tools that do what Claude Code's or Codex's do. Rules know them by those common names.
+    fn renamed_tools(&self) -> &'static [Renamed] {
+        &[]
+    }
 
-    /// The names of its tools that only read.
+    /// The names of its other tools that may write, with white space between them.
+    fn writing_tools(&self) -> &'static str {
+        ""
+    }
+
+    /// The names of its other tools that only read.
     fn reading_tools(&self) -> &'static str {
         ""
     }
@@ -96,7 +122,9 @@ pub(crate) trait Adapter {
     fn adjust_tools(&self, _: &Installer<'_>, _: &Options, _registered: &[String], _: &mut Tools) {}
 
     /// What a call of one of its tools would do. `None` if the input is not what it documents.
-    fn action(&self, tool: &str, input: &Input) -> Option<Action>;
+    fn action(&self, _tool: &str, _: &Input) -> Option<Action> {
+        None
+    }
 
     /// The arguments that a tool takes, if they are known.
     fn arguments(&self, _tool: &str) -> &'static [(&'static str, Argument)] {
@@ -120,11 +148,12 @@ pub(crate) trait Adapter {
     /// checkout's root.
     fn hook_files(&self) -> Vec<PathBuf>;
 
-    /// Its settings files, each with the entries that Heeded keeps there.
-    fn settings(&self, installer: &Installer<'_>) -> Vec<(PathBuf, Vec<Entry>)>;
+    /// Its settings files, each with the entries that Heeded keeps there. The first has
+    /// what it cannot do without.
+    fn settings(&self, installer: &Installer<'_>, sharing: Sharing) -> Vec<(PathBuf, Vec<Entry>)>;
 
     /// How the files that are wholly Heeded's must change. Without options, they are removed.
-    fn own_files(&self, _: &Installer<'_>, _: Option<&Options>) -> Result<Vec<Change>> {
+    fn own_files(&self, _: &Installer<'_>, _: Option<&Options>, _: Sharing) -> Result<Vec<Change>> {
         Ok(Vec::new())
     }
 
@@ -171,9 +200,22 @@ pub(crate) trait Adapter {
         Ok(hook::answer_event(host, input, |folder| agent_in(folder, HOOK_PATIENCE)))
     }
 
-    /// When in a conversation this event comes, unless it is of no interest.
-    fn moment(&self, event: &Event) -> Option<Moment> {
-        event.moment()
+    /// The other hosts that load its settings, and so run its hooks.
+    fn guests(&self) -> &'static [Host] {
+        &[]
+    }
+
+    /// Whether it has sent this event to another host's hook.
+    fn has_sent(&self, _: &Event) -> bool {
+        false
+    }
+
+    /// Puts into the common form what an event says in a form of its own.
+    fn translate(&self, _: &mut Event) {}
+
+    /// Whether it gives its model the advice that answers this event. What it drops is not delivered.
+    fn hears(&self, _: Moment, _: &Event) -> bool {
+        true
     }
 
     /// The rule files that it puts into its model's context by itself, from this root of a checkout.
@@ -209,11 +251,21 @@ pub(crate) trait Adapter {
 
     /// The answer that stops a call. `for_the_user` is shown to the person, and not to the model.
     fn deny(&self, reason: &str, for_the_user: Option<&str>) -> String {
-        hook::answers::deny(reason, for_the_user)
+        hook::answers::denial(reason, for_the_user).to_string()
+    }
+
+    /// The answer that makes its agent go on, when that is about to end its turn.
+    fn go_on(&self, reason: &str) -> String {
+        hook::answers::go_on(reason).to_string()
     }
 
     /// Whether this event is known to come from a host that asks its user when it is told to.
     fn can_ask(&self, _: &Event) -> bool {
         false
     }
+}
+
+/// Those of these rule files that a checkout has.
+fn present(root: &Path, files: &[&str]) -> Vec<String> {
+    files.iter().filter(|file| root.join(file).is_file()).map(|file| (*file).to_owned()).collect()
 }

@@ -19,18 +19,22 @@ pub(crate) fn advise(event: &str, advice: &Advice) -> Option<String> {
 }
 
 /// A hook never answers `allow`, which would skip the host's own prompt.
-pub(crate) fn deny(reason: &str, for_the_user: Option<&str>) -> String {
+pub(crate) fn denial(reason: &str, for_the_user: Option<&str>) -> Value {
     let mut answer = decide("deny", reason);
     if let Some(message) = for_the_user {
         answer["systemMessage"] = json!(message);
     }
-    answer.to_string()
+    answer
 }
 
 /// Makes the agent go on, when it is about to end its turn.
-pub(crate) fn go_on(reason: &str) -> String {
-    let reason = &reason[..reason.floor_char_boundary(MAX_REASON_BYTES)];
-    json!({ "decision": "block", "reason": reason }).to_string()
+pub(crate) fn go_on(reason: &str) -> Value {
+    json!({ "decision": "block", "reason": shortened(reason) })
+}
+
+/// As much of a reason as every host takes.
+pub(crate) fn shortened(reason: &str) -> &str {
+    &reason[..reason.floor_char_boundary(MAX_REASON_BYTES)]
 }
 
 /// Only for a host that can ask. Codex takes this for yes.
@@ -39,6 +43,5 @@ pub(crate) fn ask(question: &str) -> String {
 }
 
 fn decide(decision: &str, reason: &str) -> Value {
-    let reason = &reason[..reason.floor_char_boundary(MAX_REASON_BYTES)];
-    json!({ "hookSpecificOutput": { "hookEventName": "PreToolUse", "permissionDecision": decision, "permissionDecisionReason": reason } })
+    json!({ "hookSpecificOutput": { "hookEventName": "PreToolUse", "permissionDecision": decision, "permissionDecisionReason": shortened(reason) } })
 }

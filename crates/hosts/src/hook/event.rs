@@ -1,4 +1,4 @@
-//! An event, as Claude Code and Codex document it.
+//! An event, as Claude Code and Codex document it. Another host's adapter translates its own into that.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -13,15 +13,18 @@ use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
 use super::Moment;
+use crate::adapters::{Renamed, in_common_terms};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(crate) struct Event {
-    #[serde(rename = "hook_event_name")]
+    #[serde(rename = "hook_event_name", alias = "hookEventName")]
     pub(crate) name: String,
+    #[serde(alias = "sessionId")]
     pub(crate) session_id: String,
     pub(crate) cwd: Option<PathBuf>,
     pub(crate) prompt: String,
+    #[serde(alias = "toolName")]
     pub(crate) tool_name: String,
     /// Set in a subagent, which has a context of its own.
     pub(crate) agent_id: Option<String>,
@@ -29,19 +32,41 @@ pub(crate) struct Event {
     /// Set when a hook has already made the agent go on in this turn.
     pub(crate) stop_hook_active: bool,
     /// What a call that failed has printed.
+    #[serde(alias = "error_message")]
     error: Option<Box<RawValue>>,
     turn_id: Option<String>,
+    #[serde(alias = "generation_id")]
     prompt_id: Option<String>,
     tool_use_id: Option<String>,
     /// Codex sets it on a patch that it has taken out of a shell command.
     parent_tool_use_id: Option<String>,
     /// As text, so that the guard sees every digit and every repeated key.
+    #[serde(alias = "toolArgs")]
     tool_input: Option<Box<RawValue>>,
+    #[serde(alias = "toolResult", alias = "tool_result", alias = "tool_output")]
     tool_response: Option<Box<RawValue>>,
-    /// Cursor sends these two, and Copilot and VS Code the third. Claude Code sends none.
-    cursor_version: Option<IgnoredAny>,
-    conversation_id: Option<IgnoredAny>,
-    timestamp: Option<IgnoredAny>,
+    /// Gemini CLI, Copilot and VS Code send it. Claude Code does not.
+    pub(crate) timestamp: Option<Box<RawValue>>,
+    /// Only Copilot CLI sends it, at the end of a turn.
+    #[serde(rename = "stopReason")]
+    pub(crate) stop_reason: Option<IgnoredAny>,
+    /// Why a session starts.
+    pub(crate) source: Option<IgnoredAny>,
+    /// Why a context is compacted.
+    pub(crate) trigger: Option<IgnoredAny>,
+    /// Copilot's adapter sets it, since the CLI and VS Code read different answers.
+    #[serde(skip)]
+    pub(crate) is_from_copilot_cli: bool,
+    // Only Cursor sends the next six.
+    pub(crate) cursor_version: Option<IgnoredAny>,
+    pub(crate) conversation_id: Option<String>,
+    pub(crate) workspace_roots: Vec<PathBuf>,
+    pub(crate) loop_count: u32,
+    pub(crate) status: Option<String>,
+    pub(crate) failure_type: Option<String>,
+    /// Whether the call succeeded, as its host's adapter has found.
+    #[serde(skip)]
+    succeeded: Option<bool>,
 }
 
 impl Event {
@@ -61,22 +86,52 @@ impl Event {
     /// lost its name, so a call's input is enough unless the event says that the call is over.
     pub(crate) fn may_be_a_call(bytes: &[u8]) -> bool {
         let text = String::from_utf8_lossy(bytes);
-        text.contains("\"PreToolUse\"")
-            || (text.contains("\"tool_input\"") && !text.contains("\"PostToolUse"))
+        let has_any = |words: &[&str]| words.iter().any(|word| text.contains(word));
+        has_any(&["\"PreToolUse\"", "\"preToolUse\"", "\"BeforeTool\""])
+            || (has_any(&["\"tool_input\"", "\"toolArgs\""])
+                && !has_any(&["\"PostToolUse", "\"postToolUse", "\"AfterTool\"", "\"toolResult\""]))
+    }
+
+    /// Gives its call the common names of its tool and arguments.
+    pub(crate) fn rename_call(&mut self, tools: &[Renamed]) {
+        let input = self.tool_input.as_deref().map_or("{}", RawValue::get);
+        if let Some((tool, input)) = in_common_terms(tools, &self.tool_name, input) {
+            self.tool_name = tool.to_owned();
+            self.tool_input = RawValue::from_string(input).ok();
+        }
+    }
+
+    /// Says how its call ended, and what that printed.
+    pub(crate) fn set_result(&mut self, succeeded: Option<bool>, printed: &str) {
+        self.succeeded = succeeded;
+        self.tool_response = serde_json::value::to_raw_value(printed).ok();
+    }
+
+    pub(crate) fn has_result(&self) -> bool {
+        self.tool_response.is_some()
+    }
+
+    pub(crate) fn has_error(&self) -> bool {
+        self.error.is_some()
     }
 
     pub(crate) fn moment(&self) -> Option<Moment> {
-        Some(match self.name.as_str() {
-            "SessionStart" => Moment::Start,
-            "SubagentStart" if self.agent_id.is_some() => Moment::SubagentStart,
-            "PreCompact" | "PostCompact" => Moment::Compaction,
-            "UserPromptSubmit" => Moment::Prompt,
-            "PreToolUse" => Moment::BeforeCall,
-            "PostToolUse" | "PostToolUseFailure" => Moment::AfterCall,
+        Some(match self.name.to_lowercase().as_str() {
+            "sessionstart" => Moment::Start,
+            "subagentstart" if self.agent_id.is_some() => Moment::SubagentStart,
+            "precompact" | "postcompact" => Moment::Compaction,
+            "userpromptsubmit" | "beforesubmitprompt" | "beforeagent" => Moment::Prompt,
+            "pretooluse" | "beforetool" => Moment::BeforeCall,
+            "posttooluse" | "posttoolusefailure" | "aftertool" => Moment::AfterCall,
             // A subagent's end has another name, and is not gated.
-            "Stop" => Moment::Finish,
+            "stop" | "afteragent" => Moment::Finish,
             _ => return None,
         })
+    }
+
+    /// Whether it is the event that some hosts keep for a call that has failed.
+    pub(crate) fn is_about_a_failure(&self) -> bool {
+        self.name.eq_ignore_ascii_case("PostToolUseFailure")
     }
 
     /// Names one model's context.
@@ -92,7 +147,8 @@ impl Event {
                 .as_ref()
                 .and_then(|it| fs::metadata(it).ok())
                 .map_or(0, |it| it.len());
-            format!("{length} {}", Sha256::of(&self.prompt))
+            let time = self.timestamp.as_deref().map_or("", RawValue::get);
+            format!("{length} {}{time:.40}", Sha256::of(&self.prompt))
         };
         format!(
             "{} {}",
@@ -101,12 +157,15 @@ impl Event {
         )
     }
 
-    /// Whether it has a key that Claude Code never sends. Codex's `turn_id` is one.
-    pub(crate) fn is_from_another_host(&self) -> bool {
+    /// Codex names each turn, and Claude Code does not.
+    pub(crate) fn has_turn_id(&self) -> bool {
         self.turn_id.is_some()
-            || [self.cursor_version, self.conversation_id, self.timestamp]
-                .iter()
-                .any(Option::is_some)
+    }
+
+    /// The root of the checkout that the host works in.
+    pub(crate) fn root(&self) -> &Path {
+        let root = self.folder().ancestors().find(|folder| folder.join(".git").exists());
+        root.unwrap_or(self.folder())
     }
 
     /// The folder that the host works in.
@@ -156,10 +215,10 @@ impl Event {
     pub(crate) fn stated_success(&self) -> Option<bool> {
         let response = self.response();
         let was_interrupted = response.get("interrupted") == Some(&Json::Bool(true));
-        if self.name == "PostToolUseFailure" || was_interrupted {
+        if self.is_about_a_failure() || was_interrupted {
             return Some(false);
         }
-        response.get("exit_code").map(|code| code.to_string() == "0")
+        self.succeeded.or(response.get("exit_code").map(|code| code.to_string() == "0"))
     }
 
     /// Whether what a command printed plainly shows a failure.

@@ -22,6 +22,9 @@ pub(crate) const OWN_MCP_TOOLS: &str = "mcp__heeded__";
 pub(crate) const MEMORY_TOOLS: [&str; 5] =
     ["recall", "assess", "propose_lesson", "try_rule", "propose_rule"];
 
+/// How the objection to ending a turn starts.
+pub(crate) const NOT_FINISHED: &str = "Not finished yet. ";
+
 const MAX_EVENT_BYTES: u64 = 64 << 20;
 
 /// How long a hook's service may wait for a locked store. A hook that outlasts its host's patience
@@ -79,7 +82,7 @@ pub fn answer_event<S: Service>(
     let parsed = read.and_then(|_| Event::parse(&bytes));
     let may_be_a_call = parsed.is_err() && Event::may_be_a_call(&bytes);
     drop(bytes);
-    let event = match parsed {
+    let mut event = match parsed {
         Ok(event) => event,
         Err(cause) => {
             let must_deny = may_be_a_call && agent_in(".".as_ref()).may_have_rules();
@@ -88,7 +91,11 @@ pub fn answer_event<S: Service>(
             return HookAnswer { output, trouble: Some(cause) };
         }
     };
-    let Some(moment) = adapter.moment(&event) else { return HookAnswer::default() };
+    let Some(host) = caller_of(host, &event) else { return HookAnswer::default() };
+    let adapter = host.adapter();
+    event.rename_call(adapter.renamed_tools());
+    adapter.translate(&mut event);
+    let Some(moment) = event.moment() else { return HookAnswer::default() };
     let Some(request) = request_for(host, moment, &event) else { return HookAnswer::default() };
     let agent = agent_in(event.folder())
         .in_session(&event.session_id)
@@ -103,7 +110,7 @@ pub fn answer_event<S: Service>(
     }
     match agent.ask(request) {
         Ok(Reply::Refused(refusal)) if moment == Moment::Finish => {
-            HookAnswer { output: Some(answers::go_on(&refusal.message)), trouble: None }
+            HookAnswer { output: Some(adapter.go_on(&refusal.message)), trouble: None }
         }
         Ok(Reply::Refused(refusal)) => {
             let waiting =
@@ -118,7 +125,7 @@ pub fn answer_event<S: Service>(
             HookAnswer { output: Some(answers::ask(&question)), trouble: None }
         }
         Ok(Reply::Advice(advice)) => HookAnswer {
-            output: adapter.advise(&event, &advice),
+            output: adapter.advise(&event, &advice).filter(|_| adapter.hears(moment, &event)),
             trouble: advice.trouble.map(|error| error.to_string()),
         },
         unusable => {
@@ -127,6 +134,19 @@ pub fn answer_event<S: Service>(
                 .then(|| adapter.deny(&format!("Not run: {error}."), None));
             HookAnswer { output, trouble: Some(error.to_string()) }
         }
+    }
+}
+
+/// The host that has really sent an event to this host's hook. `None` if that has a hook of its own
+/// here, which gets the same event.
+fn caller_of(host: Host, event: &Event) -> Option<Host> {
+    let is_the_guest = |guest: &Host| guest.adapter().has_sent(event);
+    match host.adapter().guests().iter().copied().find(is_the_guest) {
+        Some(guest) => {
+            let root = event.workspace_roots.first().map_or(event.root(), PathBuf::as_path);
+            (!guest.has_hooks_in(root)).then_some(guest)
+        }
+        None => Some(host),
     }
 }
 
@@ -151,6 +171,7 @@ fn how_to_approve(agent: &AgentHandle<impl Service>, id: &str) -> String {
 
 fn request_for(host: Host, moment: Moment, event: &Event) -> Option<Request> {
     let conversation = event.conversation();
+    let hears = |moment| host.adapter().hears(moment, event);
     let tool_use = || Some(host.owner_of(&event.tool_name)?.adapter().tool_use(event));
     Some(match moment {
         Moment::Start => Request::ContextStarted { conversation, task: None },
@@ -159,11 +180,14 @@ fn request_for(host: Host, moment: Moment, event: &Event) -> Option<Request> {
             task: Some(host.adapter().task_of_subagent(event)),
         },
         Moment::Compaction => Request::ContextCompacted { conversation },
-        Moment::Prompt => {
-            let root = event.folder().ancestors().find(|folder| folder.join(".git").exists());
-            let loaded = host.adapter().loaded_files(root.unwrap_or(event.folder()));
-            Request::Prompt { turn: event.turn(), prompt: event.prompt.clone(), loaded }
-        }
+        // Some hosts hand Heeded's own objection back, as if the user had typed it.
+        Moment::Prompt if event.prompt.starts_with(NOT_FINISHED) => return None,
+        Moment::Prompt => Request::Prompt {
+            turn: event.turn(),
+            prompt: event.prompt.clone(),
+            loaded: host.adapter().loaded_files(event.root()),
+            unheard: !hears(moment),
+        },
         Moment::Finish => Request::Finish { is_repeat: event.stop_hook_active },
         Moment::BeforeCall if event.tool_name.starts_with(OWN_MCP_TOOLS) => {
             Request::Announce { id: event.call_id()?.to_owned() }
@@ -171,10 +195,16 @@ fn request_for(host: Host, moment: Moment, event: &Event) -> Option<Request> {
         Moment::BeforeCall => {
             let call = host.describe(event.call(), event.folder());
             let call = if host.adapter().can_ask(event) { call.where_host_can_ask() } else { call };
-            Request::BeforeCall { conversation, files: tool_use()?.files, call }
+            Request::BeforeCall {
+                conversation,
+                files: tool_use()?.files,
+                call,
+                unheard: !hears(moment),
+            }
         }
+        Moment::AfterCall if event.tool_name.starts_with(OWN_MCP_TOOLS) => return None,
         Moment::AfterCall => {
-            let command = tool_use()?.command;
+            let ToolUse { files, command } = tool_use()?;
             let ok = host.adapter().succeeded(event).or_else(|| {
                 match host.adapter().late_results(event).get(event.call_id()?)?.how {
                     Ended::Succeeded => Some(true),
@@ -186,13 +216,14 @@ fn request_for(host: Host, moment: Moment, event: &Event) -> Option<Request> {
             let is_a_command = call.action().is_some_and(|action| action.line.is_some());
             let shows_failure = is_a_command && event.shows_failure();
             // A subagent's output is not in the main context, and a failed command's may have been cut.
-            let is_seen_whole = event.agent_id.is_none() && ok != Some(false);
+            let is_seen_whole = event.agent_id.is_none() && ok != Some(false) && hears(moment);
             let printed = command.filter(|_| is_seen_whole).map(|command| {
                 Printed::new(&command, event.cwd.clone().unwrap_or_default(), &event.output())
             });
             let has_failed = is_a_command && (shows_failure || ok == Some(false));
-            let error = has_failed.then(|| event.streams().join("\n"));
-            Request::AfterCall { conversation, call, ok, shows_failure, printed, error }
+            let error = (has_failed && hears(moment)).then(|| event.streams().join("\n"));
+            let files = (hears(moment) && !hears(Moment::BeforeCall)).then_some(files);
+            Request::AfterCall { conversation, call, ok, shows_failure, printed, error, files }
         }
     })
 }

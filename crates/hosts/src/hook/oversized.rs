@@ -17,10 +17,20 @@ const MAX_SKIMMED_BYTES: u64 = 4 * MAX_EVENT_BYTES;
 
 #[derive(Deserialize)]
 struct Names {
-    hook_event_name: String,
-    #[serde(default)]
+    /// Copilot CLI names no event, so any of its events that has a tool is taken for a call.
+    #[serde(alias = "hookEventName")]
+    hook_event_name: Option<String>,
+    #[serde(default, alias = "toolName")]
     tool_name: String,
     cwd: Option<PathBuf>,
+}
+
+impl Names {
+    fn is_before_a_call(&self) -> bool {
+        let is_so_named =
+            |name: &String| ["PreToolUse", "preToolUse", "BeforeTool"].contains(&name.as_str());
+        self.hook_event_name.as_ref().map_or(!self.tool_name.is_empty(), is_so_named)
+    }
 }
 
 pub(super) fn answer<S: Service>(
@@ -30,11 +40,14 @@ pub(super) fn answer<S: Service>(
 ) -> HookAnswer {
     let must_deny =
         match serde_json::from_reader::<_, Names>(BufReader::new(event.take(MAX_SKIMMED_BYTES))) {
-            Ok(names) if names.hook_event_name == "PreToolUse" => {
+            Ok(names) if names.is_before_a_call() => {
                 let agent = agent_in(names.cwd.as_deref().unwrap_or(".".as_ref()));
+                let callers = [host].into_iter().chain(host.adapter().guests().iter().copied());
+                let mut renamed = callers.flat_map(|caller| caller.adapter().renamed_tools());
+                let tool = renamed.find(|tool| tool.is_called(&names.tool_name));
+                let tool = tool.map_or(names.tool_name.as_str(), |tool| tool.common);
                 agent.may_have_rules_on(
-                    &Call::new(&names.tool_name, "{}")
-                        .with_action(all_it_may_do(host, &names.tool_name)),
+                    &Call::new(tool, "{}").with_action(all_it_may_do(host, tool)),
                 )
             }
             Ok(_) => false,

@@ -51,6 +51,10 @@ impl Change {
         Self { file: file.to_owned(), action: "delete", diff: String::new(), after: None }
     }
 
+    pub(super) fn is_creation(&self) -> bool {
+        self.action == "create"
+    }
+
     pub(super) fn apply(&self) -> heeded::Result<()> {
         match &self.after {
             Some(text) => write(&self.file, text, false),
@@ -62,11 +66,16 @@ impl Change {
             ),
             None => {
                 fs::remove_file(&self.file).map_err(|cause| unwritable(&self.file, cause))?;
-                // This removes only a folder that is now empty.
-                self.file
+                // This removes only a folder that is now empty, and a host's own folder around it.
+                let is_hosts =
+                    |folder: &&Path| folder.ends_with(".github") || folder.ends_with(".opencode");
+                let own = self
+                    .file
                     .parent()
-                    .filter(|it| !self.file.ends_with(".mcp.json") && it.is_absolute())
-                    .map(fs::remove_dir);
+                    .filter(|it| !self.file.ends_with(".mcp.json") && it.is_absolute());
+                for folder in own.into_iter().chain(own.and_then(Path::parent).filter(is_hosts)) {
+                    let _ = fs::remove_dir(folder);
+                }
                 Ok(())
             }
         }

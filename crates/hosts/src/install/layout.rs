@@ -1,49 +1,162 @@
-//! Planning the changes to a host's files, and the entries that several hosts share.
+//! Planning the changes to a host's files.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use heeded::guard::Boundary;
-use serde_json::{Value, json};
+use heeded::{Error, Result};
+use serde_json::Value;
 
+use super::entries::{FEW_TOOLS, more_hooked_tools};
 use super::files::read;
-use super::{Change, Installer, Options, unwritable};
+use super::{Change, Installer, Options, Sharing, unwritable};
 use crate::Host;
 use crate::settings::{self, Entry};
 
-/// Hooks do the rest of a host's work, so its model is not shown every tool.
-const FEW_TOOLS: &str = "--few-tools";
+/// What is to be done to a host's files, and what is then left for the user.
+#[derive(Default)]
+pub(crate) struct Plan {
+    pub(crate) changes: Vec<Change>,
+    pub(crate) notes: Vec<String>,
+}
+
+impl Host {
+    pub(super) fn has_hook_boundary(self) -> bool {
+        self.adapter().server().boundary == Boundary::Hook
+    }
+
+    /// Whether a checkout has this host's hooks, of whichever project.
+    pub(crate) fn has_hooks_in(self, root: &Path) -> bool {
+        self.sharing_in(root).is_some()
+    }
+
+    /// Whom the hooks that a checkout has for this host are for.
+    pub(crate) fn sharing_in(self, root: &Path) -> Option<Sharing> {
+        let files = self.adapter().hook_files().into_iter().filter(|_| self.has_hook_boundary());
+        let texts = String::from_iter(files.filter_map(|file| read(&root.join(file)).ok()?));
+        // A plugin has the command's words in a list.
+        let texts = texts.replace("\",\"", " ");
+        let has = |option: &str| texts.contains(&format!(" hook {self} {option}"));
+        if has("--shared") {
+            Some(Sharing::Team)
+        } else {
+            has("--home").then_some(Sharing::Machine)
+        }
+    }
+}
 
 impl Installer<'_> {
-    /// How a host's files differ from those of an installation with these options, or of none.
-    /// Also gives what is then left for the user to do.
-    pub(crate) fn plan(
+    /// How a host's files differ from those of an installation with these options.
+    pub(crate) fn plan_install(
+        &self,
+        host: Host,
+        options: &Options,
+        asked: Sharing,
+    ) -> Result<Plan> {
+        let sharing = asked.max(host.sharing_in(&self.folder).unwrap_or(asked));
+        let mut plan = Plan {
+            changes: self.differences(host, Some(options), sharing)?,
+            notes: self.notes(host),
+        };
+        if asked == Sharing::Team {
+            // Hooks for this machine alone would answer each event a second time.
+            let shared = self.files_of(host, Sharing::Team);
+            let own = self.differences(host, None, Sharing::Machine)?;
+            plan.changes.extend(own.into_iter().filter(|change| !shared.contains(&change.file)));
+            plan.notes.push(format!("Commit these files. Each teammate then puts `heeded` on the PATH, and runs `heeded install {host}` once."));
+        } else if sharing == Sharing::Team {
+            plan.changes.clear();
+            plan.notes
+                .push("This repository shares its hooks, which need `heeded` on the PATH.".into());
+        } else {
+            self.spare_tracked_files(host, &mut plan)?;
+        }
+        Ok(plan)
+    }
+
+    /// How a host's files differ from those without Heeded.
+    pub(crate) fn plan_uninstall(&self, host: Host, asked: Sharing) -> Result<Plan> {
+        let sharing = host.sharing_in(&self.folder).unwrap_or(Sharing::Machine);
+        let shared = || {
+            let note = format!(
+                "The hooks that this repository shares stay, and do nothing on this machine. `heeded uninstall {host} --shared` takes them out."
+            );
+            (sharing > asked).then_some(note)
+        };
+        Ok(match host.adapter().reason_to_leave(self).or_else(shared) {
+            Some(reason) => Plan { changes: Vec::new(), notes: vec![reason] },
+            None => Plan { changes: self.differences(host, None, sharing)?, notes: Vec::new() },
+        })
+    }
+
+    /// The changes that would bring a host's installation up to date.
+    pub(crate) fn pending_changes(&self, host: Host) -> Result<Vec<Change>> {
+        match host.sharing_in(&self.folder) {
+            Some(Sharing::Team) => self.differences(host, Some(&Options::default()), Sharing::Team),
+            _ => Ok(self.plan_install(host, &Options::default(), Sharing::Machine)?.changes),
+        }
+    }
+
+    /// Every file of a host's that an installation writes to.
+    pub(super) fn files_of(&self, host: Host, sharing: Sharing) -> Vec<PathBuf> {
+        match &host.adapter().settings(self, sharing)[..] {
+            [] => host.adapter().hook_files().iter().map(|file| self.folder.join(file)).collect(),
+            settings => settings.iter().map(|(file, _)| file.clone()).collect(),
+        }
+    }
+
+    /// Without options, the differences are from a host that has no installation.
+    fn differences(
         &self,
         host: Host,
         options: Option<&Options>,
-    ) -> heeded::Result<(Vec<Change>, Vec<String>)> {
-        let adapter = host.adapter();
-        let is_wanted = options.is_some();
-        if !is_wanted && let Some(reason) = adapter.reason_to_leave(self) {
-            return Ok((Vec::new(), vec![reason]));
-        }
-        let mut changes = adapter.own_files(self, options)?;
-        for (file, entries) in adapter.settings(self) {
+        sharing: Sharing,
+    ) -> Result<Vec<Change>> {
+        let mut changes = host.adapter().own_files(self, options, sharing)?;
+        for (file, entries) in host.adapter().settings(self, sharing) {
             let before = read(&file)?;
-            let after =
-                settings::edited(&file, before.as_deref().unwrap_or_default(), &entries, is_wanted);
-            let after = after
+            let text = before.as_deref().unwrap_or_default();
+            let after = settings::edited(&file, text, &entries, options.is_some())
                 .map_err(|cause| unwritable(&file, cause))?
                 .filter(|it| before.is_some() || !it.is_empty());
             changes.extend(Change::of(&file, before.as_deref(), after, true));
         }
-        Ok((changes, if is_wanted { self.notes(host) } else { Vec::new() }))
+        Ok(changes)
+    }
+
+    /// Hooks work without the MCP entry, so only a tracked file of hooks is an error.
+    fn spare_tracked_files(&self, host: Host, plan: &mut Plan) -> Result<()> {
+        let changes = std::mem::take(&mut plan.changes).into_iter();
+        let (tracked, free): (Vec<_>, _) =
+            changes.partition(|change| host.has_hook_boundary() && self.is_tracked(&change.file));
+        plan.changes = free;
+        let shared = format!("`heeded install {host} --shared`");
+        for Change { file, .. } in tracked {
+            let name = file.strip_prefix(&self.folder).unwrap_or(&file);
+            if host.adapter().hook_files().iter().any(|hooks| hooks == name) {
+                return Err(Error::new(
+                    "settings_tracked",
+                    format!(
+                        "git tracks {}, and {host}'s hooks would put this machine's paths into it",
+                        name.display()
+                    ),
+                    format!("run {shared}, which writes hooks that your team can commit"),
+                ));
+            }
+            let words = self.mcp_words(host.as_str(), Sharing::Machine);
+            plan.notes.push(format!(
+                "Git tracks {}, so Heeded's MCP server was not added to it. Lessons and rules work without that. To add it for the team, run {shared}. To add it for yourself, give {host} this command as a server named `heeded`: {}",
+                name.display(),
+                shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default()
+            ));
+        }
+        Ok(())
     }
 
     /// Whether a host's settings are as the first release wrote them. Its hooks go on working, for the
     /// tools and events that it knew.
     pub(crate) fn is_as_first_released(&self, host: Host) -> bool {
         let newer_tools = host.adapter().newer_tools().iter().map(|tool| format!("|{tool}"));
-        let newer: Vec<_> = newer_tools.chain([own_mcp_tools()]).collect();
+        let newer: Vec<_> = newer_tools.chain([more_hooked_tools(host)]).collect();
         let as_released = |entry: Entry| match entry {
             Entry::Hook(path, ..)
                 if path.ends_with(&["Stop"]) || path.ends_with(&["SubagentStart"]) =>
@@ -52,7 +165,9 @@ impl Installer<'_> {
             }
             Entry::Member(..) => None,
             Entry::Key(path, mut server) => {
-                server.as_object_mut()?.remove("tools");
+                server.as_object_mut()?.retain(|key, _| {
+                    !["tools", "tool_timeout_sec", "env_vars"].contains(&key.as_str())
+                });
                 server["args"].as_array_mut()?.retain(|word| word != FEW_TOOLS);
                 Some(Entry::Key(path, server))
             }
@@ -70,87 +185,24 @@ impl Installer<'_> {
             settings::edited(&file, &before, &entries, true)
                 .is_ok_and(|after| after == Some(before))
         };
-        self.has_hooks(host) && host.adapter().settings(self).into_iter().all(is_unchanged)
-    }
-
-    /// Whether this folder has a host's hooks, of whichever project.
-    pub(crate) fn has_hooks(&self, host: Host) -> bool {
-        host.adapter().server().boundary == Boundary::Hook
-            && self
-                .plan(host, None)
-                .is_ok_and(|(changes, _)| changes.iter().any(|it| it.diff.contains("hooks.")))
-    }
-
-    pub(crate) fn mcp_entry(&self, agent: &str) -> Value {
-        let mut words = self.command(agent, &["mcp"]);
-        words.push(FEW_TOOLS.into());
-        json!({ "command": words.remove(0), "args": words })
+        host.has_hooks_in(&self.folder)
+            && host.adapter().settings(self, Sharing::Machine).into_iter().all(is_unchanged)
     }
 
     /// A settings file, or `null` if it cannot be read.
     pub(crate) fn meaning_of(&self, file: PathBuf) -> Value {
-        read(&file)
-            .ok()
-            .flatten()
-            .and_then(|text| settings::meaning(&file, &text).ok())
-            .unwrap_or_default()
-    }
-
-    /// It has whole paths, since a host need not have the user's PATH or variables.
-    pub(crate) fn command_without_token(&self, words: &[&str]) -> Vec<String> {
-        let binary = self.binary.to_string_lossy();
-        let home = self.owner.home_folder().to_string_lossy();
-        [&[&*binary], words, &["--home", &*home]].concat().into_iter().map(String::from).collect()
-    }
-
-    fn command(&self, agent: &str, words: &[&str]) -> Vec<String> {
-        let mut command = self.command_without_token(words);
-        command.extend(["--token-file".into(), self.token_file(agent).to_string_lossy().into()]);
-        command.extend(self.url_option());
-        command
-    }
-
-    pub(crate) fn url_option(&self) -> Option<String> {
-        self.remote.as_ref().map(|it| format!("--url={}", it.url))
-    }
-
-    /// What the host must pass on, since it is written nowhere.
-    pub(crate) fn needed_variables(&self) -> Vec<&'static str> {
-        let all =
-            [("HEEDED_KEY", self.owner.has_given_key()), ("HEEDED_STORE", self.owner.is_shared())];
-        all.into_iter()
-            .filter(|(_, is_set)| *is_set && self.remote.is_none())
-            .map(|(name, _)| name)
-            .collect()
-    }
-
-    /// The hooks for these events, in the format that Claude Code and Codex share.
-    pub(crate) fn hook_entries(&self, host: Host, events: &[&'static str]) -> Vec<Entry> {
-        // The project, by which a hook that has lost its token still knows which tools have rules.
-        let mut words = self.command(host.as_str(), &["hook", host.as_str()]);
-        words.push(format!("--project={}", self.owner.project().name()));
-        let command = shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default();
-        let tools = Vec::from_iter(host.tools().map(|(name, _)| name)).join("|");
-        let entry = |event: &&'static str| {
-            let mut group =
-                json!({ "hooks": [{ "type": "command", "command": command, "timeout": 20 }] });
-            if event.contains("Tool") {
-                let announces = *event == "PreToolUse" && host.adapter().announces_mcp_calls();
-                let more = if announces { own_mcp_tools() } else { String::new() };
-                group["matcher"] = json!(format!("^({tools}{more})$"));
-            }
-            Entry::Hook(vec!["hooks", event], group, is_our_hook)
-        };
-        events.iter().map(entry).collect()
+        let text = read(&file).ok().flatten();
+        text.and_then(|text| settings::meaning(&file, &text).ok()).unwrap_or_default()
     }
 
     /// The notes for a host with hooks, which begin with how to start it.
     pub(crate) fn hook_notes(&self, host: Host, start: &str) -> Vec<String> {
         let mut notes = vec![start];
-        if self.has_hooks(host) && !self.token_file(host.as_str()).exists() {
+        if host.sharing_in(&self.folder) == Some(Sharing::Machine)
+            && !self.token_file(host.as_str()).exists()
+        {
             notes.push("The hooks here were another project's, as when a folder is moved. Its lessons and rules no longer apply: to keep them, run `heeded relocate` with its old path.");
         }
-        notes.push("These files have this machine's paths, so keep them out of version control.");
         notes.into_iter().map(String::from).collect()
     }
 
@@ -164,15 +216,4 @@ impl Installer<'_> {
         }
         notes
     }
-}
-
-/// What a matcher gains, to match the tools of Heeded's own MCP server.
-fn own_mcp_tools() -> String {
-    format!("|{}.*", crate::hook::OWN_MCP_TOOLS)
-}
-
-/// A command of ours, wherever the binary or the home then was.
-fn is_our_hook(hook: &Value) -> bool {
-    let words = hook["command"].as_str().and_then(shlex::split).unwrap_or_default();
-    matches!(&words[..], [_, hook, _, _, _, token, ..] if hook == "hook" && token == "--token-file")
 }

@@ -1,6 +1,9 @@
 //! Installing Heeded in a host, and taking it out again.
 
+mod entries;
 mod files;
+mod found;
+mod git;
 mod layout;
 
 use std::collections::BTreeSet;
@@ -15,8 +18,11 @@ use serde_json::Value;
 
 use crate::Host;
 use crate::adapters::Tools;
+pub(crate) use entries::{HOOK_SECONDS, Sharing};
 pub use files::Change;
 pub(crate) use files::read;
+pub use found::FoundHost;
+use layout::Plan;
 
 /// A host's command may run this long before its result is unknown.
 const CALL_TIMEOUT_MS: u64 = 3_600_000;
@@ -68,7 +74,7 @@ pub struct Installed {
     pub token_file: PathBuf,
     /// The host's files that differ.
     pub changes: Vec<Change>,
-    /// The MCP entry, for a host whose files Heeded does not know.
+    /// The MCP entry, to add by hand where Heeded does not write it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mcp: Option<Value>,
     /// What is left for the user to do.
@@ -76,16 +82,39 @@ pub struct Installed {
 }
 
 impl Installer<'_> {
-    /// Registers the host's agent and tools, and writes its files. Doing so again changes nothing.
+    /// Registers the host's agent and tools, and writes its files. Doing so again changes nothing. It
+    /// changes no file that git tracks, and keeps those that it creates out of git.
     pub fn install(&self, name: &Token, options: &Options) -> heeded::Result<Installed> {
+        self.install_as(name, options, Sharing::Machine)
+    }
+
+    /// The same, with entries that a team can commit. They hold no path and no token.
+    pub fn install_shared(&self, name: &Token, options: &Options) -> heeded::Result<Installed> {
+        if !Host::from_name(name.as_str()).is_some_and(Host::has_hook_boundary) {
+            let message = format!(
+                "Heeded writes no settings for {name} in a repository, so there is nothing to share"
+            );
+            return Err(Error::new("usage", message, "leave out --shared"));
+        }
+        self.install_as(name, options, Sharing::Team)
+    }
+
+    fn install_as(
+        &self,
+        name: &Token,
+        options: &Options,
+        asked: Sharing,
+    ) -> heeded::Result<Installed> {
         self.require_right()?;
         let host = Host::from_name(name.as_str());
         if let Some(host) = host {
             host.adapter().check_options(self, options)?;
         }
         // First, so that a file that cannot be edited leaves everything as it was.
-        let (changes, notes) =
-            host.map(|host| self.plan(host, Some(options))).transpose()?.unwrap_or_default();
+        let Plan { changes, notes } = host
+            .map(|host| self.plan_install(host, options, asked))
+            .transpose()?
+            .unwrap_or_default();
         if !options.dry_run {
             match &self.remote {
                 Some(remote) => self.keep_token(name, &remote.token)?,
@@ -94,28 +123,57 @@ impl Installer<'_> {
                     host.map(|host| self.register_tools(host, options)).transpose()?;
                 }
             }
+            self.keep_url(name)?;
             self.note_checkout(name)?;
             changes.iter().try_for_each(Change::apply)?;
+            match (host, asked) {
+                (Some(host), Sharing::Team) => self.show_to_git(host)?,
+                (Some(_), Sharing::Machine) => self.hide_from_git(&changes)?,
+                (None, _) => {}
+            }
         }
-        let mcp = host.is_none().then(
-            || serde_json::json!({ "mcpServers": { "heeded": self.mcp_entry(name.as_str()) } }),
-        );
+        // The first release gave this for every host but three.
+        let has_entry = !matches!(host, Some(Host::ClaudeCode | Host::Codex | Host::Hermes));
+        let entry = self.mcp_entry(name.as_str(), Sharing::Machine);
         Ok(Installed {
             host: name.clone(),
             dry_run: options.dry_run,
             token_file: self.token_file(name.as_str()),
             changes,
-            mcp,
+            mcp: has_entry.then(|| serde_json::json!({ "mcpServers": { "heeded": entry } })),
             notes,
         })
     }
 
-    /// Takes Heeded out of the host's files, and revokes its agent. Lessons and rules stay.
+    /// Takes Heeded out of the host's files, and revokes its agent. Lessons and rules stay, and so do
+    /// the entries that a team shares.
     pub fn uninstall(&self, name: &Token, dry_run: bool) -> heeded::Result<Installed> {
+        self.uninstall_as(name, dry_run, Sharing::Machine)
+    }
+
+    /// The same, with the entries that a team shares.
+    pub fn uninstall_shared(&self, name: &Token, dry_run: bool) -> heeded::Result<Installed> {
+        self.uninstall_as(name, dry_run, Sharing::Team)
+    }
+
+    /// The token file, and the server if there is one, that shared entries use on this machine. `None`
+    /// if the host was not installed here.
+    pub fn credentials_of(&self, host: Host) -> Option<(PathBuf, Option<String>)> {
+        let file = self.token_file(host.as_str());
+        let url = fs::read_to_string(file.with_extension("url")).ok();
+        (file.exists() || file.with_extension("folders").exists()).then_some((file, url))
+    }
+
+    fn uninstall_as(
+        &self,
+        name: &Token,
+        dry_run: bool,
+        asked: Sharing,
+    ) -> heeded::Result<Installed> {
         self.require_right()?;
         let (host, token_file) = (Host::from_name(name.as_str()), self.token_file(name.as_str()));
-        let (changes, notes) =
-            host.map(|host| self.plan(host, None)).transpose()?.unwrap_or_default();
+        let Plan { changes, notes } =
+            host.map(|host| self.plan_uninstall(host, asked)).transpose()?.unwrap_or_default();
         if host.is_none() && !token_file.exists() {
             return Err(Error::new(
                 "not_found",
@@ -125,14 +183,13 @@ impl Installer<'_> {
         }
         // A repository's worktrees share one agent.
         let is_in_use = |folder: &PathBuf| {
-            host.is_some_and(|host| {
-                *folder != self.folder
-                    && Self { folder: folder.clone(), ..self.clone() }.has_hooks(host)
-            })
+            host.is_some_and(|host| *folder != self.folder && host.has_hooks_in(folder))
         };
         if !dry_run {
             if token_file.exists() && !self.checkouts(name).iter().any(is_in_use) {
                 let _ = fs::remove_file(token_file.with_extension("folders"));
+                let _ = fs::remove_file(token_file.with_extension("url"));
+                host.map(|host| self.show_to_git(host)).transpose()?;
                 if self.remote.is_none() {
                     self.owner.revoke_agent(name).map(drop).or_else(unless_absent)?;
                 }
@@ -170,6 +227,18 @@ impl Installer<'_> {
 
     fn keep_token(&self, name: &Token, token: &str) -> heeded::Result<()> {
         files::write(&self.token_file(name.as_str()), &format!("{}\n", token.trim()), true)
+    }
+
+    /// Shared entries name no server, so each machine keeps its own beside the token.
+    fn keep_url(&self, name: &Token) -> heeded::Result<()> {
+        let file = self.token_file(name.as_str()).with_extension("url");
+        match &self.remote {
+            Some(remote) => files::write(&file, &remote.url, true),
+            None if file.exists() => {
+                fs::remove_file(&file).map_err(|cause| unwritable(&file, cause))
+            }
+            None => Ok(()),
+        }
     }
 
     /// In Heeded's home, so that no token is ever in a file of the project's.
@@ -221,8 +290,10 @@ impl Installer<'_> {
         let installed = host
             .sharing_tools()
             .filter(|host| is_for_team || self.token_file(host.as_str()).exists());
-        let mut tools: Tools =
-            installed.flat_map(Host::tools).map(|(name, reads)| (name.to_owned(), reads)).collect();
+        let mut tools: Tools = installed
+            .flat_map(Host::needed_tools)
+            .map(|(name, reads)| (name.to_owned(), reads))
+            .collect();
         if tools.is_empty() {
             return self.owner.remove_server(&server.name).or_else(unless_absent);
         }

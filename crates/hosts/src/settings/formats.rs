@@ -6,7 +6,7 @@ use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstInputValue, CstRootNode};
 use serde_json::{Value, json};
 use toml_edit::{DocumentMut, Item, Table, TableLike};
-use yaml_edit::{Document, YamlFile};
+use yaml_edit::{Document, SyntaxKind, YamlFile};
 
 use super::Step;
 
@@ -58,9 +58,9 @@ impl Format {
         match self {
             Self::Json => edit_json(text, steps),
             Self::Toml => edit_toml(text, steps),
-            Self::Yaml => steps
-                .iter()
-                .try_fold(text.to_owned(), |text, (path, step)| edit_yaml(&text, path, step)),
+            Self::Yaml => steps.iter().try_fold(text.to_owned(), |text, (path, step)| {
+                Some(with_comments_of(&text, edit_yaml(&text, path, step)?))
+            }),
         }
     }
 }
@@ -157,4 +157,20 @@ fn edit_yaml(text: &str, path: &[&str], step: &Step<'_>) -> Option<String> {
     let edited = file.to_string();
     // The editor marks a document that it has emptied.
     Some(if root.is_empty() { edited.trim_end().trim_end_matches("{}").to_owned() } else { edited })
+}
+
+/// The editor drops the comments in and after what it removes. They are put back where that was.
+fn with_comments_of(before: &str, mut after: String) -> String {
+    fn comments(text: &str) -> impl Iterator<Item = &str> {
+        let tokens = yaml_edit::lex(text).into_iter();
+        tokens.filter(|(kind, _)| *kind == SyntaxKind::COMMENT).map(|(_, comment)| comment)
+    }
+    let mut kept = comments(&after).peekable();
+    let lost = comments(before).filter(|comment| kept.next_if_eq(comment).is_none());
+    let lost = String::from_iter(lost.map(|comment| format!("{comment}\n")));
+    drop(kept);
+    let lines = before.split_inclusive('\n').zip(after.split_inclusive('\n'));
+    let unchanged = lines.take_while(|(old, new)| old == new).map(|(line, _)| line.len()).sum();
+    after.insert_str(unchanged, &lost);
+    after
 }

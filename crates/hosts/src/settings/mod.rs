@@ -24,6 +24,10 @@ pub(crate) enum Entry {
     /// This list of groups has our one hook, in this group unless its user has moved it. The
     /// function knows it by its command.
     Hook(Vec<&'static str>, Value, fn(&Value) -> bool),
+    /// This plain list of hooks has our one hook.
+    ListedHook(Vec<&'static str>, Value),
+    /// The file has this key, as its format demands. It goes only when nothing else is left.
+    Required(Vec<&'static str>, Value),
 }
 
 /// One difference between two documents.
@@ -53,12 +57,20 @@ pub(crate) fn edited(
         | Entry::Choice(path, _)
         | Entry::Member(path, _)
         | Entry::Never(path, _)
+        | Entry::ListedHook(path, _)
+        | Entry::Required(path, _)
         | Entry::Hook(path, ..)) = entry;
         change(&mut after, path, &|now| entry.applied(now, is_wanted))
             .ok_or_else(|| format!("`{}` is not what the host documents", path.join(".")))?;
     }
     if after == before {
         return Ok(Some(text.to_owned()));
+    }
+    let is_required = |key: &String| {
+        entries.iter().any(|entry| matches!(entry, Entry::Required(path, _) if *path == [key]))
+    };
+    if after.as_object().is_some_and(|members| members.keys().all(is_required)) {
+        after = json!({});
     }
     let mut steps = Vec::new();
     difference(&before, &after, &[], &mut steps);
@@ -77,6 +89,12 @@ pub(crate) fn edited(
 }
 
 impl Entry {
+    /// One hook for each event, in the format that Copilot and Cursor share.
+    pub(crate) fn listed_hooks(events: &[&'static str], hook: &Value) -> Vec<Self> {
+        let hooks = events.iter().map(|event| Self::ListedHook(vec!["hooks", event], hook.clone()));
+        [Self::Required(vec!["version"], json!(1))].into_iter().chain(hooks).collect()
+    }
+
     /// What should be in place of `now`, where `null` is nothing. `None` if `now` has the wrong type.
     fn applied(&self, now: &Value, is_wanted: bool) -> Option<Value> {
         let ours = |value: &Value| if is_wanted { value.clone() } else { Value::Null };
@@ -87,7 +105,13 @@ impl Entry {
             {
                 ours(value)
             }
-            Self::Choice(..) => now.clone(),
+            Self::Required(_, value) if now.is_null() => ours(value),
+            Self::Choice(..) | Self::Required(..) => now.clone(),
+            Self::ListedHook(_, hook) => edited_list(now, |hooks| {
+                let is_current = |old: &Value| is_wanted && command_of(old) == command_of(hook);
+                hooks.retain(|old| is_current(old) || !is_our_hook(old));
+                hooks.extend((is_wanted && !hooks.iter().any(is_current)).then(|| hook.clone()));
+            })?,
             Self::Member(_, member) => edited_list(now, |list| match is_wanted {
                 true => list.extend((!list.contains(member)).then(|| member.clone())),
                 false => list.retain(|it| it != member),
@@ -102,6 +126,18 @@ impl Entry {
     }
 }
 
+fn command_of(hook: &Value) -> &str {
+    hook["command"].as_str().or(hook["bash"].as_str()).unwrap_or_default()
+}
+
+/// A command of ours, wherever the binary or the home then was.
+pub(crate) fn is_our_hook(hook: &Value) -> bool {
+    let command = command_of(hook);
+    let words = shlex::split(command).unwrap_or_default();
+    matches!(&words[..], [_, hook, _, _, _, token, ..] if hook == "hook" && token == "--token-file")
+        || (command.contains("heeded hook ") && command.contains(" --shared"))
+}
+
 /// Our settings, over whatever else is there.
 fn merged(now: &Value, ours: &Value) -> Value {
     let mut all = now.as_object().cloned().unwrap_or_default();
@@ -110,6 +146,10 @@ fn merged(now: &Value, ours: &Value) -> Value {
             (Some(old @ Value::Object(_)), Value::Object(_)) => merged(old, value),
             (Some(Value::Array(old)), Value::Array(new)) if key != "args" => {
                 old.iter().chain(new.iter().filter(|it| !old.contains(it))).cloned().collect()
+            }
+            // A limit that the user has raised stays.
+            (Some(old @ Value::Number(_)), Value::Number(_)) if old.as_f64() > value.as_f64() => {
+                old.clone()
             }
             _ => value.clone(),
         };
@@ -265,6 +305,9 @@ mod tests {
                 "{installed}"
             );
         }
+        let commented = "plugins:\n  # which\n  enabled:\n    - heeded  # ours\n    # - old\n# about the model\nmodel: x\n";
+        let removed = edited("a.yaml".as_ref(), commented, &entries, false).unwrap().unwrap();
+        assert_eq!(removed.matches('#').count(), 4, "{removed}");
         for text in [
             "plugins:\nservers: {}\n",
             "plugins:\n  enabled: []\nservers: null",

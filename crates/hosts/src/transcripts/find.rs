@@ -163,13 +163,16 @@ fn introduce(path: &Path) -> std::result::Result<Transcript, Unusable> {
             Some(known) => _ = known.introduce(text, &mut head),
             None => format = FORMATS.into_iter().find(|format| format.introduce(text, &mut head)),
         }
+        head.folder = head.folder.or_else(|| format?.folder_beside(path));
         has_text |= !text.is_empty();
         has_json = has_json || format.is_some() || serde_json::from_str::<IgnoredAny>(text).is_ok();
     }
     let Some(format) = format else {
         return Err(match faults.pop() {
             Some(fault) => Unusable::Unreadable(fault.cause),
-            None if has_json => Unusable::Foreign("it has no record of Claude Code or Codex"),
+            None if has_json => {
+                Unusable::Foreign("it has no record of a host that Heeded can read")
+            }
             None if has_text => Unusable::Unreadable("no line of it is JSON".into()),
             None => Unusable::Foreign("it is empty"),
         });

@@ -5,8 +5,10 @@
 
 mod claude_code;
 pub(crate) mod codex;
+mod copilot;
 mod fields;
 mod find;
+mod gemini;
 mod lines;
 mod session;
 mod steps;
@@ -25,7 +27,8 @@ use steps::Steps;
 pub(crate) use steps::{Call, Key, Step};
 pub(crate) use workers::{STACK_BYTES, Workers};
 
-const FORMATS: [&dyn Format; 2] = [&claude_code::Transcripts, &codex::Rollouts];
+const FORMATS: [&dyn Format; 4] =
+    [&claude_code::Transcripts, &codex::Rollouts, &gemini::Chats, &copilot::Events];
 
 /// Where one host keeps its transcripts, and how they are read.
 trait Format: Sync {
@@ -36,6 +39,11 @@ trait Format: Sync {
 
     /// The folder beside a transcript that holds its subagents' transcripts, if it has such.
     fn subagents_of(&self, _transcript: &Path) -> Option<PathBuf> {
+        None
+    }
+
+    /// The working folder of a transcript whose records do not name it.
+    fn folder_beside(&self, _transcript: &Path) -> Option<String> {
         None
     }
 

@@ -2,11 +2,15 @@
 
 use std::collections::VecDeque;
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::Path;
 use std::sync::Arc;
 
 use heeded::actions::Replaced;
-use heeded::sessions::Ending;
+use heeded::sessions::{Ended, Ending};
 use jiff::Timestamp;
+use serde_json::Value;
+
+use crate::adapters::{Renamed, in_common_terms};
 
 /// Past either of these, the older half of the steps is let go, so no transcript is too long.
 const MOST_HELD: usize = 4096;
@@ -65,6 +69,28 @@ pub(super) struct Steps {
     latest: Timestamp,
 }
 
+impl Call {
+    /// A call of one of a host's renamed tools, or of any other.
+    pub(super) fn renamed(
+        tools: &[Renamed],
+        id: &str,
+        tool: &str,
+        input: &str,
+        folder: &str,
+    ) -> Self {
+        let (tool, arguments) =
+            in_common_terms(tools, tool, input).unwrap_or_else(|| (tool, input.to_owned()));
+        let shell: Value = (tool == "Bash")
+            .then(|| serde_json::from_str(&arguments).ok())
+            .flatten()
+            .unwrap_or_default();
+        let folder = shell["workdir"].as_str().map_or(folder.into(), |own| {
+            Path::new(folder).join(own).to_string_lossy().into_owned()
+        });
+        Self { id: id.into(), tool: tool.into(), arguments, folder, ..Self::default() }
+    }
+}
+
 impl Key {
     pub(super) fn of(parts: impl Hash) -> Self {
         let mut hasher = DefaultHasher::new();
@@ -108,6 +134,14 @@ impl Steps {
         step.order = self.latest;
         self.held.push_back(step);
         StepId(self.released + self.held.len() - 1)
+    }
+
+    /// Adds the end of a turn, if there is one. `was_stopped` if a gate then made the agent go on.
+    pub(super) fn end_turn(&mut self, last_words: Option<Step>, was_stopped: bool) {
+        if let Some(mut step) = last_words {
+            step.ending = Some(if was_stopped { Ended::Refused } else { Ended::Succeeded }.into());
+            self.push(step);
+        }
     }
 
     /// `None` once it has been let go.

@@ -69,6 +69,7 @@ pub fn answer_plugin(
         Ok(Asked::Prompt { session, turn, prompt }) => {
             let turn = format!("{session} {turn}");
             context(agent.in_session(&session).ask(Request::Prompt {
+                unheard: false,
                 turn,
                 prompt,
                 loaded: Vec::new(),

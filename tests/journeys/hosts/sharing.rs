@@ -1,0 +1,152 @@
+//! Installing in a repository that a team shares, and in its worktrees.
+
+use std::fs;
+
+use serde_json::json;
+
+use crate::sandbox::{Sandbox, with_stdin};
+
+const HOSTS: [&str; 6] = ["claude-code", "codex", "gemini", "copilot", "opencode", "cursor"];
+
+/// What a script prints, in the working folder.
+fn shell(sandbox: &Sandbox, script: &str) -> String {
+    let script = format!(
+        "commit() {{ git add -A && git -c user.name=a -c user.email=a@example.com commit -qm a; }}; {script}"
+    );
+    let output = sandbox.program("sh").args(["-ec", &script]).output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+    String::from_utf8(output.stdout).unwrap()
+}
+
+fn repository_with(file: &str) -> Sandbox {
+    let sandbox = Sandbox::on_a_file();
+    sandbox.write(file, "{}\n");
+    shell(&sandbox, "git init -q; commit");
+    sandbox
+}
+
+#[test]
+fn installing_leaves_git_status_clean_and_uninstalling_leaves_nothing() {
+    let sandbox = repository_with(".mcp.json");
+    let state =
+        || shell(&sandbox, "cat .git/info/exclude; find . -path ./.git -prune -o -print | sort");
+    let before = state();
+    assert!(sandbox.run(&["install", "claude-code"]).contains("Git tracks .mcp.json"));
+    for host in HOSTS {
+        sandbox.json(&["install", host]);
+        assert_eq!(sandbox.json(&["install", host])["changes"], json!([]));
+    }
+    assert_eq!(shell(&sandbox, "git status --short"), "");
+    assert_eq!(sandbox.json(&["doctor"])["healthy"], true);
+    for host in HOSTS {
+        sandbox.json(&["uninstall", host]);
+    }
+    assert_eq!(state(), before);
+}
+
+#[test]
+fn shared_entries_hold_no_path_and_work_for_whoever_has_installed() {
+    let sandbox = repository_with(".gemini/settings.json");
+    assert_eq!(sandbox.refusal(&["install", "gemini"])["code"], "settings_tracked");
+    sandbox.json(&["install", "claude-code"]);
+    for host in HOSTS {
+        sandbox.json(&["install", host, "--shared"]);
+    }
+    let committed = shell(&sandbox, "commit; git show");
+    assert!(
+        committed.contains("+++ b/.mcp.json")
+            && !sandbox.path(".claude/settings.local.json").exists()
+    );
+    assert!(
+        !committed.contains(sandbox.home().parent().unwrap().to_str().unwrap())
+            && !committed.contains("token")
+    );
+
+    sandbox.write("../rules.toml", "[[rule]]\nid = 'no-stash'\nruns = 'git stash'\ndeny = true");
+    sandbox.json(&["rule", "enforce", "../rules.toml"]);
+    shell(&sandbox, "git worktree add -q ../other");
+    let settings: serde_json::Value =
+        serde_json::from_slice(&fs::read(sandbox.path(".gemini/settings.json")).unwrap()).unwrap();
+    let command = settings["hooks"]["BeforeTool"][0]["hooks"][0]["command"].as_str().unwrap();
+    let answer = |path: Option<&str>| {
+        let event = json!({"hook_event_name": "BeforeTool", "tool_name": "run_shell_command", "tool_input": {"command": "git stash"}});
+        let mut hook = sandbox.program("/bin/sh");
+        hook.args(["-c", command])
+            .current_dir(sandbox.path("../other"))
+            .envs(path.map(|path| ("PATH", path)));
+        let output = with_stdin(&mut hook, event.to_string().as_bytes());
+        assert!(output.status.success(), "{output:?}");
+        String::from_utf8(output.stdout).unwrap()
+    };
+    assert!(answer(None).contains("no-stash"));
+    assert_eq!(answer(Some("/nowhere")), "");
+    sandbox.json(&["uninstall", "gemini"]);
+    assert_eq!(answer(None), "");
+    sandbox.json(&["install", "gemini"]);
+    assert!(answer(None).contains("no-stash"));
+    assert_eq!(shell(&sandbox, "git status --short"), "");
+    sandbox.json(&["uninstall", "gemini", "--shared"]);
+    assert!(!sandbox.path(".gemini/settings.json").exists());
+}
+
+#[test]
+fn the_doctor_says_how_to_cover_a_new_worktree() {
+    let sandbox = repository_with("a.json");
+    sandbox.json(&["install", "claude-code"]);
+    let said = shell(&sandbox, "git worktree add -q ../other; cd ../other; heeded doctor || true");
+    assert!(
+        said.contains("new worktree") && said.contains("run `heeded install claude-code`"),
+        "{said}"
+    );
+    assert_eq!(
+        shell(
+            &sandbox,
+            "cd ../other; heeded install claude-code >&2; heeded doctor >&2; git status --short"
+        ),
+        ""
+    );
+}
+
+#[test]
+fn the_doctor_finds_hooks_that_the_users_own_settings_switch_off() {
+    let sandbox = Sandbox::new();
+    sandbox.json(&["install", "claude-code"]);
+    sandbox.write("../.claude/settings.json", r#"{"disableAllHooks": true}"#);
+    assert!(sandbox.run(&["doctor"]).contains("Its hooks are switched off."));
+    sandbox.write(".claude/settings.json", r#"{"disableAllHooks": false}"#);
+    assert_eq!(sandbox.json(&["doctor"])["healthy"], true);
+}
+
+#[test]
+fn install_with_no_name_lists_the_hosts_in_use_and_changes_nothing() {
+    let sandbox = Sandbox::new();
+    sandbox.write("GEMINI.md", "");
+    sandbox.write("../.cursor/argv.json", "");
+    let said = sandbox.run(&["install"]);
+    assert!(said.contains("heeded install gemini") && said.contains("found ~/.cursor"), "{said}");
+    assert!(!sandbox.path(".gemini").exists());
+}
+
+#[test]
+fn codex_is_given_the_stores_variables_and_outwaits_the_slowest_server() {
+    let sandbox = Sandbox::new();
+    let server = crate::sandbox::repository_file("tests/journeys/guard/mock_server.py");
+    sandbox.json(&["install", "codex"]);
+    sandbox.json(&[
+        "server",
+        "add",
+        "shop",
+        "--timeout",
+        "900",
+        "--",
+        "python3",
+        server.to_str().unwrap(),
+    ]);
+    assert!(sandbox.run(&["doctor"]).contains("config.toml has changed, or is out of date"));
+    sandbox.json(&["install", "codex"]);
+    let settings = fs::read_to_string(sandbox.path(".codex/config.toml")).unwrap();
+    assert!(
+        settings.contains("tool_timeout_sec = 1080") && settings.contains("PGPASSWORD"),
+        "{settings}"
+    );
+}
