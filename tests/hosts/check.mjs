@@ -145,6 +145,7 @@ function check(name, program, start, ownCases, { installed = [name], without = [
     let host;
     try {
       project.write("generated/api.js", "one();\n");
+      project.write("late/README.md", "");
       project.write("src/app.js", "one();\n");
       project.write("src/old.js", "console.log(1);\n");
       for (const host of installed) project.run("heeded", "install", host);

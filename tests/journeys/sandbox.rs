@@ -72,6 +72,9 @@ impl Sandbox {
         command.env_clear().env("HEEDED_HOME", self.home()).current_dir(self.path(""));
         command.env("HOME", &self.root).env("HERMES_HOME", self.path("hermes"));
         command.envs(self.database.iter().map(|url| ("HEEDED_STORE", url)));
+        command
+            .env("PYTHONPATH", repository_file("crates/hosts/python"))
+            .env("PYTHONDONTWRITEBYTECODE", "1");
         // First, so that a script's `heeded` is ours.
         let first = [
             BINARY,

@@ -40,7 +40,13 @@ impl Build {
 /// `cargo` with these space-separated arguments, in the workspace's root.
 pub(crate) fn command(arguments: &str) -> Command {
     let mut cargo = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
-    cargo.args(arguments.split(' ')).current_dir(MANIFEST_FOLDER);
+    in_workspace(cargo.args(arguments.split(' ')));
+    cargo
+}
+
+/// Makes a command that builds run in the workspace's root.
+pub(crate) fn in_workspace(cargo: &mut Command) -> &mut Command {
+    cargo.current_dir(MANIFEST_FOLDER);
     // What `cargo run` set for this program would make build scripts run again.
     for (name, _) in env::vars_os() {
         let is_ours =

@@ -16,8 +16,15 @@ const COMPLETIONS: [(&str, &str); 3] = [
     ("fish", "fish/vendor_completions.d/heeded.fish"),
 ];
 
+pub(crate) fn run(build: Build) -> Result<()> {
+    let archive = archive(build)?;
+    let wheel = crate::python::wheel(build, archive.parent().unwrap_or(".".as_ref()))?;
+    println!("{}\n{}", archive.display(), wheel.display());
+    Ok(())
+}
+
 /// Gives the archive's path.
-pub(crate) fn run(build: Build) -> Result<PathBuf> {
+pub(crate) fn archive(build: Build) -> Result<PathBuf> {
     let (workspace, built) = (cargo::workspace()?, build.binaries()?);
     let host = cargo::output(Command::new("rustc").args(["--print", "host-tuple"]))?;
     let name = format!("heeded-{}-{}", env!("CARGO_PKG_VERSION"), host.trim());

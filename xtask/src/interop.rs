@@ -109,9 +109,7 @@ fn install(tools: &Path) -> Result<()> {
         ("git", "mcp-server-git==2026.10.19"),
         ("hermes", "hermes-agent==0.19.0"),
     ] {
-        cargo::run(Command::new("python3").args(["-m", "venv"]).arg(tools.join(name)))?;
-        let mut pip = Command::new(tools.join(name).join("bin/pip"));
-        cargo::run(pip.args(["install", "--quiet", "--disable-pip-version-check", package]))?;
+        crate::python::install(&tools.join(name), &[package])?;
     }
     Ok(())
 }

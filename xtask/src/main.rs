@@ -17,6 +17,7 @@ mod layers;
 #[cfg(unix)]
 mod postgres;
 mod programs;
+mod python;
 mod release_check;
 mod schemas;
 mod semver;
@@ -36,8 +37,10 @@ enum Task {
     ReleaseCheck(release_check::Args),
     /// Check every library's public API against the release, with cargo-semver-checks
     Semver,
-    /// Build the archive of binaries, completions, man pages and manual
+    /// Build the Python wheel, and the archive of binaries, completions, man pages and manual
     Dist(cargo::Build),
+    /// Lint the Python code, and test the package in the real frameworks
+    Python,
     /// Write specs/schemas from the types
     Schemas,
     /// Measure the figures of docs/benchmarks.md
@@ -77,7 +80,8 @@ enum Task {
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::ReleaseCheck(args) => release_check::run(&args),
-        Task::Dist(build) => dist::run(build).map(|archive| println!("{}", archive.display())),
+        Task::Dist(build) => dist::run(build),
+        Task::Python => python::check(),
         Task::Semver => semver::run(),
         Task::Schemas => schemas::write(),
         Task::Bench(args) => bench::run(&args),

@@ -12,6 +12,7 @@ use crate::{cargo, files, programs};
 pub(crate) fn command_in_copy(program: &str, folder: &Path) -> Result<Command> {
     let workspace = cargo::workspace()?;
     files::copy(workspace.workspace_root.join("docs/examples/shop").as_ref(), folder)?;
+    crate::python::copy_package_to(folder)?;
     let mut command = Command::new(program);
     command
         .current_dir(folder)

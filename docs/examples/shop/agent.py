@@ -11,51 +11,33 @@ import json
 import os
 import re
 import sqlite3
-import subprocess
 import sys
-from typing import Any
+
+import heeded
 
 TICKET = re.compile(r"OPS-\d+")
 
 
-class Heeded:
-    """The least that an MCP client can be."""
-
-    def __init__(self) -> None:
-        pipe = subprocess.PIPE
-        self.server = subprocess.Popen(["heeded", "mcp"], stdin=pipe, stdout=pipe, text=True)
-        self.ask("initialize", {"protocolVersion": "2025-11-25"})
-
-    def ask(self, method: str, params: dict[str, Any]) -> Any:
-        assert self.server.stdin and self.server.stdout
-        request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
-        print(json.dumps(request), file=self.server.stdin, flush=True)
-        return json.loads(self.server.stdout.readline())["result"]
-
-    def call(self, tool: str, arguments: dict[str, str]) -> Any:
-        return self.ask("tools/call", {"name": tool, "arguments": arguments})
-
-
-def deploy(heeded: Heeded, arguments: dict[str, str]) -> bool:
-    result = heeded.call("shop__deploy", arguments)
-    refusal = result.get("structuredContent")
-    print(
-        "deploy", arguments, "->", refusal["message"] if refusal else result["content"][0]["text"]
-    )
+def deploy(agent: heeded.Client, arguments: dict[str, str]) -> bool:
+    try:
+        result = agent.call("shop__deploy", arguments)
+    except heeded.HeededError as refusal:
+        print("deploy", arguments, "->", refusal.message)
+        return False
+    print("deploy", arguments, "->", result["content"][0]["text"])
     return not result["isError"]
 
 
 def work(task: str) -> None:
-    heeded = Heeded()
-    lessons = heeded.call("recall", {"question": task})["structuredContent"]["lessons"]
-    build, env = re.findall(r"build (\w+) to (\w+)", task)[0]
-    arguments = {"env": env, "build": build}
-    if given := TICKET.search(task):
-        arguments["ticket"] = given[0]
-    remembered = TICKET.search(" ".join(lesson["text"] for lesson in lessons))
-    if not deploy(heeded, arguments) and remembered:
-        deploy(heeded, arguments | {"ticket": remembered[0]})
-    heeded.server.communicate()
+    with heeded.Client() as agent:
+        lessons = agent.recall(task).lessons
+        build, env = re.findall(r"build (\w+) to (\w+)", task)[0]
+        arguments = {"env": env, "build": build}
+        if given := TICKET.search(task):
+            arguments["ticket"] = given[0]
+        remembered = TICKET.search(" ".join(lesson.text for lesson in lessons))
+        if not deploy(agent, arguments) and remembered:
+            deploy(agent, arguments | {"ticket": remembered[0]})
 
 
 def trial(journal: str) -> None:

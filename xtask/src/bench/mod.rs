@@ -19,6 +19,7 @@ mod locomo;
 pub(crate) mod measure;
 mod no_effect;
 mod prompts;
+mod python;
 mod scenarios;
 #[cfg(unix)]
 mod team;
@@ -78,6 +79,7 @@ enum Suite {
     Decision,
     Capture,
     Guard,
+    Python,
     Actions,
     Audit,
     Drafts,
@@ -129,6 +131,9 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     }
     if wants(Suite::Guard) {
         guard::run()?;
+    }
+    if wants(Suite::Python) {
+        python::run(&heeded)?;
     }
     match &args.commands {
         Some(file) if wants(Suite::Actions) => actions::run(file)?,

@@ -1,4 +1,4 @@
-//! Installing from a git URL and from the archive, and doing the main job with each.
+//! Installing from a git URL, the archive and the wheel, and doing the main job with each.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -34,12 +34,27 @@ pub(super) fn from_git(build: Build) -> Result<()> {
     main_job(&User::with(prefix.path())?)
 }
 
+/// In a new virtual environment, with the manual's pages that need the package.
+pub(super) fn from_wheel(build: Build) -> Result<()> {
+    let scratch = tempfile::tempdir()?;
+    let (wheel, prefix) =
+        (crate::python::wheel(build, scratch.path())?, scratch.path().join("venv"));
+    crate::python::install(&prefix, &["--no-index", &wheel.to_string_lossy()])?;
+    let binary = std::fs::read(prefix.join("bin/heeded"))?;
+    ensure!(!binary.starts_with(b"#!"), "a hook would have to start Python");
+    main_job(&User::with(&prefix)?)?;
+    super::manual::check_pages(
+        &["docs/python.md", "docs/tutorial.md"].map(PathBuf::from),
+        &mut || User::with(&prefix),
+    )
+}
+
 /// Gives the prefix.
 pub(super) fn unpack_archive(build: Build, prefix: &Path) -> Result<PathBuf> {
     cargo::run(
         Command::new("tar")
             .arg("-xzf")
-            .arg(dist::run(build)?)
+            .arg(dist::archive(build)?)
             .args(["--strip-components=1", "-C"])
             .arg(prefix),
     )?;

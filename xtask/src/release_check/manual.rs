@@ -28,14 +28,28 @@ struct Scene {
 }
 
 pub(super) fn check(new_user: &mut dyn FnMut() -> Result<User>) -> Result<()> {
+    let pages = references::pages(&["docs", "docs/hosts"])?;
+    let gone = Vec::from_iter(scenes()?.page.into_keys().filter(|page| !pages.contains(page)));
+    ensure!(gone.is_empty(), "these pages are gone: {gone:?}");
+    check_pages(&pages, new_user)
+}
+
+fn scenes() -> Result<Scenes> {
+    let file = cargo::workspace()?.workspace_root.join("tests/manual.toml");
+    Ok(toml::from_str(&fs::read_to_string(file)?)?)
+}
+
+pub(super) fn check_pages(
+    pages: &[PathBuf],
+    new_user: &mut dyn FnMut() -> Result<User>,
+) -> Result<()> {
     let root = cargo::workspace()?.workspace_root.into_std_path_buf();
-    let Scenes { prelude, page: mut scenes } =
-        toml::from_str(&fs::read_to_string(root.join("tests/manual.toml"))?)?;
+    let Scenes { prelude, page: mut scenes } = scenes()?;
     let mut failed = Vec::new();
-    for page in references::pages(&["docs", "docs/hosts"])? {
-        let (scene, user) = (scenes.remove(&page).unwrap_or_default(), new_user()?);
+    for page in pages {
+        let (scene, user) = (scenes.remove(page).unwrap_or_default(), new_user()?);
         let run = || {
-            let script = scene.applied_to(&commands(&fs::read_to_string(root.join(&page))?))?;
+            let script = scene.applied_to(&commands(&fs::read_to_string(root.join(page))?))?;
             let (_cluster, url) = scene.needs_postgres.then(postgres).transpose()?.unzip();
             user.shell(&format!(
                 "DATABASE={}\n{prelude}\n{}\n{script}",
@@ -53,7 +67,6 @@ pub(super) fn check(new_user: &mut dyn FnMut() -> Result<User>) -> Result<()> {
         }
     }
     ensure!(failed.is_empty(), "the commands of these pages fail: {failed:?}");
-    ensure!(scenes.is_empty(), "these pages are gone: {:?}", scenes.keys());
     Ok(())
 }
 
@@ -64,15 +77,23 @@ fn postgres() -> Result<(impl Sized, String)> {
     Err::<((), _), _>(anyhow::anyhow!("this needs a Unix"))
 }
 
+/// A page's `sh` blocks. Any other block whose first line is a comment with a file's name makes that file.
 fn commands(page: &str) -> String {
     let events = Vec::from_iter(Parser::new(page));
-    let blocks = events.array_windows().filter_map(|pair| match pair {
-        [Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(language))), Event::Text(text)]
-            if &**language == "sh" =>
-        {
-            Some(&**text)
+    let blocks = events.array_windows().filter_map(|pair| {
+        let [Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(language))), Event::Text(text)] =
+            pair
+        else {
+            return None;
+        };
+        if &**language == "sh" {
+            return Some(text.to_string());
         }
-        _ => None,
+        let is_a_name = |name: &&str| name.contains('.') && !name.contains(' ');
+        let file = text.lines().next()?.strip_prefix("# ").filter(is_a_name)?;
+        Some(format!(
+            "mkdir -p $(dirname {file}); cat >>{file} <<'END_OF_FILE'\n{text}END_OF_FILE\n"
+        ))
     });
     blocks.collect()
 }

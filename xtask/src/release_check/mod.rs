@@ -36,6 +36,8 @@ enum Check {
     Git,
     /// The same from the archive, with completions and man pages
     Archive,
+    /// The same from the wheel, with the Python examples
+    Wheel,
     /// Each crate's own binary runs
     Tools,
     /// The manual's commands run, and its links lead somewhere
@@ -65,6 +67,7 @@ pub(crate) fn run(Args { only, build }: &Args) -> Result<()> {
             Check::Packages => packages::check(),
             Check::Git => installs::from_git(*build),
             Check::Archive => installs::from_archive(&user()?),
+            Check::Wheel => installs::from_wheel(*build),
             Check::Tools => tools::check(&user()?),
             Check::Manual => references::check(&user()?).and_then(|()| manual::check(&mut user)),
             Check::Canary => canary::check(&user()?),

@@ -29,6 +29,10 @@ impl User {
         let this = Self { prefix: prefix.into(), home: tempfile::tempdir()?, path };
         let examples = cargo::workspace()?.workspace_root.join("docs/examples").into_std_path_buf();
         files::copy(&examples, &this.file("docs/examples"))?;
+        // Only a virtual environment has the package from the wheel.
+        if !prefix.join("pyvenv.cfg").exists() {
+            crate::python::copy_package_to(&this.file(""))?;
+        }
         files::copy(&examples.join("shop"), &this.file("")).map(|()| this)
     }
 

@@ -1,7 +1,10 @@
 //! `heeded server`
 
+use std::path::{Path, PathBuf};
+
 use heeded::Error;
-use heeded::guard::{Launch, Server, Tool};
+use heeded::guard::{Boundary, Launch, Server, Tool};
+use heeded_receipts::Json;
 use serde::Serialize;
 
 use crate::global::{Global, working_folder};
@@ -20,8 +23,11 @@ pub(crate) enum Command {
         /// After this many seconds a call's result is unknown
         #[arg(long, value_name = "SECONDS", default_value_t = 60, value_parser = clap::value_parser!(u64).range(1..=86_400))]
         timeout: u64,
+        /// For a program that runs its own tools: a JSON list of their MCP definitions, or - for standard input
+        #[arg(long, value_name = "FILE", conflicts_with_all = ["command", "env"])]
+        tools: Option<PathBuf>,
         /// The command that starts it
-        #[arg(last = true, required = true)]
+        #[arg(last = true, required_unless_present = "tools")]
         command: Vec<String>,
     },
     /// List the tools
@@ -68,7 +74,15 @@ pub(crate) fn run(command: Command, global: &Global, screen: &mut Screen) -> Don
         _ => None,
     };
     match command {
-        Command::Add { name, env, timeout, command } => {
+        Command::Add { name, timeout, tools: Some(file), .. } => {
+            let server = Server {
+                timeout_ms: 1000 * timeout,
+                boundary: Boundary::Plugin,
+                ..Server::hosted(&name)
+            };
+            service.register(&server, &definitions_in(&file)?).map(drop)?;
+        }
+        Command::Add { name, env, timeout, command, .. } => {
             let launch = Launch {
                 command,
                 folder: working_folder()?,
@@ -106,6 +120,25 @@ pub(crate) fn run(command: Command, global: &Global, screen: &mut Screen) -> Don
         let shown = listing.tools.iter().filter(|it| about.as_ref().is_none_or(|name| it.server == *name));
         show::or_else(shown.map(describe).chain(misfits).chain(next), "This project has no tools.")
     })
+}
+
+fn definitions_in(file: &Path) -> heeded::Result<Vec<Json>> {
+    let too_large = || {
+        Error::new(
+            "usage",
+            "--tools is over the limit of 16 MiB",
+            "register fewer tools under one name",
+        )
+    };
+    let listed: Json = crate::input::file(file, 16 << 20)?.ok_or_else(too_large)?.parse()?;
+    let unusable = || {
+        Error::new(
+            "usage",
+            "--tools is not a JSON list",
+            "give a list of objects, each with `name` and `inputSchema`",
+        )
+    };
+    Ok(listed.as_array().ok_or_else(unusable)?.to_vec())
 }
 
 fn variable(written: &str) -> heeded::Result<(String, String)> {

@@ -151,6 +151,11 @@ impl Local {
                 caller.record_effect(&call, &effect);
                 Reply::Done
             }
+            Request::RequestApproval(call) => {
+                caller.request_approval(&call)?.map_or(Reply::Done, Reply::Refused)
+            }
+            Request::Approval { id } => Reply::Approval(caller.state_of_approval(&id)?.into()),
+            Request::KeepCapture { json } => Reply::Captured(Captures(caller).keep(&json)?),
             Request::ReadCapture { id, select, list_depth, offset, selection_sha256 } => {
                 let wanted =
                     list_depth.into_iter().try_fold(Wanted::select(&select)?, Wanted::listed)?;

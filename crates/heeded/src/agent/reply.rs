@@ -64,6 +64,10 @@ pub enum Reply {
     Refused(Refusal),
     /// The host must ask its user whether the call may run, and show them this.
     Ask(String),
+    /// How an approval stands: `pending`, `approved`, `rejected`, `used` or `expired`.
+    Approval(String),
+    /// The id of a new capture.
+    Captured(String),
     /// A page of a capture, as JSON text.
     Page(String),
     /// What is on record of the agent's own run.

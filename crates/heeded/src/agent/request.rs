@@ -106,6 +106,19 @@ pub enum Request {
     Call(Call),
     /// Asks to run a tool of the caller's own. Gets `Admitted`, `Replayed` or `Refused`.
     Admit(Call),
+    /// Asks the owner about a call, if it needs their approval. It admits nothing. Gets `Done` if the
+    /// call could run, and otherwise `Refused`.
+    RequestApproval(Call),
+    /// How one of this agent's approvals stands. Gets `Approval`.
+    Approval {
+        /// Its id.
+        id: String,
+    },
+    /// Keeps a large value, encrypted, for this agent alone. Gets `Captured`.
+    KeepCapture {
+        /// The value, as JSON text.
+        json: String,
+    },
     /// Says how an admitted call ended. Gets `Done`.
     Settle {
         /// The id in its permit.
@@ -261,6 +274,9 @@ impl Request {
             Self::Check(_) => "check",
             Self::Call(_) => "call",
             Self::Admit(_) => "admit",
+            Self::RequestApproval(_) => "request_approval",
+            Self::Approval { .. } => "approval",
+            Self::KeepCapture { .. } => "keep_capture",
             Self::Settle { .. } => "settle",
             Self::ReadCapture { .. } => "read_capture",
             Self::OwnRun => "own_run",

@@ -2,13 +2,16 @@
 
 use std::time::{Duration, Instant};
 
-use heeded_guard::{Admission, Call, Caller, Catalog, Refusal, Ruling, Server, Tool};
+use heeded_guard::{
+    Admission, ApprovalState, Approvals, Call, Caller, Catalog, GuardError, Refusal, Ruling,
+    Server, Tool,
+};
 use heeded_receipts::ledger::{Batch, Ledger, LedgerError};
 use jiff::Timestamp;
 
 use super::{Dispatched, chain, running};
-use crate::Result;
 use crate::access::{Access, Joined};
+use crate::{ErrorKind, Result};
 
 /// A plan holds the time at which it was made, by which approvals lapse and deadlines are set.
 const PLAN_LASTS: Duration = Duration::from_millis(500);
@@ -49,6 +52,35 @@ impl Access<'_> {
     /// approval and records the intent. Run an admitted call once, and then settle it.
     pub(crate) fn admit(&self, call: &Call) -> Result<Admission> {
         self.commit_admission(call, None)
+    }
+
+    /// Why a call could not run now, if it could not. Only a request for approval is recorded.
+    pub(crate) fn request_approval(&self, call: &Call) -> Result<Option<Refusal>> {
+        self.project.commit(|batch| {
+            let mut planned = Batch::new(batch.at());
+            let (Admission::Refused(refusal), _) = self.plan_into(call, &mut planned)? else {
+                return Ok(None);
+            };
+            if refusal.kind() == ErrorKind::NeedsApproval {
+                *batch = planned;
+            }
+            Ok(Some(refusal))
+        })
+    }
+
+    /// How one of the agent's own approvals stands, in a word.
+    pub(crate) fn state_of_approval(&self, id: &str) -> Result<&'static str> {
+        let agent = &self.acting_agent()?.agent().name;
+        let found =
+            Approvals(&self.project.ledger).find(id)?.filter(|(found, _)| found.agent == *agent);
+        let (approval, _) =
+            found.ok_or_else(|| GuardError::NotFound(format!("approval {id:.40}")))?;
+        let is_open = matches!(approval.state, ApprovalState::Pending | ApprovalState::Approved);
+        Ok(if is_open && approval.expires_at <= Timestamp::now() {
+            "expired"
+        } else {
+            approval.state.as_str()
+        })
     }
 
     /// Has each owner add its conditions and writes. Nothing is committed.

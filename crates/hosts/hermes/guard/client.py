@@ -2,15 +2,17 @@
 
 import json
 import os
-import subprocess
-import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from .child import Child
+
 # Under the 8 seconds that Hermes gives a memory provider.
 PATIENCE_SECONDS = 7.0
+# Heeded waits out a store that is down for 30 seconds, since only it has the call's result.
+SETTLING_SECONDS = 40.0
 
 
 @dataclass(frozen=True)
@@ -44,31 +46,11 @@ class Binding:
         self, token: str, request: dict[str, Any], run: Callable[[str], str] | None = None
     ) -> str:
         """Gives the request's result. For an admitted call, `run` gets the checked arguments."""
-        with subprocess.Popen(
-            self.command,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            env={**os.environ, "HEEDED_TOKEN": token},
-            encoding="utf-8",
-            # Ctrl-C must reach only Hermes, so that the call can still be settled as unknown.
-            start_new_session=True,
-        ) as heeded:
-            answer = _exchange(heeded, request)
+        heeded = Child(self.command, {**os.environ, "HEEDED_TOKEN": token})
+        try:
+            answer = heeded.exchange(request, PATIENCE_SECONDS)
             if run is not None and "run" in answer:
-                answer = _exchange(heeded, {"result": run(answer["run"])})
+                answer = heeded.exchange({"result": run(answer["run"])}, SETTLING_SECONDS)
             return str(answer["result"])
-
-
-def _exchange(heeded: "subprocess.Popen[str]", line: dict[str, Any]) -> Any:
-    if heeded.stdin is None or heeded.stdout is None:
-        raise OSError("heeded has no pipes")
-    watchdog = threading.Timer(PATIENCE_SECONDS, heeded.kill)
-    watchdog.start()
-    try:
-        # Half of a surrogate pair, as a cut-off output may end in, is no text to Rust.
-        text = json.dumps(line, ensure_ascii=False).encode(errors="replace").decode()
-        print(text, file=heeded.stdin, flush=True)
-        return json.loads(heeded.stdout.readline())
-    finally:
-        watchdog.cancel()
+        finally:
+            heeded.close()

@@ -160,10 +160,12 @@ impl Adapter for Copilot {
         answer.to_string()
     }
 
-    fn go_on(&self, reason: &str) -> String {
+    fn go_on(&self, event: &Event, reason: &str) -> String {
         let mut answer = answers::go_on(reason);
-        answer["hookSpecificOutput"] = answers::go_on(reason);
-        answer["hookSpecificOutput"]["hookEventName"] = json!("Stop");
+        if !event.is_from_copilot_cli {
+            answer["hookSpecificOutput"] = answers::go_on(reason);
+            answer["hookSpecificOutput"]["hookEventName"] = json!("Stop");
+        }
         answer.to_string()
     }
 }

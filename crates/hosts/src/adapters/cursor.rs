@@ -136,7 +136,7 @@ impl Adapter for Cursor {
         answer.to_string()
     }
 
-    fn go_on(&self, reason: &str) -> String {
+    fn go_on(&self, _: &Event, reason: &str) -> String {
         json!({ "followup_message": answers::shortened(reason) }).to_string()
     }
 }

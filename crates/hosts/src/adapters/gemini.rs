@@ -104,7 +104,7 @@ impl Adapter for Gemini {
         answer.to_string()
     }
 
-    fn go_on(&self, reason: &str) -> String {
+    fn go_on(&self, _: &Event, reason: &str) -> String {
         self.deny(reason, None)
     }
 }

@@ -255,7 +255,7 @@ pub(crate) trait Adapter {
     }
 
     /// The answer that makes its agent go on, when that is about to end its turn.
-    fn go_on(&self, reason: &str) -> String {
+    fn go_on(&self, _: &Event, reason: &str) -> String {
         hook::answers::go_on(reason).to_string()
     }
 

@@ -110,7 +110,7 @@ pub fn answer_event<S: Service>(
     }
     match agent.ask(request) {
         Ok(Reply::Refused(refusal)) if moment == Moment::Finish => {
-            HookAnswer { output: Some(adapter.go_on(&refusal.message)), trouble: None }
+            HookAnswer { output: Some(adapter.go_on(&event, &refusal.message)), trouble: None }
         }
         Ok(Reply::Refused(refusal)) => {
             let waiting =

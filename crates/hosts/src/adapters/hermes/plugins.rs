@@ -15,6 +15,7 @@ pub(super) const GUARD: &str = "heeded-guard";
 pub(super) const MEMORY: &str = "heeded";
 const BINDING: &str = "binding.json";
 const STATUS: &str = "status.json";
+const CHILD: &str = include_str!("../../../python/heeded/_child.py");
 const CLIENT: &str = include_str!("../../../hermes/guard/client.py");
 
 /// Each plugin's name, kind and code.
@@ -40,6 +41,7 @@ pub(super) fn changes(installer: &Installer<'_>, options: Option<&Options>) -> R
         let manifest = format!("name: {plugin}\nkind: {kind}\nversion: \"{version}\"\n");
         for (name, text) in [
             ("plugin.yaml", manifest.as_str()),
+            ("child.py", CHILD),
             ("client.py", CLIENT),
             ("__init__.py", code),
             (BINDING, &binding),
