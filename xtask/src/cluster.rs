@@ -65,6 +65,50 @@ impl Cluster {
         self.control("restart -m immediate")
     }
 
+    /// Counts the statements that it gets during some work, by its own log.
+    pub(crate) fn statements_during(&self, work: impl FnOnce() -> Result<()>) -> Result<usize> {
+        let settings = self.folder.path().join("data/postgresql.auto.conf");
+        fs::write(
+            &settings,
+            fs::read_to_string(&settings)?
+                + "log_statement = 'all'\nlog_parameter_max_length = 0\n",
+        )?;
+        self.control("reload")?;
+        std::thread::sleep(std::time::Duration::from_millis(300));
+        let count = || -> Result<usize> {
+            let log = fs::read_to_string(self.folder.path().join("log"))?;
+            Ok(log.matches("LOG:  execute").count() + log.matches("LOG:  statement").count())
+        };
+        let before = count()?;
+        work()?;
+        Ok(count()? - before)
+    }
+
+    /// Serves a certificate that is made as PostgreSQL's manual says, and has the roles
+    /// `by_certificate` and `by_password`, which must sign in so. Gives the folder of the certificates.
+    pub(crate) fn demand_credentials(&self, password: &str) -> Result<&Path> {
+        let openssl = |words: &str| self.run("openssl".as_ref(), words);
+        openssl(
+            "req -new -x509 -days 365 -nodes -text -out data/server.crt -keyout data/server.key -subj /CN=localhost",
+        )?;
+        openssl("req -new -nodes -out client.csr -keyout client.key -subj /CN=by_certificate")?;
+        openssl(
+            "x509 -req -in client.csr -days 2 -CA root.crt -CAkey root.key -CAcreateserial -out client.crt",
+        )?;
+        let roles = format!(
+            "CREATE ROLE by_certificate SUPERUSER LOGIN; CREATE ROLE by_password SUPERUSER LOGIN PASSWORD '{password}'"
+        );
+        cargo::output(Command::new(self.programs.join("psql")).args([&self.url(), "-c", &roles]))?;
+        let data = self.folder.path().join("data");
+        fs::write(
+            data.join("pg_hba.conf"),
+            "hostssl all by_certificate all cert\nhostssl all by_password all scram-sha-256\n",
+        )?;
+        let settings = data.join("postgresql.auto.conf");
+        fs::write(&settings, fs::read_to_string(&settings)? + "ssl_ca_file = '../root.crt'\n")?;
+        self.control("restart").map(|()| self.folder.path())
+    }
+
     fn control(&self, action: &str) -> Result<()> {
         self.run(&self.programs.join("pg_ctl"), &format!("-D data -l log -w {action}"))
     }

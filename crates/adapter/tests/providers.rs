@@ -32,8 +32,13 @@ fn serve(reply: impl Fn(&str) -> Option<Reply> + Send + 'static) -> Server {
             let key = request
                 .headers()
                 .iter()
-                .find(|it| it.field.equiv("X-API-Key"))
-                .map(|it| it.value.to_string());
+                .filter(|it| {
+                    ["X-API-Key", "Authorization", "X-OpenViking-Account", "X-OpenViking-User"]
+                        .into_iter()
+                        .any(|name| it.field.equiv(name))
+                })
+                .map(|it| it.value.to_string())
+                .reduce(|all, next| format!("{all}, {next}"));
             log.lock().unwrap().push(format!(
                 "{} {} {key:?} {body}",
                 request.method(),
@@ -214,4 +219,43 @@ fn a_command_searches_then_reads_and_is_stopped_at_its_limits() {
     assert_unavailable(&run("yes", ""), "over the limit of 4096");
     assert_unavailable(&run("sleep 600 & wait", "timeout_ms = 100"), "no answer");
     assert_unavailable(&recall("kind = 'command'\ncommand = ['./absent']", ""), "cannot start");
+}
+
+#[test]
+fn openvikings_home_is_found_as_the_server_spells_it_out() {
+    let server = serve(|url| match url {
+        "/api/v1/search/find" => {
+            let hits = ["ann/memories/a", "bob/memories/b", "ann/resources/c"]
+                .map(|path| json!({"uri": format!("viking://user/{path}")}));
+            ok(json!({"status": "ok", "result": {"memories": hits, "resources": []}}))
+        }
+        _ => ok(json!({"status": "ok", "result": "Get a ticket."})),
+    });
+    let provider =
+        format!("kind = 'openviking'\nurl = '{}'\naccount = 'acme'\nuser = 'ann'", server.url);
+    let decision = recall(&provider, "location = 'viking://~/memories'");
+    assert_eq!(lessons(&decision), [("viking://user/ann/memories/a", "Get a ticket.")]);
+    assert!(server.requests.lock().unwrap().iter().all(|request| request.contains("acme, ann")));
+}
+
+/// These are the requests that mem0ai 2.2.1's `MemoryClient.search` and `get` make.
+#[test]
+fn hosted_mem0_is_asked_as_its_own_client_asks() {
+    let memory =
+        json!({"id": "m1", "memory": "Get a ticket.", "user_id": "ann", "expiration_date": null});
+    let server = serve(move |url| {
+        ok(if url.contains("search") { json!({"results": [memory]}) } else { memory.clone() })
+    });
+    let provider = format!(
+        "kind = 'mem0'\nurl = '{}'\nhosted = true\napi_key_env = 'CARGO_PKG_NAME'",
+        server.url
+    );
+    assert_eq!(lessons(&recall(&provider, "location = 'ann'")), [("m1", "Get a ticket.")]);
+    assert_eq!(
+        *server.requests.lock().unwrap(),
+        [
+            r#"POST /v3/memories/search/ Some("Token heeded-adapter") {"filters":{"user_id":"ann"},"query":"what about \"tickets\"?","top_k":15}"#,
+            r#"GET /v1/memories/m1/ Some("Token heeded-adapter") "#,
+        ]
+    );
 }

@@ -60,12 +60,20 @@ impl Server {
 /// How to start an upstream server.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Launch {
-    /// The program and its arguments.
+    /// The program and its arguments, or only the URL of a remote server.
     pub command: Vec<String>,
     /// The folder that it runs in.
     pub folder: PathBuf,
-    /// Its own variables, which may be secrets.
+    /// Its own variables, or a remote server's headers. They may be secrets.
     pub env: BTreeMap<String, String>,
+}
+
+impl Launch {
+    /// The URL of a remote server, if it is one.
+    pub fn url(&self) -> Option<&str> {
+        let [only] = &self.command[..] else { return None };
+        (only.starts_with("https://") || only.starts_with("http://")).then_some(only)
+    }
 }
 
 /// A registered tool.
@@ -104,6 +112,11 @@ impl Tool {
             schema_sha256: schema.digest(),
             read_only: false,
         })
+    }
+
+    /// Why its arguments cannot be checked against its schema, if they cannot.
+    pub fn schema_fault(&self) -> Option<String> {
+        schema::compile(self.schema()).err()
     }
 
     pub(crate) fn schema(&self) -> &Json {

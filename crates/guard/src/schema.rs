@@ -8,7 +8,11 @@ use crate::rule::Step;
 
 pub(crate) fn compile(schema: &Json) -> Result<Validator, String> {
     let schema = approximate(schema).ok_or("it has a number that is out of range")?;
-    jsonschema::validator_for(&schema).map_err(|error| error.to_string())
+    jsonschema::validator_for(&schema).or_else(|error| {
+        // Many servers write an older draft's keywords, and name no draft or the wrong one.
+        let older = jsonschema::draft7::new(&schema).or_else(|_| jsonschema::draft4::new(&schema));
+        older.map_err(|_| error.to_string())
+    })
 }
 
 /// The error names a place and a fault, and quotes no value.

@@ -279,14 +279,21 @@ impl Installer<'_> {
 
     fn examine_upstreams(&self) -> heeded::Result<Vec<Finding>> {
         let (pinned, mut findings) = (self.owner.tools()?, Vec::new());
+        let holds = self.owner.holds()?;
         for server in self.owner.servers()? {
             let (name, Some(launch)) = (&server.name, &server.launch) else { continue };
-            let it = Finding::new(
+            let mut it = Finding::new(
                 "upstream",
                 name,
                 Health::Ok,
                 "Rules on its tools are enforced, if the host has no other way to it.",
             );
+            for held in holds.iter().filter(|call| call.tool.starts_with(&format!("{name}__"))) {
+                it.found
+                    .push(format!("A call of {} got no answer, so that tool is held.", held.tool));
+                it.advice
+                    .push("find out whether it took effect, and say so with `heeded holds`".into());
+            }
             findings.push(match heeded_mcp::list_tools(launch) {
                 Err(error) => it.problem(error.message(), error.hint()),
                 Ok(listed) => {

@@ -21,6 +21,7 @@ mod hook;
 mod host;
 mod input;
 mod install;
+mod moving;
 mod released;
 mod settings;
 mod transcripts;

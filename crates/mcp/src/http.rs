@@ -1,4 +1,4 @@
-//! Streamable HTTP, apart from the listening. Every answer is one JSON body.
+//! Streamable HTTP, apart from the listening. Every answer is one JSON body, which progress may precede.
 //!
 //! A session's id holds all that is known of it, so any of a team's servers can take any request.
 
@@ -12,7 +12,7 @@ use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
 use crate::protocol::{self, Incoming, Request};
-use crate::proxy::Proxy;
+use crate::proxy::{Notify, Proxy};
 use crate::running::Running;
 use crate::upstream::locked;
 use crate::wire::{
@@ -22,8 +22,9 @@ use crate::wire::{
 /// The MCP endpoint of one server, with each project's upstream servers.
 #[derive(Default)]
 pub struct Endpoint {
-    proxies: Mutex<HashMap<String, Proxy>>,
-    running: Running,
+    proxies: Arc<Mutex<HashMap<String, Proxy>>>,
+    running: Arc<Running>,
+    notify: Option<Notify>,
 }
 
 /// What MCP puts in a request's headers.
@@ -105,6 +106,15 @@ impl Endpoint {
         locked(&self.proxies).entry(project.to_owned()).or_default().clone()
     }
 
+    /// The same endpoint for one request, whose notifications of progress are given to `notify`.
+    pub fn notifying(&self, notify: impl Fn(String) + Send + Sync + 'static) -> Self {
+        Self {
+            proxies: self.proxies.clone(),
+            running: self.running.clone(),
+            notify: Some(Arc::new(notify)),
+        }
+    }
+
     /// Answers one POST for an agent. `caller` tells its token from others, and `project` is its own.
     pub fn answer(
         &self,
@@ -141,7 +151,11 @@ impl Endpoint {
         if let Some(session) = &headers.session {
             agent = agent.in_session(&format!("mcp {session}"));
         }
-        let answer = request.answer(&agent, &self.proxy(project).cancelled_by(cancelled), revision);
+        let answer = request.answer(
+            &agent,
+            &self.proxy(project).for_request(cancelled, self.notify.clone()),
+            revision,
+        );
         let is_missing =
             revision == STATELESS_REVISION && answer.error_code() == Some(METHOD_NOT_FOUND);
         Reply {

@@ -9,15 +9,18 @@
 //! the owner's.
 
 pub mod http;
+mod offered;
 mod own_tools;
 mod protocol;
 mod proxy;
 mod released;
+mod results;
 mod running;
 mod stdio;
 mod upstream;
 mod wire;
 
+pub use offered::offered_name;
 pub use proxy::upstreams;
 #[allow(deprecated)]
 pub use released::serve;

@@ -1,7 +1,6 @@
 //! The protocol, on any transport: revisions and methods.
 
-use heeded::agent::{self, Reply};
-use heeded::guard::{Call, Tool};
+use heeded::guard::Call;
 use heeded::{AgentHandle, ErrorKind};
 use heeded_receipts::Json;
 use serde::Deserialize;
@@ -9,12 +8,12 @@ use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use crate::own_tools;
-use crate::proxy::Proxy;
+use crate::proxy::{Extras, Proxy};
 use crate::wire::{
     Answer, HANDSHAKE_REVISIONS, INTERNAL_ERROR, INVALID_PARAMS, INVALID_REQUEST, METHOD_NOT_FOUND,
     Message, PARSE_ERROR, STATELESS_REVISION, UNSUPPORTED_REVISION, raw,
 };
+use crate::{offered, own_tools};
 
 const INSTRUCTIONS: &str = "Recall this project's lessons before you act. When your user corrects you in a way that will \
     matter again, propose it as a lesson. Tools with `__` in their names are guarded: a call may be denied, or wait for \
@@ -34,6 +33,10 @@ struct Params {
     revision: Option<Value>,
     #[serde(rename = "requestId")]
     request_id: Option<Box<RawValue>>,
+    #[serde(rename = "requestState")]
+    state: Option<Box<RawValue>>,
+    #[serde(rename = "inputResponses")]
+    responses: Option<Box<RawValue>>,
     #[serde(rename = "_meta")]
     meta: Option<Meta>,
 }
@@ -46,6 +49,8 @@ struct Meta {
     capabilities: Option<serde_json::Map<String, Value>>,
     #[serde(rename = "heeded/operation")]
     operation: Option<String>,
+    #[serde(rename = "progressToken")]
+    progress_token: Option<Box<RawValue>>,
     /// Claude Code names the call, which its hook has announced.
     #[serde(rename = "claudecode/toolUseId")]
     announced_as: Option<Value>,
@@ -160,12 +165,13 @@ impl Request {
 
     pub(crate) fn answer(&self, agent: &AgentHandle, proxy: &Proxy, revision: &str) -> Answer {
         let about = || json!({ "name": "heeded", "version": env!("CARGO_PKG_VERSION") });
+        let instructions = || format!("{INSTRUCTIONS}{}", offered::instructions(agent));
         let answer = match &*self.method {
             "initialize" if revision != STATELESS_REVISION => Answer::result(&json!({
-                "protocolVersion": revision, "capabilities": { "tools": {} }, "serverInfo": about(), "instructions": INSTRUCTIONS,
+                "protocolVersion": revision, "capabilities": { "tools": {} }, "serverInfo": about(), "instructions": instructions(),
             })),
             "server/discover" => Answer::result(&json!({
-                "supportedVersions": supported(), "capabilities": { "tools": {} }, "instructions": INSTRUCTIONS,
+                "supportedVersions": supported(), "capabilities": { "tools": {} }, "instructions": instructions(),
                 "_meta": { "io.modelcontextprotocol/serverInfo": about() },
             })),
             "ping" if revision != STATELESS_REVISION => Answer::result(&json!({})),
@@ -191,8 +197,8 @@ impl Request {
             );
         };
         let outcome = if name.contains("__") {
-            let call = operation.into_iter().fold(Call::new(name, arguments), Call::with_operation);
-            proxy.call(agent, call)
+            let call = Call::new(&offered::own_name(agent, name), arguments);
+            proxy.call(agent, operation.into_iter().fold(call, Call::with_operation), self.extras())
         } else {
             own_tools::call(agent, name, arguments)
         };
@@ -204,28 +210,35 @@ impl Request {
             _ => Answer::structured(&json!(refusal), true),
         })
     }
+
+    fn extras(&self) -> Extras {
+        let continuation =
+            [("requestState", &self.params.state), ("inputResponses", &self.params.responses)];
+        Extras {
+            progress_token: self.meta.progress_token.clone(),
+            capabilities: self.meta.capabilities.clone(),
+            continuation: continuation
+                .into_iter()
+                .filter_map(|(key, value)| Some((key.to_owned(), value.clone()?)))
+                .collect(),
+        }
+    }
 }
 
 fn list(agent: &AgentHandle) -> Answer {
-    let guarded = match agent.ask(agent::Request::Tools) {
-        Ok(Reply::Tools(tools)) => tools,
-        Ok(other) => return Answer::error(INTERNAL_ERROR, other.unexpected().message()),
+    let guarded = match offered::guarded_tools(agent) {
+        Ok(tools) => tools,
         Err(error) => return Answer::error(INTERNAL_ERROR, error.message()),
     };
     let own = own_tools::DEFINITIONS.parse::<Json>().unwrap_or_default();
-    let has_guarded = guarded.iter().any(|tool| tool.name.contains("__"));
     let is_listed = |tool: &&Json| {
         let name = tool.get("name").and_then(Json::as_str).unwrap_or_default();
         !agent.has_few_tools()
             || FEW_TOOLS.contains(&name)
-            || (has_guarded && name == "capture_read")
+            || (!guarded.is_empty() && name == "capture_read")
     };
-    let tools = own.as_array().unwrap_or_default().iter().filter(is_listed).cloned().chain(
-        guarded
-            .into_iter()
-            .filter(|it| it.name.starts_with(&format!("{}__", it.server)))
-            .map(offered),
-    );
+    let own = own.as_array().unwrap_or_default().iter().filter(is_listed).cloned();
+    let tools = own.chain(guarded.iter().map(offered::definition));
     Answer::Result([("tools".to_owned(), raw(&Json::from_iter(tools)))].into())
 }
 
@@ -253,16 +266,4 @@ fn in_revision(mut answer: Answer, revision: &str, is_listing: bool) -> Answer {
         }
     }
     answer
-}
-
-/// A tool as the owner accepted it. Its output schema is left out, since a refusal or a capture
-/// would not fit it, and its annotations say only what the owner has declared.
-fn offered(tool: Tool) -> Json {
-    let kept = ["title", "description", "inputSchema"].into_iter();
-    let kept = kept.filter_map(|key| Some((key.to_owned(), tool.definition.get(key)?.clone())));
-    let annotations =
-        Json::Object([("readOnlyHint".to_owned(), Json::Bool(tool.read_only))].into());
-    let ours =
-        [("name".to_owned(), tool.name.as_str().into()), ("annotations".to_owned(), annotations)];
-    Json::Object(ours.into_iter().chain(kept).collect())
 }

@@ -1,26 +1,33 @@
 //! Guarded calls to upstream tools.
 
+use std::cell::Cell;
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use heeded::agent::{Reply, Request};
 use heeded::guard::{
     Call, Captures, Effect, Launch, Permit, Reached, Refusal, Server, Tool, Upstreams,
 };
 use heeded::{AgentHandle, Sha256};
-use serde_json::json;
+use heeded_receipts::Json;
+use serde_json::value::RawValue;
+use serde_json::{Map, Value, json};
 
 use crate::own_tools::refusal;
-use crate::upstream::{Upstream, locked};
-use crate::wire::{Answer, Object, member, raw};
+use crate::results::{fitted, with_receipt};
+use crate::upstream::{Failure, Outgoing, Upstream, locked};
+use crate::wire::{Answer, CLIENT_CAPABILITIES, Object, raw};
 
-/// The coding hosts cut a result that is much longer.
-const MAX_RESULT_BYTES: usize = 48 << 10;
+/// How often a call is made again for a server that only hands back its own state.
+const MOST_ROUNDS: usize = 32;
 
 /// A server's process, with what it was started from.
 type Running = Option<(Launch, Arc<Upstream>)>;
+
+/// Sends a line to the client.
+pub(crate) type Notify = Arc<dyn Fn(String) + Send + Sync>;
 
 /// The upstream servers, each started when it is first needed. Clones share them.
 #[derive(Clone, Default)]
@@ -28,6 +35,18 @@ pub(crate) struct Proxy {
     servers: Arc<Mutex<HashMap<String, Arc<Mutex<Running>>>>>,
     /// Set when the client cancels the request that this clone serves.
     cancelled: Arc<AtomicBool>,
+    notify: Option<Notify>,
+    extras: Arc<Extras>,
+}
+
+/// What a client's call has beside its arguments.
+#[derive(Default)]
+pub(crate) struct Extras {
+    pub(crate) progress_token: Option<Box<RawValue>>,
+    /// Only a client that can answer a request for more input states them.
+    pub(crate) capabilities: Option<Map<String, Value>>,
+    /// Its `requestState` and `inputResponses`, when it answers such a request.
+    pub(crate) continuation: Object,
 }
 
 /// A tool as its running server offers it now.
@@ -35,7 +54,8 @@ struct LiveTool<'a> {
     tool: Tool,
     upstream: Arc<Upstream>,
     timeout: Duration,
-    cancelled: &'a AtomicBool,
+    proxy: &'a Proxy,
+    wants_more_input: Cell<bool>,
 }
 
 /// The way to a project's upstream MCP servers, for [`AgentHandle::with_upstreams`]. Each server is
@@ -46,13 +66,19 @@ pub fn upstreams() -> Arc<dyn Upstreams> {
 }
 
 impl Proxy {
-    /// The same servers, for one request that this flag cancels.
-    pub(crate) fn cancelled_by(&self, cancelled: &Arc<AtomicBool>) -> Self {
-        Self { servers: self.servers.clone(), cancelled: cancelled.clone() }
+    /// The same servers, for one request that this flag cancels. With `notify`, its progress is relayed.
+    pub(crate) fn for_request(&self, cancelled: &Arc<AtomicBool>, notify: Option<Notify>) -> Self {
+        Self { cancelled: cancelled.clone(), notify, ..self.clone() }
     }
 
-    pub(crate) fn call(&self, agent: &AgentHandle, call: Call) -> Result<Answer, Refusal> {
-        let agent = agent.clone().with_upstreams(Arc::new(self.clone()));
+    pub(crate) fn call(
+        &self,
+        agent: &AgentHandle,
+        call: Call,
+        extras: Extras,
+    ) -> Result<Answer, Refusal> {
+        let agent =
+            agent.clone().with_upstreams(Arc::new(Self { extras: extras.into(), ..self.clone() }));
         match agent.ask(Request::Call(call)).map_err(refusal)? {
             Reply::Ran { call, result } => Ok(with_receipt(&result, call, false)),
             Reply::Replayed { call, result } => Ok(with_receipt(&result, Some(call), true)),
@@ -61,16 +87,49 @@ impl Proxy {
         }
     }
 
-    fn upstream(&self, server: &Server) -> Result<Arc<Upstream>, String> {
+    /// A server that is running, and its tools. One that cannot list them is stuck or has lost its
+    /// session, and is started again.
+    fn listed(&self, server: &Server) -> Result<(Arc<Upstream>, Vec<Json>), String> {
+        let (upstream, is_new) = self.upstream(server, None)?;
+        match upstream.tools() {
+            Err(_) if !is_new => {
+                let (upstream, _) = self.upstream(server, Some(&upstream))?;
+                upstream.tools().map(|tools| (upstream, tools))
+            }
+            listed => listed.map(|tools| (upstream, tools)),
+        }
+    }
+
+    /// A server other than the one that has `failed`, and whether it was started just now.
+    fn upstream(
+        &self,
+        server: &Server,
+        failed: Option<&Arc<Upstream>>,
+    ) -> Result<(Arc<Upstream>, bool), String> {
         let launch = server.launch.as_ref().ok_or("only its own host can run it")?;
         // One lock a server, so that a slow start holds up no other.
         let slot = locked(&self.servers).entry(server.name.clone()).or_default().clone();
         let mut running = locked(&slot);
-        match &*running {
-            Some((started_from, upstream)) if started_from == launch && upstream.is_alive() => {
-                Ok(upstream.clone())
-            }
-            _ => Ok(running.insert((launch.clone(), Arc::new(Upstream::start(launch)?))).1.clone()),
+        let is_usable = |(started_from, upstream): &&(Launch, Arc<Upstream>)| {
+            started_from == launch
+                && upstream.is_alive()
+                && !failed.is_some_and(|failed| Arc::ptr_eq(failed, upstream))
+        };
+        if let Some((_, upstream)) = running.as_ref().filter(is_usable) {
+            return Ok((upstream.clone(), false));
+        }
+        *running = None;
+        Ok((running.insert((launch.clone(), Arc::new(Upstream::start(launch)?))).1.clone(), true))
+    }
+
+    fn relay_progress(&self, mut news: Object) {
+        if let Some((notify, token)) = self.notify.as_ref().zip(self.extras.progress_token.clone())
+        {
+            news.insert("progressToken".into(), token);
+            notify(format!(
+                "{{\"jsonrpc\":\"2.0\",\"method\":\"notifications/progress\",\"params\":{}}}\n",
+                raw(&news)
+            ));
         }
     }
 }
@@ -81,9 +140,8 @@ impl Upstreams for Proxy {
             let message = format!("Not run: the tool's server failed, since {cause}.");
             Refusal::new("upstream_unavailable", message)
         };
-        let upstream = self.upstream(server).map_err(failed)?;
         // The server is asked each time, since it need not announce that it has changed.
-        let listed = upstream.tools().map_err(failed)?;
+        let (upstream, listed) = self.listed(server).map_err(failed)?;
         let mut namesakes = listed
             .iter()
             .filter_map(|definition| Tool::new(&server.name, definition).ok())
@@ -96,7 +154,13 @@ impl Upstreams for Proxy {
             return Err(Refusal::new("cancelled", "Not run: it was cancelled."));
         }
         let timeout = Duration::from_millis(server.timeout_ms);
-        Ok(Box::new(LiveTool { tool, upstream, timeout, cancelled: &self.cancelled }))
+        Ok(Box::new(LiveTool {
+            tool,
+            upstream,
+            timeout,
+            proxy: self,
+            wants_more_input: false.into(),
+        }))
     }
 }
 
@@ -106,79 +170,125 @@ impl Reached for LiveTool<'_> {
     }
 
     fn run(&self, permit: &Permit, captures: &Captures<'_>) -> Effect {
-        let name = raw(&self.tool.definition.get("name"));
-        // The server would take a line of the arguments for a message of its own. They are valid
-        // JSON, in which a line break is only ever white space.
-        let arguments = permit.arguments().replace(['\r', '\n'], " ");
-        let params = format!(r#""name":{name},"arguments":{arguments}"#);
-        // A backend that journals these can be read back.
-        let meta = [("heeded/operation", permit.id()), ("heeded/run", permit.run())]
-            .into_iter()
-            .filter_map(|(key, value)| Some((key.to_owned(), value?.into())))
-            .collect();
-        match self.upstream.request("tools/call", &params, meta, self.timeout, self.cancelled) {
-            Ok(answer) => {
-                let effect = if answer.is_error() { Effect::Failed } else { Effect::Answered };
-                effect(raw(&fitted(captures, answer)).to_string())
-            }
-            Err(cause) => Effect::Unknown(cause),
+        let (began, extras) = (Instant::now(), &self.proxy.extras);
+        let mut answered = self.call(permit, &extras.continuation, self.timeout);
+        // A client of an older revision cannot bring a server's state back, so that is done for it.
+        for _ in 0..MOST_ROUNDS {
+            let state = answered
+                .as_ref()
+                .ok()
+                .filter(|_| extras.capabilities.is_none())
+                .and_then(only_state);
+            let Some(state) = state else { break };
+            answered = self.call(permit, &state, self.timeout.saturating_sub(began.elapsed()));
         }
+        let answer = match answered {
+            Ok(answer) if answer.is_interim() => {
+                self.wants_more_input.set(true);
+                let relayed =
+                    if extras.capabilities.is_some() { answer } else { unanswerable(answer) };
+                return Effect::Failed(raw(&relayed).to_string());
+            }
+            Ok(answer) => fitted(captures, answer),
+            Err(Failure::NotTaken(cause)) => {
+                let refusal = Refusal::new(
+                    "upstream_unavailable",
+                    format!("Not run: the tool's server failed, since {cause}."),
+                );
+                Answer::structured(&json!(refusal), true)
+            }
+            Err(Failure::Lost(cause)) => return Effect::Unknown(cause),
+        };
+        let effect = if answer.is_error() { Effect::Failed } else { Effect::Answered };
+        effect(raw(&answer).to_string())
+    }
+
+    fn wants_more_input(&self) -> bool {
+        self.wants_more_input.get()
     }
 }
 
-/// The answer itself or, if it is long text, an outline and the id of a capture that holds it.
-fn fitted(captures: &Captures<'_>, answer: Answer) -> Answer {
-    let Answer::Result(result) = &answer else { return answer };
-    let blocks = member::<Vec<Object>>(result, "content").unwrap_or_default();
-    let texts: Option<Vec<String>> = blocks.iter().map(|block| member(block, "text")).collect();
-    let size: usize = result.values().map(|value| value.get().len()).sum();
-    // A host shows images and sound in its own way.
-    let Some(texts) = texts.filter(|_| size > MAX_RESULT_BYTES) else { return answer };
+impl LiveTool<'_> {
+    fn call(
+        &self,
+        permit: &Permit,
+        continuation: &Object,
+        timeout: Duration,
+    ) -> Result<Answer, Failure> {
+        let name = raw(&self.tool.definition.get("name"));
+        let more = String::from_iter(
+            continuation.iter().map(|(key, value)| format!(r#","{key}":{value}"#)),
+        );
+        // The server would take a line of the arguments for a message of its own. They are valid
+        // JSON, in which a line break is only ever white space.
+        let params = format!(r#""name":{name},"arguments":{}{more}"#, permit.arguments())
+            .replace(['\r', '\n'], " ");
+        // A backend that journals these can be read back.
+        let mut meta: Map<_, _> = [("heeded/operation", permit.id()), ("heeded/run", permit.run())]
+            .into_iter()
+            .filter_map(|(key, value)| Some((key.to_owned(), value?.into())))
+            .collect();
+        let capabilities =
+            self.proxy.extras.capabilities.clone().filter(|_| self.upstream.is_stateless());
+        meta.extend(
+            capabilities.map(|capabilities| (CLIENT_CAPABILITIES.to_owned(), capabilities.into())),
+        );
+        let relay = |news| self.proxy.relay_progress(news);
+        let is_watched = self.proxy.notify.is_some() && self.proxy.extras.progress_token.is_some();
+        self.upstream.request(&Outgoing {
+            method: "tools/call",
+            params: &params,
+            meta,
+            headers: self.headers(permit.arguments()),
+            timeout,
+            cancelled: Some(&self.proxy.cancelled),
+            on_progress: is_watched.then_some(&relay),
+        })
+    }
 
-    let keep = |text: &str| captures.keep(text);
-    let kept = match texts.as_slice() {
-        [only] if !result.contains_key("structuredContent") => keep(only).map(|id| (id, None)),
-        [only] => keep(only).and_then(|id| Ok((id, Some(keep(raw(result).get())?)))),
-        _ => keep(raw(result).get()).map(|id| (id, None)),
-    };
-    // A long answer is better than none.
-    let Ok((id, whole)) = kept else { return answer };
-    let summary = json!({
-        "capture_id": id,
-        "whole_result_capture_id": whole,
-        "note": "The result is large, and was kept whole. Use capture_read to select from it or page it.",
-        "first_page": captures.first_page(&id).ok(),
-    });
-    Answer::structured(&summary, member(result, "isError").unwrap_or(false))
-}
-
-fn with_receipt(kept: &str, call: Option<String>, is_replay: bool) -> Answer {
-    let mut answer = serde_json::from_str(kept).unwrap_or_else(|_| Answer::text(kept));
-    let Some(call) = call else { return answer };
-    let label = format!(
-        "Replay: this call already ran, as {call}, and was not run again. That is its answer from then."
-    );
-    match &mut answer {
-        Answer::Result(result) => {
-            let mut meta = member::<Object>(result, "_meta").unwrap_or_default();
-            meta.insert(
-                "heeded/receipt".into(),
-                raw(&json!({ "call": call, "replay": is_replay })),
-            );
-            result.insert("_meta".into(), raw(&meta));
-            if is_replay {
-                let mut blocks = member::<Vec<_>>(result, "content").unwrap_or_default();
-                blocks.push(raw(&json!({ "type": "text", "text": label })));
-                result.insert("content".into(), raw(&blocks));
+    /// The tool's name, and the arguments that its schema wants repeated in headers.
+    fn headers(&self, arguments: &str) -> Vec<(String, String)> {
+        let definition = &self.tool.definition;
+        let name = definition.get("name").and_then(Json::as_str).unwrap_or_default();
+        let mut headers = vec![("mcp-name".to_owned(), name.to_owned())];
+        let Some(Json::Object(properties)) =
+            definition.get("inputSchema").and_then(|it| it.get("properties"))
+        else {
+            return headers;
+        };
+        for (key, property) in properties {
+            let Some(header) = property.get("x-mcp-header").and_then(Json::as_str) else {
+                continue;
+            };
+            let arguments: Json = arguments.parse().unwrap_or_default();
+            if let Some(value) = arguments.get(key).filter(|value| !value.is_null()) {
+                headers.push((
+                    format!("mcp-param-{header}"),
+                    value.as_str().map_or_else(|| value.to_string(), String::from),
+                ));
             }
         }
-        Answer::Error(error) if is_replay => {
-            let mut members = serde_json::from_str::<Object>(error.get()).unwrap_or_default();
-            let message = member::<String>(&members, "message").unwrap_or_default();
-            members.insert("message".into(), raw(&format!("{message} {label}")));
-            *error = raw(&members);
-        }
-        Answer::Error(_) => {}
+        headers
+    }
+}
+
+/// The state of an interim answer that asks nobody anything.
+fn only_state(answer: &Answer) -> Option<Object> {
+    let Answer::Result(result) = answer else { return None };
+    let asks = crate::wire::member::<Object>(result, "inputRequests")
+        .is_some_and(|asked| !asked.is_empty());
+    let state = result.get("requestState").filter(|_| answer.is_interim() && !asks)?;
+    Some([("requestState".to_owned(), state.clone())].into())
+}
+
+/// An interim answer, in a form that a client of an older revision does not take for a success.
+fn unanswerable(mut answer: Answer) -> Answer {
+    if let Answer::Result(result) = &mut answer {
+        let text = "Not run: the tool's server wants more input first, which this client's revision of MCP cannot give.";
+        result.extend([
+            ("content".into(), raw(&json!([{ "type": "text", "text": text }]))),
+            ("isError".into(), raw(&true)),
+        ]);
     }
     answer
 }

@@ -2,26 +2,39 @@
 
 use std::io::{self, BufRead, Write};
 use std::sync::atomic::Ordering;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
 use std::sync::{Arc, Mutex};
 use std::thread::{self, Scope};
+use std::time::Duration;
 
 use heeded::AgentHandle;
+use heeded::guard::Tool;
+use serde_json::json;
 use serde_json::value::RawValue;
 
+use crate::offered::guarded_tools;
 use crate::protocol::{Incoming, Request};
 use crate::proxy::Proxy;
 use crate::running::Running;
 use crate::upstream::locked;
-use crate::wire::{self, Answer, INTERNAL_ERROR, INVALID_REQUEST};
+use crate::wire::{self, Answer, INTERNAL_ERROR, INVALID_REQUEST, STATELESS_REVISION, raw};
+
+/// How often it looks whether the owner has changed the agent's tools.
+const WATCH_INTERVAL: Duration = Duration::from_secs(2);
+const LIST_CHANGED: &str =
+    "{\"jsonrpc\":\"2.0\",\"method\":\"notifications/tools/list_changed\"}\n";
 
 const MAX_CALLS_AT_ONCE: usize = 64;
 
-struct Server<W> {
+struct Server {
     agent: AgentHandle,
-    output: Mutex<W>,
+    /// The lines for the client. It is bounded, so a client that does not read holds its calls up.
+    output: SyncSender<String>,
     proxy: Proxy,
     /// Set by `initialize`.
     revision: Mutex<Option<&'static str>>,
+    /// The guarded tools that the client was last shown, until it has been told of a change.
+    shown: Mutex<Option<Vec<Tool>>>,
     running: Running,
 }
 
@@ -29,37 +42,67 @@ struct Server<W> {
 /// settled.
 pub fn serve_agent(
     agent: AgentHandle,
-    mut input: impl BufRead,
-    output: impl Write + Send,
+    input: impl BufRead,
+    mut output: impl Write + Send,
 ) -> io::Result<()> {
+    let (to_client, lines) = mpsc::sync_channel::<String>(1);
     let server = Server {
         agent,
-        output: Mutex::new(output),
+        output: to_client,
         proxy: Proxy::default(),
         revision: Mutex::default(),
+        shown: Mutex::default(),
         running: Running::default(),
     };
     thread::scope(|scope| {
-        while let Some(line) = wire::read_line(&mut input)? {
-            let incoming = match line.as_deref().map(<[u8]>::trim_ascii) {
-                Ok([]) => continue,
-                Ok(line) => Incoming::parse(line),
-                Err(()) => {
-                    Incoming::invalid(INVALID_REQUEST, "The message is over the limit of 256 MiB")
-                }
-            };
-            match incoming {
-                Incoming::Request(request) => server.request(*request, scope),
-                Incoming::Cancel(id) => server.running.cancel(id.get()),
-                Incoming::Invalid(id, answer) => server.send(&id, &answer),
-                Incoming::Nothing => {}
-            }
-        }
-        Ok(())
+        // A client that has gone also ends the input, and its calls are still settled.
+        let write = move || {
+            lines.iter().try_for_each(|line| {
+                output.write_all(line.as_bytes()).and_then(|()| output.flush())
+            })
+        };
+        thread::Builder::new().spawn_scoped(scope, write)?;
+        let served = server.serve(input);
+        drop(server);
+        served
     })
 }
 
-impl<W: Write + Send> Server<W> {
+impl Server {
+    fn serve(&self, mut input: impl BufRead) -> io::Result<()> {
+        thread::scope(|scope| {
+            let (_is_serving, stopped) = mpsc::channel();
+            thread::Builder::new().spawn_scoped(scope, move || self.watch_tools(&stopped))?;
+            while let Some(line) = wire::read_line(&mut input)? {
+                let incoming = match line.as_deref().map(<[u8]>::trim_ascii) {
+                    Ok([]) => continue,
+                    Ok(line) => Incoming::parse(line),
+                    Err(()) => Incoming::invalid(
+                        INVALID_REQUEST,
+                        "The message is over the limit of 256 MiB",
+                    ),
+                };
+                match incoming {
+                    Incoming::Request(request) => self.request(*request, scope),
+                    Incoming::Cancel(id) => self.running.cancel(id.get()),
+                    Incoming::Invalid(id, answer) => self.send(&id, &answer),
+                    Incoming::Nothing => {}
+                }
+            }
+            Ok(())
+        })
+    }
+
+    fn watch_tools(&self, stopped: &Receiver<()>) {
+        while stopped.recv_timeout(WATCH_INTERVAL) == Err(RecvTimeoutError::Timeout) {
+            let has_changed =
+                |shown: &mut Vec<Tool>| guarded_tools(&self.agent).is_ok_and(|now| now != *shown);
+            if locked(&self.shown).take_if(has_changed).is_some() {
+                let _ = self.output.send(LIST_CHANGED.into());
+            }
+        }
+    }
+
     fn request<'scope>(&'scope self, request: Request, scope: &'scope Scope<'scope, '_>) {
         let (id, opened) = (request.id.clone(), *locked(&self.revision));
         let revision = match request.revision(opened) {
@@ -69,8 +112,18 @@ impl<W: Write + Send> Server<W> {
         if request.method == "initialize" {
             *locked(&self.revision) = Some(revision);
         }
+        if request.method == "tools/list" && revision != STATELESS_REVISION {
+            *locked(&self.shown) = guarded_tools(&self.agent).ok();
+        }
         if request.method != "tools/call" {
-            return self.send(&id, &request.answer(&self.agent, &self.proxy, revision));
+            let mut answer = request.answer(&self.agent, &self.proxy, revision);
+            if let (Answer::Result(opened), "initialize") = (&mut answer, &*request.method) {
+                opened.insert(
+                    "capabilities".into(),
+                    raw(&json!({ "tools": { "listChanged": true } })),
+                );
+            }
+            return self.send(&id, &answer);
         }
         let cancelled = Arc::default();
         let Some(entry) = self
@@ -87,8 +140,11 @@ impl<W: Write + Send> Server<W> {
             );
         };
         let run = move || {
-            let answer =
-                request.answer(&self.agent, &self.proxy.cancelled_by(&cancelled), revision);
+            let output = self.output.clone();
+            let proxy = self
+                .proxy
+                .for_request(&cancelled, Some(Arc::new(move |line| drop(output.send(line)))));
+            let answer = request.answer(&self.agent, &proxy, revision);
             drop(entry);
             if !cancelled.load(Ordering::Relaxed) {
                 self.send(&request.id, &answer);
@@ -99,9 +155,7 @@ impl<W: Write + Send> Server<W> {
         }
     }
 
-    /// A client that has gone also ends the input, and its calls are still settled.
     fn send(&self, id: &RawValue, answer: &Answer) {
-        let mut output = locked(&self.output);
-        let _ = output.write_all(answer.to_line(id).as_bytes()).and_then(|()| output.flush());
+        let _ = self.output.send(answer.to_line(id));
     }
 }

@@ -12,6 +12,8 @@ pub(crate) const HANDSHAKE_REVISIONS: [&str; 2] = ["2025-11-25", "2025-06-18"];
 /// The revision in which each request says its own.
 pub(crate) const STATELESS_REVISION: &str = "2026-07-28";
 
+pub(crate) const CLIENT_CAPABILITIES: &str = "io.modelcontextprotocol/clientCapabilities";
+
 pub(crate) const MAX_LINE_BYTES: u64 = 256 << 20;
 
 pub(crate) const PARSE_ERROR: i32 = -32700;
@@ -68,6 +70,11 @@ impl Answer {
             Self::Result(result) => member(result, "isError").unwrap_or(false),
             Self::Error(_) => true,
         }
+    }
+
+    /// Whether it only asks for more input, after which the request is to be made again.
+    pub(crate) fn is_interim(&self) -> bool {
+        matches!(self, Self::Result(result) if member(result, "resultType") == Some("input_required"))
     }
 
     pub(crate) fn error_code(&self) -> Option<i32> {

@@ -5,11 +5,13 @@
 //! requests that another could not do without.
 
 mod client;
+mod connections;
 mod limits;
 mod listen;
 mod relay;
 mod released;
 mod routes;
+mod streams;
 
 pub use client::Client;
 pub use listen::{Server, Settings};

@@ -1,20 +1,28 @@
-//! How much one token may ask of one server.
+//! How much one token, and all who have none, may ask of one server.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
 use heeded::{Error, Result, Sha256};
+use tokio::sync::Semaphore;
 
 const MAX_AT_ONCE: usize = 64;
 
 /// A token may spend this many seconds' requests at once.
 const BURST_SECONDS: f64 = 2.0;
 
+/// How many tokens that are not known yet are looked up at once. The others wait their turn.
+const LOOKUPS_AT_ONCE: usize = 2;
+
+/// The requests a second without a valid token, of everybody together.
+const STRANGERS_RATE: u32 = 20;
+
 /// Only a token that has been accepted gets an account, so strangers cannot fill it.
 pub(crate) struct Limits {
     per_second: u32,
     accounts: Mutex<HashMap<Sha256, Account>>,
+    pub(crate) lookups: Semaphore,
 }
 
 struct Account {
@@ -28,7 +36,7 @@ pub(crate) type Place = Arc<()>;
 
 impl Limits {
     pub(crate) fn new(per_second: u32) -> Self {
-        Self { per_second, accounts: Mutex::default() }
+        Self { per_second, accounts: Mutex::default(), lookups: Semaphore::new(LOOKUPS_AT_ONCE) }
     }
 
     pub(crate) fn knows(&self, token: Sha256) -> bool {
@@ -36,7 +44,24 @@ impl Limits {
     }
 
     pub(crate) fn admit(&self, token: Sha256, now: Instant) -> Result<Place> {
-        let (mut accounts, rate) = (self.accounts(), f64::from(self.per_second));
+        self.charge(token, self.per_second, now)
+    }
+
+    /// The refusal of a request that has no valid token, or past the limit on those, one that says so.
+    pub(crate) fn refuse_stranger(&self, refusal: Error, now: Instant) -> Error {
+        // No token's digest is that of text with a line break in it.
+        match self.charge(Sha256::of("\nstrangers"), STRANGERS_RATE, now) {
+            Ok(_) => refusal,
+            Err(_) => Error::new(
+                "rate_limited",
+                "too many requests have come without a valid token",
+                "check the token",
+            ),
+        }
+    }
+
+    fn charge(&self, token: Sha256, per_second: u32, now: Instant) -> Result<Place> {
+        let (mut accounts, rate) = (self.accounts(), f64::from(per_second));
         let most = rate * BURST_SECONDS;
         let account = accounts.entry(token).or_insert_with(|| Account {
             balance: most,

@@ -6,7 +6,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
-use axum::serve::ListenerExt;
 use heeded::agent::Gateway;
 use heeded::{Error, Heeded, Result};
 use heeded_dashboard::Pages;
@@ -123,11 +122,9 @@ async fn serve(
     told_to_stop: JoinHandle<()>,
 ) -> io::Result<()> {
     listener.set_nonblocking(true)?;
-    let listener =
-        tokio::net::TcpListener::from_std(listener)?.tap_io(|it| drop(it.set_nodelay(true)));
-    let (stop, stopped) = tokio::sync::oneshot::channel::<()>();
+    let (stop, stopping) = tokio::sync::watch::channel(());
     let serving =
-        axum::serve(listener, router).with_graceful_shutdown(async { drop(stopped.await) });
+        crate::connections::accept(tokio::net::TcpListener::from_std(listener)?, router, stopping);
     // A client that never finishes its request would otherwise keep the server for ever.
     let all_done = async {
         drop((told_to_stop.await, stop));
@@ -137,7 +134,7 @@ async fn serve(
         tokio::time::sleep(LAST_WORDS).await;
     };
     tokio::select! {
-        served = serving => served,
+        () = serving => Ok(()),
         () = all_done => Ok(()),
     }
 }

@@ -17,8 +17,10 @@ use heeded::{Error, ErrorKind, Result, Sha256};
 use heeded_http::{Origins, status_of};
 use heeded_mcp::http::{Endpoint, Headers};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
+use tokio::sync::mpsc;
 use tokio::time::timeout;
 
+use crate::connections::Trust;
 use crate::limits::{Limits, Place};
 use crate::{AGENT_PATH, COMMAND_PATH, HOOK_PATH, MCP_PATH, RUN_HEADER, SESSION_HEADER};
 
@@ -66,6 +68,7 @@ pub(crate) fn router(site: Arc<Site>) -> Router {
 
 /// It gives no cause, since anybody may ask.
 async fn health(State(site): State<Arc<Site>>) -> Response {
+    let _turn = site.limits.lookups.acquire().await;
     match site.blocking(|site| site.gateway.check_store()).await {
         Ok(()) => json(StatusCode::OK, r#"{"ok":true}"#.into()),
         Err(error) => json(
@@ -91,7 +94,11 @@ async fn for_agent(State(site): State<Arc<Site>>, request: Request) -> Response 
 impl Site {
     async fn answer(self: &Arc<Self>, head: &Parts, body: &mut Body) -> Result<Response> {
         self.origins.check(&head.headers, self.is_private)?;
-        let mut waiting = self.admit(head).await?;
+        let mut waiting = self.admit(head).await.map_err(|error| match error.kind() {
+            ErrorKind::Unauthenticated => self.limits.refuse_stranger(error, Instant::now()),
+            _ => error,
+        })?;
+        head.extensions.get().inspect(|trust: &&Trust| trust.grant());
         if head.method != Method::POST {
             return Err(Error::new(
                 "method_not_allowed",
@@ -108,8 +115,10 @@ impl Site {
             name: text(head, "mcp-name"),
         };
         let cancelled = Arc::<AtomicBool>::default();
-        let _watch = headers.cancels_by_disconnecting().then(|| OnDisconnect(cancelled.clone()));
-        self.blocking(move |site| {
+        let watch = headers.cancels_by_disconnecting().then(|| OnDisconnect(cancelled.clone()));
+        let (notify, progress) = mpsc::channel(64);
+        let notify = takes_streams(head).then_some(notify);
+        let answering = self.blocking(move |site| {
             let caller = waiting.0.take().ok_or_else(failed)?;
             let answer = match &*path {
                 AGENT_PATH => caller.visitor.answer(&body),
@@ -117,11 +126,11 @@ impl Site {
                 COMMAND_PATH => {
                     site.released_commands.as_ref().ok_or_else(too_old)?(&caller, &body)
                 }
-                _ => return Ok(site.answer_mcp(&caller, &headers, &body, &cancelled)),
+                _ => return Ok(site.answer_mcp(&caller, &headers, &body, &cancelled, notify)),
             };
             Ok(json(StatusCode::OK, answer?))
-        })
-        .await
+        });
+        crate::streams::after_progress(progress, answering, watch).await
     }
 
     fn answer_mcp(
@@ -130,10 +139,14 @@ impl Site {
         headers: &Headers,
         body: &[u8],
         cancelled: &Arc<AtomicBool>,
+        notify: Option<mpsc::Sender<String>>,
     ) -> Response {
+        let endpoint = self
+            .mcp
+            .notifying(move |line| drop(notify.as_ref().map(|notify| notify.try_send(line))));
         let agent = caller.visitor.agent().clone();
         let digest = Sha256::of(&caller.token);
-        let reply = self.mcp.answer(agent, digest, &caller.project, headers, body, cancelled);
+        let reply = endpoint.answer(agent, digest, &caller.project, headers, body, cancelled);
         let mut response = json(StatusCode::from_u16(reply.status).unwrap_or_default(), reply.body);
         if let Some(Ok(session)) = reply.session.map(HeaderValue::try_from) {
             response.headers_mut().insert(SESSION_HEADER, session);
@@ -151,6 +164,7 @@ impl Site {
         let digest = Sha256::of(&token);
         let pay = move |site: &Self| site.limits.admit(digest, Instant::now());
         let paid = self.limits.knows(digest).then(|| pay(self)).transpose()?;
+        let _turn = if paid.is_none() { self.limits.lookups.acquire().await.ok() } else { None };
         self.blocking(move |site| {
             let visitor = site.gateway.let_in(&token)?;
             let _place = paid.map_or_else(|| pay(site), Ok)?;
@@ -185,13 +199,13 @@ impl Site {
         }
     }
 
-    async fn blocking<T: Send + 'static>(
+    fn blocking<T: Send + 'static, Work: FnOnce(&Self) -> Result<T> + Send + 'static>(
         self: &Arc<Self>,
-        work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
+        work: Work,
+    ) -> impl Future<Output = Result<T>> + Send + use<T, Work> {
         let held = (self.clone(), self.working.clone());
-        let done = tokio::task::spawn_blocking(move || (work(&held.0), drop(held)).0).await;
-        done.unwrap_or_else(|_| Err(failed()))
+        let done = tokio::task::spawn_blocking(move || (work(&held.0), drop(held)).0);
+        async { done.await.unwrap_or_else(|_| Err(failed())) }
     }
 }
 
@@ -219,6 +233,12 @@ fn failed() -> Error {
 fn too_old() -> Error {
     let message = "this server does not take the commands of the first release";
     Error::new("version_mismatch", message, "upgrade heeded on this machine")
+}
+
+/// Heeded's own relay says that it takes streams, as MCP demands, and reads only one JSON body.
+fn takes_streams(head: &Parts) -> bool {
+    text(head, "accept").is_some_and(|accepted| accepted.contains("text/event-stream"))
+        && !text(head, "user-agent").is_some_and(|agent| agent.starts_with("ureq/"))
 }
 
 fn bearer_token(head: &Parts) -> Option<String> {

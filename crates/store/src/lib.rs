@@ -47,6 +47,7 @@ pub use home::Home;
 pub use key::{Rotated, StoreKey};
 pub use ledger::StoreLedger;
 pub use log::StoreLog;
+pub use pg::RecentReads;
 pub use restore::Restored;
 pub use rusqlite::Connection;
 pub use store::{Lock, Store};

@@ -5,6 +5,7 @@ mod identities;
 mod library;
 mod obstacles;
 pub(crate) mod protocol;
+pub(crate) mod real_servers;
 mod separation;
 
 use std::fs;

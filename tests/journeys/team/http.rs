@@ -193,3 +193,36 @@ fn a_server_without_the_protocol_must_be_upgraded_first() {
     let unknown_id = ask(&server.url(), &shop.token, &json!({"retrieval": {"id": "r-none"}}));
     assert_eq!(unknown_id.unwrap_err().code(), "not_found");
 }
+
+#[test]
+fn strangers_connections_and_requests_shut_no_agent_out() {
+    let shop = Shop::new();
+    let server = Server::start(&shop.sandbox, &[]);
+    let silent =
+        Vec::from_iter((0..600).map(|_| std::net::TcpStream::connect(&server.host).unwrap()));
+    let is_limited = (0..5000).any(|_| server.post("wrong", "", "{}").0 == 429);
+    assert!(is_limited);
+    assert_eq!(server.outcome(&shop.token, "shop__book_room", &json!({})), "ran");
+    assert_eq!(
+        std::io::Read::read(&mut &silent[0], &mut [0]).unwrap_or(0),
+        0,
+        "the oldest was closed"
+    );
+}
+
+#[test]
+fn a_calls_progress_comes_as_events_before_its_answer() {
+    let (shop, _) = crate::guard::real_servers::awkward_shop();
+    let server = Server::start(&shop.sandbox, &[]);
+    let headers = format!(
+        "Authorization: Bearer {}\r\nMCP-Protocol-Version: 2025-11-25\r\nAccept: text/event-stream\r\n",
+        shop.token
+    );
+    let call = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "bank__pay", "_meta": {"progressToken": 5}}});
+    let (_, answer) = crate::web::send(&server.host, "POST /mcp", &headers, &call.to_string());
+    let events = Vec::from_iter(answer.lines().filter(|line| line.starts_with("data: ")));
+    assert!(
+        matches!(events[..], [first, last] if first.contains(r#""progressToken":5"#) && last.contains("Paid.")),
+        "{answer}"
+    );
+}

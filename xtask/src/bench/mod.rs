@@ -147,7 +147,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     }
     #[cfg(unix)]
     if wants(Suite::Team) {
-        team::run(&heeded)?;
+        team::run(&heeded, args.released.as_deref())?;
     }
     if wants(Suite::Evidence) {
         evidence::run(&heeded)?;

@@ -13,7 +13,19 @@ const WARM_UP: Duration = Duration::from_secs(2);
 const MEASURED: Duration = Duration::from_secs(10);
 const LESSONS: usize = 200;
 
-pub(super) fn run(heeded: &Path) -> Result<()> {
+pub(super) fn run(heeded: &Path, released: Option<&Path>) -> Result<()> {
+    let payment = |n| json!({ "n": n, "amount": 1 });
+    for (name, binary) in
+        released.map(|released| ("The release: ", released)).into_iter().chain([("", heeded)])
+    {
+        let rig = Rig::start(binary)?;
+        let tokens = [rig.project("p")?.1];
+        load(&rig, &tokens, &format!("{name}a guarded write"), "bank__pay", payment)?;
+        report(
+            &format!("{name}round trips for one write"),
+            format!("{:.1}", rig.round_trips(&tokens[0])?),
+        );
+    }
     for projects in [1, 16] {
         let (rig, mut tokens) = (Rig::start(heeded)?, Vec::new());
         for number in 0..projects {
@@ -23,10 +35,13 @@ pub(super) fn run(heeded: &Path) -> Result<()> {
             }
             tokens.push(token);
         }
-        load(&rig, &tokens, "bank__pay", |n| json!({ "n": n, "amount": 1 }))?;
+        if projects > 1 {
+            load(&rig, &tokens, "a guarded write", "bank__pay", payment)?;
+        }
         load(
             &rig,
             &tokens,
+            "a recall",
             "recall",
             |n| json!({ "question": format!("invoice{}", n % LESSONS) }),
         )?;
@@ -35,7 +50,13 @@ pub(super) fn run(heeded: &Path) -> Result<()> {
 }
 
 /// Each client sends its next call as soon as it has an answer, and each project uses both servers.
-fn load(rig: &Rig, tokens: &[String], tool: &str, arguments: fn(usize) -> Value) -> Result<()> {
+fn load(
+    rig: &Rig,
+    tokens: &[String],
+    what: &str,
+    tool: &str,
+    arguments: fn(usize) -> Value,
+) -> Result<()> {
     let began = Instant::now();
     let times = in_parallel(|number| {
         let (client, mut times) =
@@ -56,7 +77,7 @@ fn load(rig: &Rig, tokens: &[String], tool: &str, arguments: fn(usize) -> Value)
         percentile(times.iter().copied(), percent)
     });
     report(
-        &format!("{tool}, {} projects", tokens.len()),
+        &format!("{what}, {} projects", tokens.len()),
         format!("{rate:.0} a second; median {:.0} ms, p95 {:.0} ms", at(50), at(95)),
     );
     Ok(())

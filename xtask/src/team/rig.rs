@@ -72,6 +72,22 @@ impl Rig {
         Client::new(self.servers[number % 2].mcp_url(), token)
     }
 
+    /// How many statements the database gets for each write of one client, once the server is warm.
+    pub(crate) fn round_trips(&self, token: &str) -> Result<f64> {
+        const WRITES: u32 = 50;
+        let client = self.client(0, token);
+        let pay = || {
+            for _ in 0..WRITES {
+                let answer = client
+                    .call("bank__pay", &serde_json::json!({ "n": fastrand::u32(..), "amount": 1 }));
+                anyhow::ensure!(answer.outcome == "ran", "a write was answered {}", answer.outcome);
+            }
+            Ok(())
+        };
+        pay()?;
+        Ok(self.cluster.statements_during(pay)? as f64 / f64::from(WRITES))
+    }
+
     pub(super) fn home(&self) -> Result<Home> {
         Ok(Home::new(self.folder.path().join("owner"))
             .with_key(&self.key)

@@ -30,6 +30,23 @@ pub(crate) struct Server {
     /// The address, or the variable that holds it.
     pub(crate) url: Result<String, &'static str>,
     pub(crate) api_key_env: String,
+    /// Left out when it is plain, so that such a configuration keeps its digest.
+    #[serde(skip_serializing_if = "Manner::is_plain")]
+    pub(crate) manner: Manner,
+}
+
+/// How a server differs from the usual one of its kind.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+pub(crate) struct Manner {
+    pub(crate) account: Option<String>,
+    pub(crate) user: Option<String>,
+    pub(crate) hosted: Option<bool>,
+}
+
+impl Manner {
+    fn is_plain(&self) -> bool {
+        *self == Self::default()
+    }
 }
 
 named_enum! {
@@ -49,6 +66,12 @@ struct Table {
     command: Option<Vec<String>>,
     url: Option<String>,
     api_key_env: Option<String>,
+    /// For OpenViking in trusted mode: the account to ask as.
+    account: Option<String>,
+    /// For OpenViking in trusted mode: the user to ask as.
+    user: Option<String>,
+    /// For Mem0: whether it is the hosted service. That is the default for api.mem0.ai.
+    hosted: Option<bool>,
     max_reply_bytes: Option<usize>,
 }
 
@@ -62,6 +85,17 @@ impl TryFrom<Table> for ProviderSpec {
             |name: &String| name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
         if !table.api_key_env.iter().all(is_variable) {
             return Err("`api_key_env` must name an environment variable".into());
+        }
+        let manner = Manner {
+            account: table.account.clone(),
+            user: table.user.clone(),
+            hosted: table.hosted,
+        };
+        let has_identity = manner.account.is_some() || manner.user.is_some();
+        if (has_identity && table.kind != Kind::OpenViking)
+            || (manner.hosted.is_some() && table.kind != Kind::Mem0)
+        {
+            return Err("`account` and `user` are for OpenViking, and `hosted` is for Mem0".into());
         }
         let transport = match table {
             Table {
@@ -80,7 +114,7 @@ impl TryFrom<Table> for ProviderSpec {
                         "`url` must be http or https, with no user, query or fragment".into()
                     );
                 }
-                server(kind, Some(url.trim_end_matches('/').to_owned()), api_key_env)
+                server(kind, Some(url.trim_end_matches('/').to_owned()), api_key_env, manner)
             }
             _ => {
                 return Err(
@@ -92,10 +126,16 @@ impl TryFrom<Table> for ProviderSpec {
     }
 }
 
-fn server(kind: Kind, url: Option<String>, api_key_env: Option<String>) -> Transport {
+fn server(
+    kind: Kind,
+    url: Option<String>,
+    api_key_env: Option<String>,
+    manner: Manner,
+) -> Transport {
     let server = |url_env, key_env: &str| Server {
         url: url.ok_or(url_env),
         api_key_env: api_key_env.unwrap_or_else(|| key_env.to_owned()),
+        manner,
     };
     match kind {
         Kind::Mem0 => Transport::Mem0(server("MEM0_URL", "MEM0_API_KEY")),
@@ -107,7 +147,10 @@ impl ProviderSpec {
     /// A LoopX file gives only a provider's name, so its address comes from the environment.
     pub(super) fn known_by(name: &Token) -> Option<Self> {
         let kind = Kind::from_name(name.as_str()).filter(|kind| *kind != Kind::Command)?;
-        Some(Self { transport: server(kind, None, None), max_reply_bytes: DEFAULT_REPLY_BYTES })
+        Some(Self {
+            transport: server(kind, None, None, Manner::default()),
+            max_reply_bytes: DEFAULT_REPLY_BYTES,
+        })
     }
 
     pub(super) fn check_corpus(&self, id: &Token, corpus: &Corpus) -> Result<(), ConfigError> {
@@ -121,7 +164,7 @@ impl ProviderSpec {
 
 impl fmt::Display for ProviderSpec {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (name, Server { url, api_key_env }) = match &self.transport {
+        let (name, Server { url, api_key_env, .. }) = match &self.transport {
             Transport::Command(command) => return write!(f, "runs {command:?}"),
             Transport::OpenViking(server) => ("OpenViking", server),
             Transport::Mem0(server) => ("Mem0", server),

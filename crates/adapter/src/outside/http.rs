@@ -15,7 +15,9 @@ use crate::{Hit, Search};
 pub(super) struct Client {
     agent: Agent,
     url: String,
-    api_key: Option<String>,
+    /// Whether it is Mem0's hosted service, which differs from the open-source server.
+    pub(super) is_hosted_mem0: bool,
+    headers: Vec<(&'static str, String)>,
     deadline: Instant,
     max_bytes: usize,
 }
@@ -39,10 +41,22 @@ impl Client {
             .max_redirects(0)
             .proxy(Proxy::try_from_env().filter(|_| !is_local))
             .tls_config(tls.build());
+        let is_hosted_mem0 = server.manner.hosted.unwrap_or(uri.host() == Some("api.mem0.ai"));
+        let key = env::var(&server.api_key_env).ok().filter(|key| !key.is_empty());
+        let headers = [
+            if is_hosted_mem0 {
+                ("Authorization", key.map(|key| format!("Token {key}")))
+            } else {
+                ("X-API-Key", key)
+            },
+            ("X-OpenViking-Account", server.manner.account.clone()),
+            ("X-OpenViking-User", server.manner.user.clone()),
+        ];
         Ok(Self {
             agent: config.build().into(),
             url,
-            api_key: env::var(&server.api_key_env).ok().filter(|key| !key.is_empty()),
+            is_hosted_mem0,
+            headers: headers.into_iter().filter_map(|(name, value)| Some((name, value?))).collect(),
             deadline: Instant::now() + search.timeout,
             max_bytes,
         })
@@ -68,8 +82,8 @@ impl Client {
         body: Option<String>,
     ) -> Result<Option<T>, String> {
         let mut request = Request::builder().uri(format!("{}{path}", self.url));
-        if let Some(key) = &self.api_key {
-            request = request.header("X-API-Key", key);
+        for (name, value) in &self.headers {
+            request = request.header(*name, value);
         }
         let unsendable = |_| "its URL or its key cannot be sent".to_owned();
         let reply = match body {

@@ -1,4 +1,4 @@
-//! Mem0's REST server. A corpus's location is a user id, or `agent_id:NAME` or `run_id:NAME`.
+//! Mem0's REST server, or its hosted service. A corpus's location is a user id, or `agent_id:NAME` or `run_id:NAME`.
 
 use heeded_receipts::time::expiry;
 use serde::Deserialize;
@@ -39,12 +39,18 @@ pub(super) fn search(
         .unwrap_or(("user_id", location));
     let asking =
         json!({ "query": search.query, "filters": { field: owner }, "top_k": search.max_results });
-    let found: Found = client.post("/search", &asking)?;
+    let found: Found = client
+        .post(if client.is_hosted_mem0 { "/v3/memories/search/" } else { "/search" }, &asking)?;
 
     let mut hits = Vec::new();
     for Match { id } in found.results.iter().take(search.max_results) {
         // An absent memory is 200 with `null`.
-        let path = format!("/memories/{}", http::encoded(id));
+        let id_in_path = http::encoded(id);
+        let path = if client.is_hosted_mem0 {
+            format!("/v1/memories/{id_in_path}/")
+        } else {
+            format!("/memories/{id_in_path}")
+        };
         let Some(Some::<Memory>(memory)) = client.get(&path)? else { continue };
         let end = memory.expiration_date.as_deref().map(expiry);
         if memory.owners.get(field).is_none_or(|named| named != owner) {

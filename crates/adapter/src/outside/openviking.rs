@@ -55,7 +55,7 @@ pub(super) fn search(
     matches.sort_by(|a, b| b.score.unwrap_or(0.0).total_cmp(&a.score.unwrap_or(0.0)));
     let mut hits = Vec::new();
     for Match { uri, .. } in matches.iter().take(search.max_results) {
-        if !uri.strip_prefix(folder).is_some_and(|inside| inside.starts_with('/')) {
+        if !is_inside(uri, folder, server.manner.user.as_deref()) {
             hits.push(Hit::foreign(uri));
         } else if let Some(reply) = client
             .get::<Reply<String>>(&format!("/api/v1/content/read?uri={}", http::encoded(uri)))?
@@ -64,6 +64,23 @@ pub(super) fn search(
         }
     }
     Ok(hits)
+}
+
+/// In a reply, `viking://~` is spelt out as the folder of whichever user has asked.
+fn is_inside(uri: &str, folder: &str, user: Option<&str>) -> bool {
+    let starts_with = |path: &str, start: &str| {
+        path.strip_prefix(start).is_some_and(|rest| rest.starts_with('/'))
+    };
+    let is_in_home = || {
+        let (owner, _) = uri.strip_prefix("viking://user/")?.split_once('/')?;
+        let expanded = format!(
+            "viking://user/{}{}",
+            user.unwrap_or(owner),
+            folder.strip_prefix("viking://~")?
+        );
+        Some(starts_with(uri, &expanded))
+    };
+    starts_with(uri, folder) || is_in_home() == Some(true)
 }
 
 /// Names that start with a dot are the server's placeholders, or lead out of the folder.

@@ -123,11 +123,14 @@ fn lessons(recall: &Recall) -> Vec<String> {
         let said = format!("{} more did not fit the limit or the byte budget.", recall.left_out);
         lines.push(Paint(NOTICE, said).to_string());
     } else if lines.is_empty() {
-        let was_searched = recall.packet.status == Status::Empty;
-        lines.push(
-            if was_searched { "No lesson bears on this." } else { "No lesson was delivered." }
-                .into(),
-        );
+        lines.push(match (recall.packet.filtered_count as usize, recall.packet.status) {
+            (0, Status::Empty) => "No lesson bears on this.".into(),
+            (found @ 1.., _) => format!(
+                "The provider found {}, and none could be used. Check the corpus's location and scope.",
+                show::count(found, "item")
+            ),
+            _ => "No lesson was delivered.".into(),
+        });
     }
     for file in recall.read.iter().flat_map(|read| &read.files) {
         let losses = super::import::skips(file, true);

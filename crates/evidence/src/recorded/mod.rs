@@ -1,5 +1,6 @@
 //! Runs that were recorded elsewhere: our own lines, chat transcripts and tau-bench results.
 
+mod blocks;
 mod summary;
 mod transcript;
 
@@ -223,7 +224,8 @@ fn run(
         declared.get(tool).copied().unwrap_or_else(|| transcript::kind_of(tool, reading, guessed))
     };
     if let Some(messages) = entry.messages.take().filter(|_| entry.calls.is_none()) {
-        entry.calls = Some(transcript::calls(messages, &mut kind_of).map_err(malformed)?);
+        entry.calls =
+            Some(transcript::calls(messages, &mut kind_of).map_err(|cause| malformed(&cause))?);
         if entry.reward.is_none() && entry.info.is_none() {
             entry.task = entry.task.or(entry.task_id.take());
         }

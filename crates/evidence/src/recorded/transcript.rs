@@ -1,14 +1,14 @@
-//! Calls in OpenAI-style chat messages, and required actions in tau-bench results.
+//! Calls in the messages of OpenAI, Anthropic and Bedrock, and required actions in tau-bench results.
 
 use std::collections::{BTreeSet, HashMap, VecDeque};
 
 use heeded_receipts::Json;
 use serde::Deserialize;
-use serde::de::IgnoredAny;
 
 use super::Reading;
+use super::blocks::{self, Part};
 use crate::event::no_arguments;
-use crate::{Kind, Name, ReportedCall, Required};
+use crate::{Kind, ReportedCall, Required};
 
 /// A transcript does not say which tools change anything. One that starts so is taken not to.
 const READ_VERBS: [&str; 10] =
@@ -16,23 +16,18 @@ const READ_VERBS: [&str; 10] =
 /// In tau-bench this ends the conversation, and changes nothing.
 const HANDOVER: &str = "transfer_to_human_agents";
 
+/// A chat message, or an item of OpenAI's Responses.
 #[derive(Deserialize)]
-pub(super) struct Message {
-    role: String,
-    #[serde(default)]
-    content: Json,
-    tool_calls: Option<Vec<ToolCall>>,
-    function_call: Option<Function>,
-    tool_call_id: Option<Name>,
-    is_error: Option<bool>,
-    #[serde(rename = "toolCalls", alias = "toolInvocations", alias = "parts")]
-    foreign_calls: Option<IgnoredAny>,
-}
+#[serde(try_from = "Json")]
+pub(super) struct Message(Json);
 
-#[derive(Deserialize)]
-struct ToolCall {
-    id: Option<Name>,
-    function: Function,
+impl TryFrom<Json> for Message {
+    type Error = &'static str;
+
+    fn try_from(message: Json) -> Result<Self, Self::Error> {
+        let has = |key| message.get(key).and_then(Json::as_str).is_some();
+        if has("role") || has("type") { Ok(Self(message)) } else { Err("missing field `role`") }
+    }
 }
 
 #[derive(Deserialize)]
@@ -90,36 +85,41 @@ pub(super) fn kind_of(tool: &str, reading: &Reading, guessed: &mut BTreeSet<Stri
 pub(super) fn calls(
     messages: Vec<Message>,
     kind_of: &mut impl FnMut(&str) -> Kind,
-) -> Result<Vec<ReportedCall>, &'static str> {
+) -> Result<Vec<ReportedCall>, String> {
     // Ids repeat within a run, so a reply belongs to a call of the latest turn that used its id.
     let (mut calls, mut waiting) = (Vec::<ReportedCall>::new(), HashMap::<_, VecDeque<_>>::new());
-    for message in messages {
-        let blocks = message.content.as_array().unwrap_or_default();
-        let is_foreign = |it: &Json| {
-            matches!(
-                it.get("type").and_then(Json::as_str),
-                Some("tool_use" | "tool-call" | "function_call")
-            )
-        };
-        if blocks.iter().any(is_foreign) || message.foreign_calls.is_some() {
-            return Err("it has calls in another form than OpenAI's `tool_calls`");
+    for Message(message) in &messages {
+        let parts = blocks::parts_of(message)?;
+        for part in &parts {
+            if let Part::Call { id, .. } = part {
+                waiting.remove(id);
+            }
         }
-        if matches!(message.role.as_str(), "tool" | "function") {
-            let call = waiting
-                .get_mut(&message.tool_call_id)
-                .ok_or("it has a tool's reply to a call that it does not have")?
-                .pop_front();
-            let is_error = message.is_error.unwrap_or_else(|| is_error(&message.content));
-            call.into_iter().for_each(|at: usize| calls[at].ok = Some(!is_error));
-            continue;
-        }
-        let old_style = message.function_call.map(|function| ToolCall { id: None, function });
-        let made = Vec::from_iter(message.tool_calls.into_iter().flatten().chain(old_style));
-        made.iter().for_each(|call| drop(waiting.remove(&call.id)));
-        for ToolCall { id, function: Function { name, arguments } } in made {
-            waiting.entry(id.clone()).or_default().push_back(calls.len());
-            let (kind, arguments) = (kind_of(&name), parsed(arguments));
-            calls.push(ReportedCall { id, operation: None, tool: name, kind, arguments, ok: None });
+        for part in parts {
+            match part {
+                Part::Call { id, tool, arguments } => {
+                    waiting.entry(id.clone()).or_default().push_back(calls.len());
+                    let (kind, arguments) = (kind_of(&tool), parsed(arguments));
+                    calls.push(ReportedCall {
+                        id,
+                        operation: None,
+                        tool,
+                        kind,
+                        arguments,
+                        ok: None,
+                    });
+                }
+                Part::Reply { id, has_failed, content } => {
+                    let unanswered = waiting
+                        .get_mut(&id)
+                        .ok_or("it has a tool's reply to a call that it does not have")?;
+                    let has_failed = has_failed.unwrap_or_else(|| is_error(&content));
+                    unanswered
+                        .pop_front()
+                        .into_iter()
+                        .for_each(|at: usize| calls[at].ok = Some(!has_failed));
+                }
+            }
         }
     }
     Ok(calls)
@@ -146,7 +146,9 @@ fn is_error(content: &Json) -> bool {
         Json::String(text) => {
             text.parse().map_or_else(|_| starts_as_an_error(text), |inner| is_error(&inner))
         }
-        Json::Array(parts) => parts.first().and_then(|it| it.get("text")).is_some_and(is_error),
+        Json::Array(parts) => {
+            parts.first().and_then(|it| it.get("text").or(it.get("json"))).is_some_and(is_error)
+        }
         _ => {
             let status = content.get("status").and_then(Json::as_str);
             ["error", "errors", "isError"].into_iter().any(is_set)

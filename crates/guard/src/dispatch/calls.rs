@@ -7,9 +7,11 @@ use heeded_receipts::{Json, Sha256, Token, named_enum};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::{Approval, ApprovalState, Approvals};
 use super::{Call, Effect};
 use crate::GuardError;
 
+const WITHDRAWN: &str = "Its server asked for more input before it would act.";
 pub(crate) const CALL: Kind = Kind("guard.call");
 /// For each tool, its writes whose results are not known. Every write's commit depends on it.
 pub(crate) const OPEN: Kind = Kind("guard.open");
@@ -212,6 +214,47 @@ impl Calls<'_> {
             _ => return Ok(()),
         }
         self.close(seen, call, batch).map(drop)
+    }
+
+    /// Ends a call whose server wants more input before it acts. Its approval holds for the next try.
+    pub(super) fn withdraw(self, id: &str, batch: &mut Batch) -> Result<(), LedgerError> {
+        let (Some(call), seen) = self.read(id)? else { return Ok(()) };
+        if call.state != CallState::InFlight {
+            return Ok(());
+        }
+        let approvals = Approvals(self.0);
+        if let Some((used, seen)) =
+            call.approval.as_ref().map(|id| approvals.find(id)).transpose()?.flatten()
+        {
+            approvals.put(
+                seen,
+                &Approval { state: ApprovalState::Approved, call: None, ..used },
+                batch,
+            )?;
+        }
+        let note = Some(WITHDRAWN.to_owned());
+        self.close(seen, CallRecord { state: CallState::NotHappened, note, ..call }, batch)
+            .map(drop)
+    }
+
+    /// The id of an operation's latest call that was not withdrawn, and that call if there is one.
+    pub(super) fn of_operation(
+        self,
+        agent: &Token,
+        operation: Option<&str>,
+        now: Timestamp,
+    ) -> Result<(String, Option<CallRecord>), LedgerError> {
+        let mut id = self.id_for(agent, operation)?;
+        // Without a key the id is random, so nothing has it.
+        while operation.is_some()
+            && let Some(call) = self.find(&id, now)?
+        {
+            if call.state != CallState::NotHappened || call.note.as_deref() != Some(WITHDRAWN) {
+                return Ok((id, Some(call)));
+            }
+            id = self.id_for(agent, Some(&format!("\nafter {id}")))?;
+        }
+        Ok((id, None))
     }
 
     fn close(

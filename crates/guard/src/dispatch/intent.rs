@@ -34,8 +34,9 @@ impl Intent<'_> {
         }
         let (mut open, open_seen) = calls.open(&self.tool.name)?;
         // A write that has already run is reported, whatever the rules say now.
-        let id = calls.id_for(&self.caller.agent, self.call.operation.as_deref())?;
-        if let Some(earlier) = calls.find(&id, now)? {
+        let (id, earlier) =
+            calls.of_operation(&self.caller.agent, self.call.operation.as_deref(), now)?;
+        if let Some(earlier) = earlier {
             let is_same_operation = earlier.tool == self.tool.name
                 && (earlier.arguments == self.arguments
                     || Some(&earlier.arguments) == self.call.outline.as_ref());

@@ -381,7 +381,17 @@ impl Dispatcher {
         admitted.id().map_or(Ok(()), |id| Calls(ledger).settle(id, effect, batch))
     }
 
-    /// The same by id. Only a plugin runs a call where the guard cannot see it end.
+    /// Records that an admitted call's server has done nothing yet, and wants to be asked again with
+    /// more input. Its approval and its operation key hold for that next try.
+    pub fn withdraw(
+        ledger: &dyn Ledger,
+        admitted: &Admitted,
+        batch: &mut Batch,
+    ) -> Result<(), LedgerError> {
+        admitted.id().map_or(Ok(()), |id| Calls(ledger).withdraw(id, batch))
+    }
+
+    /// Settles by id. Only a plugin runs a call where the guard cannot see it end.
     pub fn settle_own(
         ledger: &dyn Ledger,
         agent: &Token,

@@ -40,6 +40,7 @@ impl Gateway {
     /// Checks a token. The visitor's request does not check it again, though a write still fails if
     /// the token is revoked before it commits.
     pub fn let_in(&self, token: &str) -> Result<Visitor> {
+        let _recent_reads = heeded_store::RecentReads::allow();
         Visitor::of(self.0.duplicate().holding(token))
     }
 }

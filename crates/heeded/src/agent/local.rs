@@ -71,6 +71,9 @@ impl Local {
     }
 
     fn answer_privately(&self, context: &Context, request: Request) -> Result<Reply> {
+        let is_guarded =
+            matches!(request, Request::Call(_) | Request::Admit(_) | Request::Settle { .. });
+        let _recent_reads = is_guarded.then(heeded_store::RecentReads::allow);
         // What was admitted here is settled even if its agent has been revoked since.
         if let Request::Settle { call, effect } = &request
             && let Some(admitted) = { self.running().remove(call) }

@@ -100,6 +100,11 @@ pub trait Reached {
 
     /// Runs the call. A result that is too large to show can be kept in `captures`.
     fn run(&self, permit: &Permit, captures: &Captures<'_>) -> Effect;
+
+    /// Whether the answer to [`run`](Self::run) was only a request for more input.
+    fn wants_more_input(&self) -> bool {
+        false
+    }
 }
 
 /// One agent's large results, which are kept encrypted for it alone.
@@ -194,11 +199,20 @@ impl Access<'_> {
         let plan = (reached.live_schema() == tool.schema_sha256).then_some(plan);
         let admission =
             self.commit_admission(&call.clone().with_live_schema(reached.live_schema()), plan)?;
-        let run = |admitted: &Admitted| reached.run(&Permit::of(admitted), &Captures(self));
-        Ok(match Dispatched::unless_admitted(admission) {
-            Ok(admitted) => self.project.run_and_settle(admitted, run),
-            Err(answer) => answer,
-        })
+        let admitted = match Dispatched::unless_admitted(admission) {
+            Ok(admitted) => admitted,
+            Err(answer) => return Ok(answer),
+        };
+        let effect = run_handler(|| reached.run(&Permit::of(&admitted), &Captures(self)));
+        // The answer is true whether or not it could be recorded, and the hold covers the rest.
+        let _ = match admitted.id().filter(|_| reached.wants_more_input()) {
+            Some(id) => self.project.commit(|batch| {
+                Dispatcher::withdraw(&self.project.ledger, &admitted, batch)?;
+                chain::add_effect(&self.project, id, &effect, batch)
+            }),
+            None => self.project.settle(&admitted, &effect),
+        };
+        Ok(Dispatched::after(admitted.id().map(String::from), effect))
     }
 
     /// Settles by id, for a plugin in another process. It reaches only this agent's running calls

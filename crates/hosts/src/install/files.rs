@@ -94,7 +94,7 @@ pub(crate) fn read(file: &Path) -> heeded::Result<Option<String>> {
 }
 
 /// Replaces a file whole, through any link and with the permissions that it had.
-pub(super) fn write(file: &Path, text: &str, is_private: bool) -> heeded::Result<()> {
+pub(crate) fn write(file: &Path, text: &str, is_private: bool) -> heeded::Result<()> {
     let write = || -> io::Result<()> {
         let target = dunce::canonicalize(file).unwrap_or_else(|_| {
             // A link whose target is yet to be made.

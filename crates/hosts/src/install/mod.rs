@@ -1,7 +1,7 @@
 //! Installing Heeded in a host, and taking it out again.
 
 mod entries;
-mod files;
+pub(crate) mod files;
 mod found;
 mod git;
 mod layout;

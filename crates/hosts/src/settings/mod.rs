@@ -50,7 +50,7 @@ pub(crate) fn edited(
     entries: &[Entry],
     is_wanted: bool,
 ) -> Result<Option<String>, String> {
-    let (format, before) = (Format::of(file), meaning(file, text)?);
+    let before = meaning(file, text)?;
     let mut after = before.clone();
     for entry in entries {
         let (Entry::Key(path, _)
@@ -72,11 +72,34 @@ pub(crate) fn edited(
     if after.as_object().is_some_and(|members| members.keys().all(is_required)) {
         after = json!({});
     }
-    let mut steps = Vec::new();
-    difference(&before, &after, &[], &mut steps);
+    rewritten(file, text, &before, &after)
+}
+
+/// The file's text with this value at a path, where `null` is nothing.
+pub(crate) fn with_value(
+    file: &Path,
+    text: &str,
+    path: &[&str],
+    value: &Value,
+) -> Result<Option<String>, String> {
+    let before = meaning(file, text)?;
+    let mut after = before.clone();
+    change(&mut after, path, &|_| Some(value.clone()))
+        .ok_or_else(|| format!("`{}` is not what the host documents", path.join(".")))?;
+    rewritten(file, text, &before, &after)
+}
+
+fn rewritten(
+    file: &Path,
+    text: &str,
+    before: &Value,
+    after: &Value,
+) -> Result<Option<String>, String> {
+    let (format, mut steps) = (Format::of(file), Vec::new());
+    difference(before, after, &[], &mut steps);
     let plain = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
     let edited =
-        format.edit(&plain, &steps).filter(|it| format.parse(it).is_ok_and(|it| it == after));
+        format.edit(&plain, &steps).filter(|it| format.parse(it).is_ok_and(|it| it == *after));
     let edited = edited.ok_or("it cannot be edited without changing something else")?;
     if edited.chars().all(|c| c.is_whitespace() || matches!(c, '{' | '}')) {
         return Ok(None);

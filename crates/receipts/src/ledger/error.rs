@@ -52,9 +52,13 @@ impl Explain for LedgerError {
             Self::Full => "nothing was lost; free some space and try again",
             Self::Damaged(_) => "nothing was changed; the owner can restore a backup",
             Self::InDoubt => "once the database is back, look before you try again",
-            Self::Unavailable(_) => {
-                "check that the home folder can be written and, for PostgreSQL, that HEEDED_STORE names a running database and a role that may create tables"
+            Self::Unavailable(cause) if cause.contains("certificate") => {
+                "check sslrootcert, sslcert and sslkey in HEEDED_STORE, and that its host is the name in the server's certificate"
             }
+            Self::Unavailable(cause) if cause.contains("PostgreSQL") => {
+                "check that HEEDED_STORE names a running database, and a role that may sign in and create tables"
+            }
+            Self::Unavailable(_) => "check that the home folder can be written",
         }
     }
 }

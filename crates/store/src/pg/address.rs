@@ -1,20 +1,15 @@
 //! Where a database is, and how its connections are secured.
 
 use std::net::IpAddr;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::time::Duration;
 
 use heeded_receipts::ledger::LedgerError;
-use rustls::pki_types::CertificateDer;
-use rustls::pki_types::pem::PemObject;
-use rustls::{ClientConfig, RootCertStore};
-use rustls_platform_verifier::BuilderVerifierExt;
 use tokio::task::JoinHandle;
 use tokio_postgres::config::{Host, SslMode};
 use tokio_postgres::{Client, Config, NoTls};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
+use super::tls::Tls;
 use crate::StoreError;
 
 /// How long a host may be silent before it counts as gone.
@@ -24,8 +19,7 @@ pub(super) const SILENCE: Duration = Duration::from_secs(5);
 #[derive(Clone, Debug)]
 pub(crate) struct Address {
     config: Config,
-    /// The certificates to trust, in place of the system's.
-    roots: Option<PathBuf>,
+    tls: Tls,
 }
 
 /// Makes connections to one address.
@@ -40,12 +34,20 @@ impl Address {
         if !base.starts_with("postgres://") && !base.starts_with("postgresql://") {
             return Err(StoreError::BadAddress("it does not start with postgres://"));
         }
-        // The client library knows neither of these as libpq spells them.
-        let (mut mode, mut roots, mut others) = (None, None, Vec::new());
+        // The client library knows none of these as libpq spells them.
+        let (mut mode, mut tls, mut others) = (None, Tls::default(), Vec::new());
         for pair in query.split('&') {
             match form_urlencoded::parse(pair.as_bytes()).next() {
                 Some((name, value)) if name == "sslmode" => mode = Some(value),
-                Some((name, value)) if name == "sslrootcert" => roots = Some(value),
+                Some((name, value)) if name == "sslrootcert" => {
+                    tls.roots = Some(value.into_owned().into())
+                }
+                Some((name, value)) if name == "sslcert" => {
+                    tls.certificate = Some(value.into_owned().into())
+                }
+                Some((name, value)) if name == "sslkey" => {
+                    tls.key = Some(value.into_owned().into())
+                }
                 Some(_) => others.push(pair),
                 None => {}
             }
@@ -60,7 +62,9 @@ impl Address {
         let is_secured = match mode.as_deref() {
             Some("disable") => false,
             Some("require" | "verify-ca" | "verify-full") => true,
-            None | Some("allow" | "prefer") => roots.is_some() || !is_on_this_machine(&config),
+            None | Some("allow" | "prefer") => {
+                tls.roots.is_some() || tls.certificate.is_some() || !is_on_this_machine(&config)
+            }
             Some(_) => return Err(StoreError::BadAddress("its sslmode is unknown")),
         };
         let connect_timeout = config.get_connect_timeout().copied().unwrap_or(SILENCE);
@@ -70,13 +74,16 @@ impl Address {
             .keepalives_idle(SILENCE)
             .keepalives_interval(SILENCE / 5)
             .tcp_user_timeout(SILENCE * 2);
-        if let (None, Ok(password)) = (config.get_password(), std::env::var("PGPASSWORD")) {
+        let kept_elsewhere =
+            || std::env::var("PGPASSWORD").ok().or_else(|| super::passwords::find(&config));
+        if let Some(password) = config.get_password().is_none().then(kept_elsewhere).flatten() {
             config.password(password);
         }
         if config.get_application_name().is_none() {
             config.application_name("heeded");
         }
-        Ok(Self { config, roots: roots.filter(|it| it != "system").map(|it| PathBuf::from(&*it)) })
+        tls.accepts_any_name = matches!(mode.as_deref(), Some("require" | "verify-ca"));
+        Ok(Self { config, tls })
     }
 
     /// Tells this database from others, whoever signs in and however.
@@ -98,9 +105,11 @@ impl Address {
 
     pub(super) fn connector(&self) -> Result<Connector, LedgerError> {
         let is_secured = self.config.get_ssl_mode() == SslMode::Require;
-        let tls = is_secured.then(|| verifying(self.roots.as_deref())).transpose();
+        let tls = is_secured.then(|| self.tls.client_config()).transpose();
         let tls = tls.map_err(|cause| {
-            LedgerError::Unavailable(format!("cannot load the certificates to trust: {cause}"))
+            LedgerError::Unavailable(format!(
+                "PostgreSQL: cannot load a certificate or its key: {cause}"
+            ))
         })?;
         Ok(Connector { config: self.config.clone(), tls: tls.map(MakeRustlsConnect::new) })
     }
@@ -139,20 +148,6 @@ fn is_on_this_machine(config: &Config) -> bool {
     };
     config.get_hosts().iter().all(is_local)
         && config.get_hostaddrs().iter().all(IpAddr::is_loopback)
-}
-
-fn verifying(roots: Option<&Path>) -> Result<ClientConfig, Box<dyn std::error::Error>> {
-    let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
-    let builder =
-        ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;
-    let Some(file) = roots else {
-        return Ok(builder.with_platform_verifier()?.with_no_client_auth());
-    };
-    let mut roots = RootCertStore::empty();
-    for certificate in CertificateDer::pem_file_iter(file)? {
-        roots.add(certificate?)?;
-    }
-    Ok(builder.with_root_certificates(roots).with_no_client_auth())
 }
 
 #[cfg(test)]

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use heeded_receipts::ledger::{Key, LedgerError, Version};
 
 use super::Database;
-use super::link::{Fault, Link};
+use super::link::{Fault, Link, Parameters};
 use super::pool::PAUSE;
 use super::rows::{self, SealedRevision, column, count, fixed};
 use crate::chain::{self, End};
@@ -27,6 +27,18 @@ const CHECK: &str = "
         SELECT coalesce((SELECT max(revision) FROM heeded_records r WHERE r.key = w.key AND r.ledger = $1 AND r.kind = w.kind), 0)
         FROM unnest($2::text[], $3::bytea[]) WITH ORDINALITY w (kind, key, at) ORDER BY at) AS revisions";
 
+/// Another process that commits first makes a try fail.
+const TRIES_AT_ONCE: usize = 4;
+
+/// Its parameters follow those of the rows. The head's row is read again after any wait for it, so if
+/// its chain is still the same, nothing has been committed since the statement looked at the records.
+const MOVE_HEAD: &str = "
+    UPDATE heeded_ledgers SET seq = $13, chain = $14
+    WHERE name = $11 AND chain = $12 AND (SELECT epoch FROM heeded_store) = $15 AND NOT EXISTS (
+        SELECT FROM unnest($16::text[], $17::bytea[], $18::bigint[]) w (kind, key, revision) WHERE w.revision <> coalesce(
+            (SELECT max(revision) FROM heeded_records r WHERE r.key = w.key AND r.ledger = $11 AND r.kind = w.kind), 0))
+    RETURNING seq";
+
 const ERASE: &str = "
     UPDATE heeded_records SET sealed = NULL WHERE ctid = ANY (ARRAY(
         SELECT r.ctid FROM unnest($2::text[], $3::bytea[]) w (kind, key), LATERAL (
@@ -45,11 +57,86 @@ impl Database {
         if plan.expected.is_empty() {
             return Ok(());
         }
-        let name = &plan.ledger;
         let mut rows = self.sealed(plan)?;
+        let mut in_doubt = None;
+        if !self.apply_at_once(plan, &mut rows, &mut in_doubt)? {
+            let applied = self.apply_under_lock(plan, rows, in_doubt);
+            if applied.is_err() || !plan.revisions.is_empty() {
+                self.recent.doubt(&plan.ledger);
+            }
+            applied?;
+        }
+        Ok(())
+    }
+
+    /// Commits in one statement, which takes effect only if the ledger still ends where it is thought
+    /// to. False if the plan must take the lock instead. If an answer was lost, `in_doubt` is then set.
+    fn apply_at_once(
+        &self,
+        plan: &Plan<'_>,
+        rows: &mut [SealedRevision],
+        in_doubt: &mut Option<End>,
+    ) -> Result<bool, LedgerError> {
+        let name = &plan.ledger;
+        if rows.is_empty() || !plan.erased.is_empty() || !rows::fit_one_statement(rows) {
+            return Ok(false);
+        }
+        let (kinds, keys) = columns(&plan.expected);
+        let revisions =
+            Vec::from_iter(plan.expected.iter().map(|seen| seen.revision.cast_signed()));
+        for _ in 0..TRIES_AT_ONCE {
+            let Some(from) = self.recent.end(name) else { break };
+            if self.recent.contradicts(name, &plan.expected) {
+                return Err(LedgerError::Conflict);
+            }
+            let (known, mut end) = (self.witness.known(name), from);
+            // Either the copy is behind this home's other processes, or the database was rolled back.
+            if !self.is_at_least(known, from.seq) {
+                self.catch_up(name)?;
+                continue;
+            }
+            rows.iter_mut().for_each(|row| end.push(&mut row.entry));
+            let condition: Parameters<'_> = &[
+                &&name[..],
+                &&from.chain[..],
+                &end.seq.cast_signed(),
+                &&end.chain[..],
+                &&self.epoch.0[..],
+                &kinds,
+                &keys,
+                &revisions,
+            ];
+            // A statement whose answer is lost is never sent again.
+            let sent = self.pool.retrying(|link| match in_doubt.replace(end) {
+                None => rows::insert_after(link, MOVE_HEAD, condition, rows).map(Some),
+                Some(_) => Ok(None),
+            });
+            let Ok(Some(has_landed)) = sent else {
+                return if in_doubt.is_some() { Ok(false) } else { sent.map(|_| false) };
+            };
+            *in_doubt = None;
+            if has_landed {
+                self.note_commit(name, from, rows, end);
+                return self.observe(name, known, end.seq).map(|()| true);
+            }
+            self.catch_up(name)?;
+            if self.recent.end(name).is_none_or(|now| now.seq == from.seq) {
+                break;
+            }
+        }
+        Ok(false)
+    }
+
+    /// `in_doubt` is set from when a commit is sent until its outcome is known.
+    fn apply_under_lock(
+        &self,
+        plan: &Plan<'_>,
+        mut rows: Vec<SealedRevision>,
+        mut in_doubt: Option<End>,
+    ) -> Result<(), LedgerError> {
+        let name = &plan.ledger;
         let known = self.witness.known(name);
-        // Set from when COMMIT is sent until its outcome is known.
-        let (mut in_doubt, mut doubted_since) = (None, None);
+        let mut doubted_since = None;
         let (length, is_applied) = loop {
             let outcome = self.pool.retrying(|link| match plan.revisions.is_empty() {
                 true => self.check(link, plan),

@@ -8,11 +8,14 @@ mod commit;
 mod link;
 mod location;
 mod log;
+mod passwords;
 mod pool;
 mod read;
+mod recent;
 mod rows;
 mod schema;
 mod seal;
+mod tls;
 mod whole;
 mod witness;
 
@@ -29,6 +32,8 @@ use crate::restore::Restore;
 use crate::{Anchor, Home, Restored, Store, StoreError, StoreKey, chain, files};
 pub(crate) use address::Address;
 use pool::Pool;
+use recent::Recent;
+pub use recent::RecentReads;
 use rows::{count, fixed};
 use schema::Root;
 use seal::Seal;
@@ -45,6 +50,7 @@ struct Database {
     generation: i64,
     witness: Witness,
     is_stale: AtomicBool,
+    recent: Recent,
 }
 
 impl Database {
@@ -78,6 +84,7 @@ impl Database {
             home: home.clone(),
             keys: Keys { store: key, digest: digest_key },
             is_stale: false.into(),
+            recent: Recent::default(),
         };
         match database.check_every_ledger() {
             Err(LedgerError::Restored) => Self::open(home, address),
@@ -118,7 +125,7 @@ impl Backend for Database {
     }
 
     fn records(&self, name: &Name, kind: Kind, wanted: Wanted) -> Result<Vec<Record>, LedgerError> {
-        self.read(name, kind, wanted)
+        self.read_recent(name, kind, wanted)
     }
 
     fn bytes_by_kind(&self, ledger: &Name) -> Result<Vec<(String, u64)>, LedgerError> {

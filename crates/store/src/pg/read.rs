@@ -51,11 +51,23 @@ impl Database {
                 select(sql, &[&after, &limit, &&target.0[..]])
             }
         };
-        rows?.iter().map(|row| self.record(kind, SealedRevision::of(row)?)).collect()
+        rows?.iter().map(|row| self.record(kind, &SealedRevision::of(row)?)).collect()
     }
 
     /// The rows of a query that has a `seq` column, and whose first parameter is the ledger's name.
     pub(super) fn select(
+        &self,
+        name: &Name,
+        sql: &str,
+        more: Parameters<'_>,
+    ) -> Result<Vec<Row>, LedgerError> {
+        let mut rows = self.select_all(name, sql, more)?;
+        rows.retain(|row| column::<i64>(row, "seq").is_ok());
+        Ok(rows)
+    }
+
+    /// The same, with one row of nulls if the query has none.
+    pub(super) fn select_all(
         &self,
         name: &Name,
         sql: &str,
@@ -67,15 +79,14 @@ impl Database {
         );
         let (known, as_bytes) = (self.witness.known(name), &name[..]);
         let parameters = [&[&as_bytes as &(dyn ToSql + Sync)], more].concat();
-        let mut rows = self.pool.retrying(|link| link.query(&sql, &parameters))?;
+        let rows = self.pool.retrying(|link| link.query(&sql, &parameters))?;
         let first = rows.first().ok_or_else(misshapen)?;
         self.require_epoch(Key(fixed(first, "epoch")?))?;
         self.observe(name, known, count(first, "length")?)?;
-        rows.retain(|row| column::<i64>(row, "seq").is_ok());
         Ok(rows)
     }
 
-    fn record(&self, kind: Kind, row: SealedRevision) -> Result<Record, LedgerError> {
+    pub(super) fn record(&self, kind: Kind, row: &SealedRevision) -> Result<Record, LedgerError> {
         let body = row.content(&self.seal).map(|content| content.body.into_owned());
         let SealedRevision { entry, sealed, .. } = row;
         if body.is_none() && sealed.is_some() {

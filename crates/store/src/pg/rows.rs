@@ -4,7 +4,7 @@ use heeded_receipts::ledger::{Key, LedgerError};
 use tokio_postgres::Row;
 use tokio_postgres::types::FromSql;
 
-use super::link::{Fault, Link};
+use super::link::{Fault, Link, Parameters};
 use super::schema::misshapen;
 use super::seal::Seal;
 use crate::chain::{Content, Entry, Revision};
@@ -74,38 +74,51 @@ impl SealedRevision {
 
 /// Adds revisions and their links.
 pub(super) fn insert(link: &mut Link, revisions: &[SealedRevision]) -> Result<(), Fault> {
-    let sql = format!(
-        "WITH r AS (
-            INSERT INTO heeded_records SELECT * FROM unnest($1::bytea[], $2::bigint[], $3::text[], $4::bytea[],
-                $5::bigint[], $6::bigint[], $7::bytea[], $8::bytea[], $9::bytea[], $10::bytea[])
-            RETURNING ledger, kind, links, seq)
-         INSERT INTO heeded_links {THEIR_LINKS}"
-    );
     let mut bytes = 0;
     let fits = |_: &SealedRevision, next: &SealedRevision| {
         bytes = Some(bytes + next.size()).filter(|it| *it <= BYTES_A_STATEMENT).unwrap_or(0);
         bytes > 0
     };
-    for chunk in revisions.chunk_by(fits) {
-        let bytes = |of: fn(&SealedRevision) -> &[u8]| Vec::from_iter(chunk.iter().map(of));
-        let numbers = |of: fn(&SealedRevision) -> i64| Vec::from_iter(chunk.iter().map(of));
-        link.query(
-            &sql,
-            &[
-                &bytes(|row| &row.ledger),
-                &numbers(|row| row.entry.seq.cast_signed()),
-                &Vec::from_iter(chunk.iter().map(|row| &row.entry.kind)),
-                &bytes(|row| &row.entry.key.0),
-                &numbers(|row| row.entry.revision.cast_signed()),
-                &numbers(|row| row.entry.at_ms),
-                &bytes(|row| &row.entry.links),
-                &bytes(|row| &row.entry.commitment),
-                &bytes(|row| &row.entry.chain),
-                &Vec::from_iter(chunk.iter().map(|row| &row.sealed)),
-            ],
-        )?;
-    }
-    Ok(())
+    revisions
+        .chunk_by(fits)
+        .try_for_each(|chunk| insert_after(link, "SELECT", &[], chunk).map(drop))
+}
+
+pub(super) fn fit_one_statement(revisions: &[SealedRevision]) -> bool {
+    revisions.len() <= 64
+        && revisions.iter().map(SealedRevision::size).sum::<usize>() <= BYTES_A_STATEMENT
+}
+
+/// Inserts the rows if the statement `first` gives a row, and says whether it did. The parameters of
+/// `first` start at `$11`.
+pub(super) fn insert_after(
+    link: &mut Link,
+    first: &str,
+    parameters: Parameters<'_>,
+    rows: &[SealedRevision],
+) -> Result<bool, Fault> {
+    let sql = format!(
+        "WITH first AS ({first}), r AS (
+            INSERT INTO heeded_records SELECT * FROM unnest($1::bytea[], $2::bigint[], $3::text[], $4::bytea[],
+                $5::bigint[], $6::bigint[], $7::bytea[], $8::bytea[], $9::bytea[], $10::bytea[])
+            WHERE EXISTS (TABLE first) RETURNING ledger, kind, links, seq),
+         linked AS (INSERT INTO heeded_links {THEIR_LINKS}) SELECT FROM first"
+    );
+    let bytes = |of: fn(&SealedRevision) -> &[u8]| Vec::from_iter(rows.iter().map(of));
+    let numbers = |of: fn(&SealedRevision) -> i64| Vec::from_iter(rows.iter().map(of));
+    let columns: Parameters<'_> = &[
+        &bytes(|row| &row.ledger),
+        &numbers(|row| row.entry.seq.cast_signed()),
+        &Vec::from_iter(rows.iter().map(|row| &row.entry.kind)),
+        &bytes(|row| &row.entry.key.0),
+        &numbers(|row| row.entry.revision.cast_signed()),
+        &numbers(|row| row.entry.at_ms),
+        &bytes(|row| &row.entry.links),
+        &bytes(|row| &row.entry.commitment),
+        &bytes(|row| &row.entry.chain),
+        &Vec::from_iter(rows.iter().map(|row| &row.sealed)),
+    ];
+    Ok(!link.query(&sql, &[columns, parameters].concat())?.is_empty())
 }
 
 pub(super) fn column<'a, T: FromSql<'a>>(row: &'a Row, name: &str) -> Result<T, LedgerError> {
