@@ -1,5 +1,5 @@
-//! The official MCP clients, over stdio and HTTP, to the reference filesystem and git servers; the
-//! conformance suite; and the Hermes plugins in the released Hermes. They are installed under the
+//! The official MCP clients, over stdio and HTTP, to the reference filesystem and git servers; the official
+//! SDKs' servers as remote upstreams; the conformance suite; and the Hermes plugins in the released Hermes. They are installed under the
 //! target folder. Needs npm, and python3 with venv.
 
 use std::fs;
@@ -96,6 +96,7 @@ pub(crate) fn run(with_hosts: bool) -> Result<()> {
     cargo::run(
         script("node".as_ref(), "conformance.mjs").args([server.mcp_url(), relay_port.to_string()]),
     )?;
+    cargo::run(script(&tools.join("client/bin/python"), "remote_upstreams.py").arg(&binary))?;
     let mut hermes = Command::new(tools.join("hermes/bin/python"));
     cargo::run(hermes.arg(scripts.join("hermes_matrix.py")).arg(&binary))?;
     if with_hosts { crate::hosts::run(true) } else { Ok(()) }

@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 use heeded_receipts::ledger::{Key, Kind, LedgerError, Record, Scan, Version};
 
 use super::Database;
-use super::rows::{SealedRevision, count, fixed};
+use super::rows::{SealedRevision, column, count, fixed};
 use crate::chain::{self, End};
 use crate::ledger::{Name, Wanted};
 
@@ -210,11 +210,11 @@ impl Database {
             ADDED,
             &[&names, &from.cast_signed(), &(from + MOST_BEHIND).cast_signed()],
         )?;
-        let end = match rows.first().filter(|row| count(row, "end_seq").is_ok()) {
+        let end = match rows.first().filter(|row| column::<i64>(row, "end_seq").is_ok()) {
             Some(row) => End { seq: count(row, "end_seq")?, chain: fixed(row, "end_chain")? },
             None => End { seq: 0, chain: chain::start(name) },
         };
-        let added = rows.iter().filter(|row| count(row, "seq").is_ok()).map(SealedRevision::of);
+        let added = rows.iter().filter(|row| column::<i64>(row, "seq").is_ok()).map(SealedRevision::of);
         let added = self.records_of(&kinds, &added.collect::<Result<Vec<_>, _>>()?)?;
         self.recent.with(name, |copy| {
             // What was not fetched may have changed.
