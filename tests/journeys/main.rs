@@ -26,6 +26,7 @@ mod learned;
 mod lessons;
 #[cfg(unix)]
 mod logs;
+mod messages;
 #[cfg(unix)]
 mod model;
 mod projects;

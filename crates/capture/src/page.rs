@@ -150,6 +150,9 @@ fn escaped_size(character: char) -> usize {
     match character {
         '"' | '\\' | '\u{8}' | '\u{c}' | '\n' | '\r' | '\t' => 2,
         control if control.is_control() => 6,
+        '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => {
+            6
+        }
         other => other.len_utf8(),
     }
 }

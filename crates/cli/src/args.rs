@@ -11,7 +11,7 @@ use crate::commands::{
 };
 use crate::global::Global;
 
-/// Memory for AI agents that can be held to account.
+/// Turns the rules that you wrote for your AI agent into checks, and shows which it heeded.
 #[derive(Parser)]
 #[command(name = "heeded", version, max_term_width = 100)]
 pub(crate) struct Cli {
@@ -53,7 +53,7 @@ pub(crate) enum Command {
     Remember(remember::Args),
     /// Read lessons from rule files and memory exports
     Import(import::Args),
-    /// Accept the rules of .heeded/rules.toml, and import the followed rule files
+    /// Put the rules of .heeded/rules.toml in force, and read your AGENTS.md again
     Sync(sync::Args),
     /// List the lessons, and how often each was delivered, assessed, kept and broken
     Lessons(lessons::ListArgs),
@@ -92,7 +92,7 @@ pub(crate) enum Command {
         /// The whole path that it had
         old_path: String,
     },
-    /// Check the store, the hosts and the upstream servers
+    /// Check that everything is set up, and say what to do if not
     Doctor,
     /// Answer a host's event on standard input
     Hook(hosts::Hook),
@@ -138,7 +138,7 @@ pub(crate) enum Command {
     /// Register the programs that read effects back
     #[command(subcommand)]
     Verifier(verifier::Command),
-    /// Enforce, learn, check and withdraw rules on tool calls
+    /// Draft rules from your AGENTS.md, and check, list, enforce or withdraw them
     #[command(subcommand)]
     Rule(rule::Command),
     /// Learn and withdraw ranking profiles for recall

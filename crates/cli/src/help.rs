@@ -13,15 +13,14 @@ use crate::screen::{Done, Screen};
 use crate::show::path;
 
 /// Each of these gets a line of its own.
-const DAILY: &str =
-    "audit recall assess remember import sync lessons sessions why approvals approve ui install";
+const DAILY: &str = "audit install rule sync sessions lessons why recall remember import approvals approve ui doctor";
 
 const GROUPS: [(&str, &str); 8] = [
-    ("Memory", "search pin unpin forget docs model capture config"),
-    ("Guard", "rule server agent reject holds owner mcp"),
+    ("Memory", "search assess pin unpin forget docs model capture config"),
+    ("Guard", "server agent reject holds owner mcp"),
     ("Evidence", "runs report dispute verifier"),
     ("Learning", "review eval profile"),
-    ("Set-up", "doctor relocate uninstall completions man"),
+    ("Set-up", "relocate uninstall completions man"),
     ("Team", "serve store"),
     ("Upkeep", "backup restore reconcile verify anchor key export"),
     ("Programs", "api turn hook adapter admission"),

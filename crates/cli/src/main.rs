@@ -41,6 +41,7 @@ fn main() -> ExitCode {
 fn bad_usage(error: &clap::Error) -> ExitCode {
     let wants_json = std::env::args_os().any(|argument| argument == "--json");
     if !(wants_json && error.use_stderr()) {
+        heeded_receipts::exit_if_arguments_are_unsafe(error);
         error.exit();
     }
     let rendered = error.render().to_string();

@@ -134,13 +134,13 @@ pub(crate) fn artifact(artifact: &Artifact, packet: &Packet) -> String {
         Artifact::File { path } => {
             format!("{}  {}", safe(path), Paint(FAINT, abbreviated(reference)))
         }
-        _ => "the question itself (no --artifact was given)".into(),
+        _ => "none: the recall was not tied to a file".into(),
     }
 }
 
 pub(crate) fn read_authority(source: &str) -> String {
     let meaning = match source.split_once(':') {
-        Some(("owner-key", _)) => "the owner, whose key opened the store",
+        Some(("owner-key", _)) => "the owner",
         Some(("agent-token", name)) => return format!("the agent {name}, by its token"),
         Some(("opened-file", _)) => "whoever can open the file",
         _ => return safe(source).into_owned(),

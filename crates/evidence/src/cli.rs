@@ -166,5 +166,8 @@ fn trials(label: &str, trials: &Trials) -> Vec<String> {
         (trials.pass_k.len() > 1)
             .then(|| format!("{:10} {}", "", Vec::from_iter(passes).join("  "))),
     );
+    lines.extend(trials.task_with_one_trial.iter().map(|task| {
+        format!("{:10} There is no pass^k, since the task {task:?} has only one trial.", "")
+    }));
     lines
 }

@@ -55,7 +55,7 @@ impl Explain for GuardError {
     fn hint(&self) -> &'static str {
         match self {
             Self::Unreadable(_) => "check the path",
-            Self::Rule(_) => "mend that rule; none of the file was enforced",
+            Self::Rule(_) => "correct it, and try again; no rule was changed",
             Self::Unregistered(..) => {
                 "`heeded server list` has the names, and `server add` or `install` adds to them; nothing was enforced"
             }

@@ -107,7 +107,13 @@ impl Installer<'_> {
             format_args!("{place}{}", self.owner.home_folder().display()),
         );
         let mut findings = match self.owner.verify() {
-            Ok(0) => vec![Finding { health: Health::Absent, ..store }],
+            Ok(0) => {
+                let found = vec![format!(
+                    "Nothing is stored yet, in {place}{}",
+                    self.owner.home_folder().display()
+                )];
+                vec![Finding { health: Health::Absent, found, ..store }]
+            }
             Ok(_) => vec![self.with_size(store)?],
             Err(error) => return Ok(vec![store.problem(error.message(), error.hint())]),
         };
@@ -212,10 +218,8 @@ impl Installer<'_> {
         let mut finding = adapter.examine(self, name);
         // Its commands open the store themselves, so its agent can too.
         finding.shares_owner_account = Some(true);
-        let shared = "The agent shares your account, so it can read the key and act as you.";
-        finding.found.push(shared.into());
         if !is_locked {
-            finding.advice.push("run `heeded owner lock`, which prevents accidents".into());
+            finding.advice.push("run `heeded owner lock`. The agent runs as you, and a passphrase keeps it from changing rules by accident".into());
         }
         if let Some(Problem { found, advice }) = adapter.ineffective_rules(self) {
             return finding.not_enforced().problem(found, advice);
@@ -286,7 +290,7 @@ impl Installer<'_> {
                 "upstream",
                 name,
                 Health::Ok,
-                "Rules on its tools are enforced, if the host has no other way to it.",
+                "It answers, and every call that goes through Heeded is checked.",
             );
             for held in holds.iter().filter(|call| call.tool.starts_with(&format!("{name}__"))) {
                 it.found
@@ -326,15 +330,9 @@ impl Installer<'_> {
 }
 
 /// How rules hold in a host that has only hooks.
-pub(crate) fn examine_hooks(installer: &Installer<'_>, host: &str) -> Finding {
-    let found = "Rules on its own tools are advisory: a later hook can rewrite a call, and a crashed one lets it through. Rules on the tools behind `heeded mcp` are enforced.";
-    let mut finding = Finding::new("host", host, Health::Ok, found);
-    finding.rules = Some("advisory");
-    let servers = installer.owner.servers().unwrap_or_default();
-    if !servers.iter().any(|server| server.launch.is_some()) {
-        finding.advice.push("put whatever must not happen behind `heeded server add`".into());
-    }
-    finding
+pub(crate) fn examine_hooks(host: &str) -> Finding {
+    let found = "Its hooks are installed, and stop the calls that break a rule. A hook that cannot start stops nothing.";
+    Finding { rules: Some("advisory"), ..Finding::new("host", host, Health::Ok, found) }
 }
 
 /// A total, and the parts of it that are over a hundredth.

@@ -61,7 +61,7 @@ impl Answer {
 
     /// A tool's result that is JSON, repeated as text.
     pub(crate) fn structured(content: &Value, is_error: bool) -> Self {
-        let text = json!([{ "type": "text", "text": content.to_string() }]);
+        let text = json!([{ "type": "text", "text": heeded_receipts::terminal_safe(content.to_string()) }]);
         Self::result(&json!({ "content": text, "structuredContent": content, "isError": is_error }))
     }
 

@@ -31,5 +31,8 @@ pub use digest::{BadDigest, RefDigest, Sha256};
 pub use error_kind::ErrorKind;
 pub use failure::{Explain, Failure, read_code};
 pub use json::{Json, JsonError, JsonPointer, Number};
-pub use terminal::{spelled_out, spreadsheet_safe, terminal_safe, visible};
+pub use terminal::{
+    exit_if_arguments_are_unsafe, spelled_out, spreadsheet_safe, terminal_safe, visible,
+    visible_lines,
+};
 pub use token::{BadToken, Identity, Scope, Token};

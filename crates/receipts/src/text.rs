@@ -84,3 +84,23 @@ fn guess(bytes: &[u8]) -> &'static Encoding {
         && !bytes.windows(4).any(|run| run.iter().all(|byte| !byte.is_ascii()));
     if is_western { WINDOWS_1252 } else { UTF_8 }
 }
+
+/// What a parser has said of a settings file, with the line of the byte that it stopped at. What comes
+/// with text that was pasted from a page or a chat is named instead, since the parser cannot know it.
+pub fn fault_at(text: &str, byte: usize, said: &str) -> String {
+    let number = text.bytes().take(byte).filter(|&byte| byte == b'\n').count();
+    let line = text.lines().nth(number).unwrap_or_default();
+    let outside_quotes = String::from_iter(line.split(['"', '\'']).step_by(2));
+    let code = outside_quotes.split('#').next().unwrap_or_default();
+    let has = |characters: &[char]| code.contains(characters);
+    let cause = if line.trim_start().starts_with("```") {
+        "it is a Markdown code fence; delete the lines that start with ```"
+    } else if has(&['\u{a0}', '\u{202f}']) {
+        "it has a no-break space, which looks like a space; type a plain one in its place"
+    } else if has(&['“', '”', '‘', '’']) {
+        "it has a curly quotation mark; type a straight one in its place"
+    } else {
+        said
+    };
+    format!("line {}: {cause}", number + 1)
+}

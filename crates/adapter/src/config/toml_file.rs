@@ -68,8 +68,7 @@ pub(super) fn parse(text: &str) -> Result<Meaning, ConfigError> {
     let file: File = toml::from_str(text).map_err(|error| {
         // The library's own rendering quotes the line, which may hold a secret.
         let start = error.span().map_or(0, |span| span.start);
-        let line = text.bytes().take(start).filter(|&byte| byte == b'\n').count() + 1;
-        ConfigError(format!("line {line}: {}", without_value(error.message())))
+        ConfigError(heeded_receipts::text::fault_at(text, start, &without_value(error.message())))
     })?;
     within("the number of [surface] tables", file.surface.len(), 1, 100)?;
     let scope = Scope::new(or(file.workspace, "local")?, or(file.project, "default")?);

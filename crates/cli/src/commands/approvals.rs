@@ -115,7 +115,7 @@ pub(crate) fn holds(command: Option<Holds>, global: &Global, screen: &mut Screen
                 it.id
             ))
         });
-        show::or_else(pending.iter().flat_map(call).chain(next), "No tool is held.")
+        show::or_else(pending.iter().flat_map(call).chain(next), "No tool is held: the result of every guarded call is known.")
     })
 }
 

@@ -172,7 +172,7 @@ fn list(global: &Global, screen: &mut Screen) -> Done {
             vec![it.id.to_string(), it.candidate.to_string(), verdict, it.spent.tasks.to_string()]
         }));
         if evaluations.is_empty() {
-            vec!["Nothing has been frozen.".into()]
+            vec!["This project has no evaluations. `heeded eval init` starts one for a proposed rule.".into()]
         } else {
             show::table(&rows)
         }

@@ -234,9 +234,14 @@ pub(crate) fn relocate(old_path: &str, global: &Global, screen: &mut Screen) -> 
 
 pub(crate) fn uninstall(args: &Target, global: &Global, screen: &mut Screen) -> Done {
     let owner = global.this_machine()?;
+    let was_installed = Host::from_name(args.host.as_str()).is_none()
+        || as_installed(args.host.as_str(), global).is_some();
     let uninstall = if args.shared { Installer::uninstall_shared } else { Installer::uninstall };
     let removed = uninstall(&installer(&owner, global)?, &args.host, args.dry_run)?;
-    screen.show(&removed, |it| plain(it, "Removed from", "Would remove from"))
+    screen.show(&removed, |it| match was_installed || !it.changes.is_empty() {
+        true => plain(it, "Removed from", "Would remove from"),
+        false => vec![format!("Heeded is not set up in {} here, so nothing was changed.", it.host)],
+    })
 }
 
 /// Whether a server is named. If it is, it must answer and accept the token.
@@ -312,7 +317,14 @@ pub(crate) fn doctor(global: &Global, screen: &mut Screen) -> Done {
     screen.show(&Examined { healthy, findings }, |examined| {
         let server =
             uses_a_server.then(|| "The server answers, and accepts this token.".to_owned());
-        server.into_iter().chain(examined.findings.iter().flat_map(finding)).collect()
+        let is_worth_showing = |it: &&Finding| {
+            it.kind != "host" || it.health != Health::Absent || !it.advice.is_empty()
+        };
+        let shown = Vec::from_iter(examined.findings.iter().filter(is_worth_showing));
+        let has_no_host = !uses_a_server && healthy && shown.iter().all(|it| it.kind != "host");
+        let next = has_no_host
+            .then(|| show::next_step("`heeded install`, to set Heeded up in your coding agent"));
+        server.into_iter().chain(shown.into_iter().flat_map(finding)).chain(next).collect()
     })?;
     if healthy { Ok(()) } else { screen.flush().and(Err(Stop::Reported(1))) }
 }
@@ -323,12 +335,8 @@ fn finding(it: &Finding) -> Vec<String> {
         Health::Absent => FAINT,
         Health::Problem => BAD,
     };
-    let rules = it.rules.map(|it| format!("  ({it})")).unwrap_or_default();
-    let title = format!(
-        "{}  {}{rules}",
-        Paint(style, format!("{:<7}", it.health)),
-        Paint(STRONG, safe(&it.name))
-    );
+    let title =
+        format!("{}  {}", Paint(style, format!("{:<7}", it.health)), Paint(STRONG, safe(&it.name)));
     let said = it.found.iter().cloned().chain(it.advice.iter().map(|it| format!("To do: {it}")));
     [title].into_iter().chain(said.map(|line| format!("         {}", safe(&line)))).collect()
 }

@@ -185,8 +185,14 @@ fn samples(file: &Path) -> heeded::Result<Vec<Sample>> {
 }
 
 pub(super) fn list(all: &Measures) -> Vec<String> {
-    let mut lines = vec![Paint(STRONG, format!("Generation {}", all.generation)).to_string()];
-    lines.extend(show::or_else(all.rules.iter().flat_map(measure), "None is in force."));
+    let mut lines = show::or_else(all.rules.iter().flat_map(measure), "None is in force.");
+    if all.generation > 1 {
+        let changes = format!(
+            "\nThis list has changed {} times. `rollback` goes back to an earlier generation of it.",
+            all.generation
+        );
+        lines.push(Paint(FAINT, changes).to_string());
+    }
     lines.extend((!all.candidates.is_empty()).then(|| heading("Candidates")));
     for it in &all.candidates {
         lines.extend(entry(it.state, "learned", &it.id, &it.candidate.draft.body));
@@ -228,9 +234,8 @@ pub(super) fn measure(view: &MeasureView) -> Vec<String> {
 
 fn entry(state: State, route: &str, id: &Token, body: &Json) -> Vec<String> {
     let text = |key| body.get(key).and_then(Json::as_str).filter(|it| !it.is_empty()).map(safe);
-    let route = Paint(FAINT, format!("{route:<8}"));
-    let tool = text("tool").map(|tool| format!("  {tool}")).unwrap_or_default();
-    let first = format!("{state:<11}  {route}  {}{tool}", show::id(id));
+    let origin = if route == "mandated" { "set by you" } else { route };
+    let first = format!("{state:<11}  {}  {}", show::id(id), Paint(FAINT, format!("({origin})")));
     // A profile is no rule, and has no sentence.
     let sentence = AnyRule::from_stored(body).ok().map(|rule| safe(&rule.sentence()).into_owned());
     let lesson = match (text("because"), text("lesson")) {

@@ -142,20 +142,25 @@ fn lessons(recall: &Recall) -> Vec<String> {
     lines
 }
 
+/// The receipt's id, and whatever went wrong. `why` and `--json` have the rest.
 fn receipt(recall: &Recall) -> Vec<String> {
-    let kept = if recall.stored { "" } else { " (not stored)" };
-    let delivered = match &recall.read {
-        Some(read) => format!("{} of {}", recall.lessons.len(), show::count(read.added, "lesson")),
-        None => show::count(recall.lessons.len(), "lesson"),
-    };
-    let mut lines = vec![
-        format!("\n{} {}{kept}", Paint(STRONG, "Receipt"), show::id(&recall.decision)),
-        row("status", show::status(&recall.packet)),
-        row("delivered", delivered),
-    ];
-    lines.extend((!recall.lessons.is_empty()).then(|| row("applied", "unknown until assessed")));
-    lines.push(row("artifact", show::artifact(&recall.artifact, &recall.packet)));
-    lines.extend(recall.read_authority.iter().map(|it| row("read by", show::read_authority(it))));
+    let mut lines = vec![match &recall.read {
+        Some(read) => format!(
+            "\nFound {} of {}. Nothing was stored.",
+            recall.lessons.len(),
+            show::count(read.added, "lesson")
+        ),
+        None if recall.stored => {
+            format!("\n{} {}", Paint(STRONG, "Receipt"), show::id(&recall.decision))
+        }
+        None => "\nNo receipt was stored.".into(),
+    }];
+    if !matches!(recall.packet.status, Status::ContextDelivered | Status::Empty) {
+        lines.push(row("status", show::status(&recall.packet)));
+    }
+    if matches!(recall.artifact, heeded::Artifact::File { .. }) {
+        lines.push(row("about", show::artifact(&recall.artifact, &recall.packet)));
+    }
     lines.extend(show::why_rows(&recall.why));
     lines
 }

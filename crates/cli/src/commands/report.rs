@@ -36,7 +36,8 @@ pub(crate) fn run(args: &Args, global: &Global, screen: &mut Screen) -> Done {
         return screen.print(&metrics.to_csv());
     }
     screen.show(&metrics, |metrics| match metrics.groups.as_slice() {
-        [] => vec!["There are no such runs.".into(), show::next_step(format!("{} runs import FILE", global.command_prefix()))],
+        [] if args.agent.is_some() || args.class.is_some() => vec![super::runs::NO_RUN_MATCHES.into()],
+        [] => vec![super::runs::NO_RUNS.into(), show::next_step(format!("{} runs import FILE", global.command_prefix()))],
         groups => {
             let note = "Intervals are clustered by episode. Only an independent readback verifies a success.";
             groups.iter().flat_map(|it| group(metrics, it)).chain([note.into()]).collect()

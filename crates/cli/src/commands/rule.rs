@@ -243,7 +243,7 @@ fn list(
             let described =
                 |rule: &ChangedRule| format!("  {}  {}", show::id(&rule.id), safe(&rule.sentence));
             lines.extend(listing.unreviewed.iter().map(described));
-            lines.push(heading("Built in, for a host's own tools"));
+            lines.push(heading("Always in force, so that an agent cannot switch Heeded off"));
             lines.extend(
                 listing.built_in.iter().map(|rule| format!("  {}", Paint(FAINT, rule.sentence))),
             );

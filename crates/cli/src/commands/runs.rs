@@ -15,6 +15,10 @@ use crate::global::Global;
 use crate::screen::{Done, Screen, Stop};
 use crate::show;
 
+pub(super) const NO_RUNS: &str = "This project has no runs yet. A run is a task that you declare or import, with the calls that it needs.\n\
+    To see what your coding agent did, run `heeded sessions`.";
+pub(super) const NO_RUN_MATCHES: &str = "No run matches those options.";
+
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
     Check(Check),
@@ -91,7 +95,8 @@ pub(crate) fn run(command: Command, global: &Global, screen: &mut Screen) -> Don
         Command::Import(source) => return import(&global.caller()?, &source, screen),
         Command::List { standing, limit, skip } => {
             let runs = global.owner()?.runs(standing, skip, limit)?;
-            return screen.show(&runs, |runs| list(runs, "There are no such runs."));
+            let none = if standing.is_some() || skip > 0 { NO_RUN_MATCHES } else { NO_RUNS };
+            return screen.show(&runs, |runs| list(runs, none));
         }
         Command::Start { file } => return start(&global.caller()?, read(file)?, screen),
         Command::Show { run } => Request::ShowRun(run),

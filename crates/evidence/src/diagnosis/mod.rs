@@ -142,8 +142,11 @@ fn trace(action: &Action) -> (Cause, &'static str) {
         State::WrongArguments if was_ignored => {
             (Cause::DeliveredNotApplied, "A delivered fact is not in the call.")
         }
-        State::WrongArguments => (Cause::WrongArgument, "No one call passes every check."),
-        State::NoCall => (Cause::NoCall, "No call is left for this action."),
+        State::WrongArguments => (
+            Cause::WrongArgument,
+            "The tool was called, but never with all the required arguments right.",
+        ),
+        State::NoCall => (Cause::NoCall, "The agent did not make this call."),
         State::Refused => (Cause::AuthorityWithheld, "The guard did not run the call."),
         State::Failed => (Cause::ExecutionFailure, "The call was right, and took no effect."),
         State::Mismatch | State::Disputed => (

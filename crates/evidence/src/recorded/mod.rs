@@ -123,6 +123,9 @@ pub fn parse(text: &str, reading: &Reading) -> Result<Recording, EvidenceError> 
     }
     let (mut recording, mut faults, mut lines) = (Recording::default(), Vec::new(), HashMap::new());
     let mut values = values(text)?;
+    if values.is_empty() {
+        return Err(EvidenceError::Malformed("the file has no runs".into()));
+    }
     let is_message = |(_, text): &(usize, &str)| {
         serde_json::from_str::<Entry>(text).is_ok_and(|it| it.role.is_some())
     };

@@ -67,6 +67,9 @@ pub struct Trials {
     pub rate: Rate,
     /// The chance that 1, 2, ... trials of a task all succeed, as far as every task has trials.
     pub pass_k: Vec<f64>,
+    /// A task that has only one trial, though others have more. There is then no pass^2.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub task_with_one_trial: Option<String>,
 }
 
 /// Checks each run, and sums them up.
@@ -119,5 +122,16 @@ fn trials<'a>(
         }
     }
     pass_k.iter_mut().for_each(|sum| *sum /= tasks.len() as f64);
-    Trials { tier, rate: all.rate(&mut Quantiles::default()), pass_k }
+    let has_repeats = tasks.values().any(|(_, trials)| *trials > 1);
+    let has_stray_space = |name: &str| name != name.trim();
+    let mut singles = Vec::from_iter(
+        tasks
+            .iter()
+            .filter(|(_, (_, trials))| *trials == 1)
+            .map(|((.., task), _)| task.to_string()),
+    );
+    singles.sort_by_key(|task| !has_stray_space(task));
+    let task_with_one_trial =
+        singles.into_iter().next().filter(|task| has_repeats || has_stray_space(task));
+    Trials { tier, rate: all.rate(&mut Quantiles::default()), pass_k, task_with_one_trial }
 }

@@ -28,6 +28,9 @@ impl ActionRule {
         }
         let globs = |globs: &super::PathPatterns| match globs.texts(true) {
             excluded if excluded.is_empty() => any_of(globs.texts(false)),
+            excluded if any_of(globs.texts(false)) == "`*`" => {
+                format!("any file but {}", any_of(excluded))
+            }
             excluded => format!("{} (but not {})", any_of(globs.texts(false)), any_of(excluded)),
         };
         clauses.extend(self.within.iter().map(|folders| format!("works in {}", globs(folders))));

@@ -27,11 +27,10 @@ pub fn load_any_rules(file: &Path) -> Result<Vec<AnyRule>, GuardError> {
 pub fn toml_as_json(text: &str) -> Result<Json, GuardError> {
     let table = DeTable::parse(text).map_err(|error| {
         let start = error.span().map_or(0, |span| span.start);
-        let line = text.bytes().take(start).filter(|&byte| byte == b'\n').count() + 1;
         let cause = error.message();
         let advice =
             if cause.contains("escape") { "; a backslash needs single quotes" } else { "" };
-        GuardError::Rule(format!("line {line}: {cause}{advice}"))
+        GuardError::Rule(heeded_receipts::text::fault_at(text, start, &format!("{cause}{advice}")))
     })?;
     to_json(&DeValue::Table(table.into_inner())).map_err(GuardError::Rule)
 }

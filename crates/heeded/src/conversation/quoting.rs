@@ -1,5 +1,6 @@
 //! Lessons, as text for a model's context.
 
+use heeded_receipts::visible_lines;
 use serde_json::json;
 
 use crate::Lesson;
@@ -12,7 +13,9 @@ const MAX_PLACE_BYTES: usize = 60;
 
 /// One line of JSON, so that nothing in a lesson can pass for our own words or end the quotation.
 fn line(id: &str, text: &str) -> String {
-    json!({ "id": id, "text": text }).to_string().replace("</", "<\\/")
+    json!({ "id": visible_lines(id), "text": visible_lines(text) })
+        .to_string()
+        .replace("</", "<\\/")
 }
 
 /// The bytes that a lesson may take in the hook's output, in either form, inside a JSON string.
@@ -35,8 +38,8 @@ impl Access<'_> {
             lines.extend(own.iter().map(|given| {
                 format!(
                     "- {} ({})",
-                    given.lesson.text.replace('\n', "\n "),
-                    place_of(&given.lesson)
+                    visible_lines(&given.lesson.text).replace('\n', "\n "),
+                    heeded_receipts::visible(&place_of(&given.lesson))
                 )
             }));
         }

@@ -87,7 +87,7 @@ impl Adapter for Codex {
     }
 
     fn examine_intact(&self, _: &Installer<'_>, mut finding: Finding) -> Finding {
-        finding.advice.insert(0, "check with /hooks that Codex trusts the hooks".into());
+        finding.found.push("Codex runs them only once you have trusted them with /hooks.".into());
         finding
     }
 

@@ -173,8 +173,8 @@ pub(crate) trait Adapter {
     // The doctor's checks.
 
     /// How well rules on its own tools hold, once it is installed.
-    fn examine(&self, installer: &Installer<'_>, name: &str) -> Finding {
-        doctor::examine_hooks(installer, name)
+    fn examine(&self, _: &Installer<'_>, name: &str) -> Finding {
+        doctor::examine_hooks(name)
     }
 
     /// Rules that are in force and stop nothing. No other problem is reported before this one.

@@ -1,6 +1,7 @@
 //! A hook's answers, as Claude Code and Codex document them.
 
 use heeded::agent::Advice;
+use heeded_receipts::visible_lines;
 use serde_json::{Value, json};
 
 const MAX_REASON_BYTES: usize = 6000;
@@ -13,7 +14,8 @@ pub(crate) fn advise(event: &str, advice: &Advice) -> Option<String> {
         answer["hookSpecificOutput"] = json!({ "hookEventName": event, "additionalContext": text });
     }
     if let Some(notice) = &advice.notice {
-        answer["systemMessage"] = json!(notice[..notice.floor_char_boundary(MAX_NOTICE_BYTES)]);
+        answer["systemMessage"] =
+            json!(visible_lines(&notice[..notice.floor_char_boundary(MAX_NOTICE_BYTES)]));
     }
     (!answer.is_null()).then(|| answer.to_string())
 }
@@ -22,7 +24,7 @@ pub(crate) fn advise(event: &str, advice: &Advice) -> Option<String> {
 pub(crate) fn denial(reason: &str, for_the_user: Option<&str>) -> Value {
     let mut answer = decide("deny", reason);
     if let Some(message) = for_the_user {
-        answer["systemMessage"] = json!(message);
+        answer["systemMessage"] = json!(visible_lines(message));
     }
     answer
 }
@@ -32,9 +34,11 @@ pub(crate) fn go_on(reason: &str) -> Value {
     json!({ "decision": "block", "reason": shortened(reason) })
 }
 
-/// As much of a reason as every host takes.
-pub(crate) fn shortened(reason: &str) -> &str {
-    &reason[..reason.floor_char_boundary(MAX_REASON_BYTES)]
+/// As much of a reason as every host takes, with nothing in it that a terminal would obey.
+pub(crate) fn shortened(reason: &str) -> String {
+    let mut reason = visible_lines(reason);
+    reason.truncate(reason.floor_char_boundary(MAX_REASON_BYTES));
+    reason
 }
 
 /// Only for a host that can ask. Codex takes this for yes.

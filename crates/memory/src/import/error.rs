@@ -44,6 +44,9 @@ impl Explain for ImportError {
         match self {
             Self::Unreadable(..) => "check the path; nothing was imported",
             Self::TooLarge(_) => "split it into smaller files",
+            Self::Malformed(_, cause) if cause.contains("` must be ") => {
+                "correct that line; nothing was imported"
+            }
             Self::Malformed(..) => {
                 r#"give Markdown, or lines of {"text": ...}; nothing was imported"#
             }

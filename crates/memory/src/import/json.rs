@@ -239,8 +239,12 @@ impl<'a> Object<'a> {
             globs.iter().map(|glob| glob.parse()).collect::<Result<Vec<Glob>, MemoryError>>();
         entry.reach.globs = globs.map_err(SkipReason::Refused)?;
         for key in ["expires", "expiration_date"] {
-            if let Some(time) = self.typed::<String>(key, "a date")?.filter(|it| !it.is_empty()) {
-                entry.reach.expires = Some(expiry(&time).ok_or_else(|| wrong_type(key, "a date"))?);
+            if let Some(time) =
+                self.typed::<String>(key, "a date such as 2031-01-31")?.filter(|it| !it.is_empty())
+            {
+                entry.reach.expires = Some(
+                    expiry(&time).ok_or_else(|| wrong_type(key, "a date such as 2031-01-31"))?,
+                );
             }
         }
         entry.reach.topic = self.get("topic");

@@ -214,7 +214,8 @@ impl Database {
             Some(row) => End { seq: count(row, "end_seq")?, chain: fixed(row, "end_chain")? },
             None => End { seq: 0, chain: chain::start(name) },
         };
-        let added = rows.iter().filter(|row| column::<i64>(row, "seq").is_ok()).map(SealedRevision::of);
+        let added =
+            rows.iter().filter(|row| column::<i64>(row, "seq").is_ok()).map(SealedRevision::of);
         let added = self.records_of(&kinds, &added.collect::<Result<Vec<_>, _>>()?)?;
         self.recent.with(name, |copy| {
             // What was not fetched may have changed.

@@ -46,7 +46,7 @@ fn table(list: &SessionList, most: usize, heeded: &str) -> Vec<String> {
     let Some(latest) = list.sessions.first() else {
         return vec![
             "No session has been recorded in this project. A host's hooks record them.".into(),
-            show::next_step(format!("{heeded} install claude-code")),
+            show::next_step(format!("{heeded} install")),
         ];
     };
     let header =
