@@ -6,8 +6,12 @@ use std::process::ExitCode;
 use clap::Parser;
 use heeded_receipts::Failure;
 
+const EXAMPLES: &str = r#"Example:
+  echo '{"header": {"mode": "recall_only", "application_id": "ask:1", "surface_id": "ops.run"},
+    "well_formed": true, "query_ready": true, "has_applier": false}' | heeded-admission plan"#;
+
 #[derive(Parser)]
-#[command(version)]
+#[command(version, after_help = EXAMPLES)]
 struct Cli {
     #[command(subcommand)]
     command: heeded_admission::cli::Command,

@@ -31,3 +31,23 @@ fn content_is_refused_and_never_echoed() {
         assert!(!succeeded && said.contains("input_invalid") && !said.contains("canary"), "{said}");
     }
 }
+
+#[test]
+fn a_refusal_names_the_field() {
+    let corpora = json!([{"corpus_id": "a canary"}]);
+    for (command, input, expected) in [
+        ("plan", json!({"query": "a canary"}), "unknown field `query`, expected one of `header`"),
+        ("plan", json!({"header": {"lesson": "a canary"}}), "unknown field `header.lesson`"),
+        ("plan", json!({"header": {"a canary": 1}}), "unknown field `header.?`"),
+        ("plan", json!({"header": {"mode": "x, expected canary"}}), "value in `header.mode`"),
+        ("plan", json!({"header": {"mode": 5}}), "value in `header.mode`"),
+        ("plan", json!({"header": {"surface_id": "a canary"}}), "value in `header.surface_id`"),
+        ("plan", json!({"header": {}, "query_ready": "canary"}), "`query_ready`, expected a bool"),
+        ("plan", json!({"header": {}}), "missing field `well_formed`"),
+        ("plan", json!("a canary"), "the input is not of the right kind"),
+        ("checkpoints", json!({"corpora": corpora}), "value in `corpora.0.corpus_id`"),
+    ] {
+        let (succeeded, said) = ask(command, &input);
+        assert!(!succeeded && said.contains(expected) && !said.contains("canary"), "{said}");
+    }
+}
