@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, Read, Write};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -19,12 +19,28 @@ use crate::{
 
 const MAX_JOB_BYTES: u64 = 64 << 20;
 
+const ADMISSION_MISSING: &str = "heeded-adapter needs heeded-admission, which is neither beside it nor \
+on the PATH. Install it, or name it with --admission.";
+
+const RUN_EXAMPLE: &str = r#"Example (`heeded adapter` takes the same arguments):
+  export HEEDED_SEAL_KEY=$(openssl rand -hex 32)    # only to replay or assess later
+  heeded-adapter run job.json >delivered.json
+
+A job is {"config", "request", "applier"}. The README of heeded-adapter has a whole one."#;
+
+const ASSESS_EXAMPLE: &str = "Example (`heeded adapter` takes the same arguments):
+  jq --slurpfile run delivered.json '.sealed = $run[0].sealed' job.json | heeded-adapter assess
+
+It takes the job that was run, with the `sealed` of that answer, and the same HEEDED_SEAL_KEY.";
+
 /// Run one decision from JSON, with commands as provider and applier
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Run a request, or replay it if the job has a sealed result
+    #[command(after_help = RUN_EXAMPLE)]
     Run(Input),
     /// Assess the job's sealed result
+    #[command(after_help = ASSESS_EXAMPLE)]
     Assess(Input),
 }
 
@@ -170,7 +186,13 @@ impl Job {
 fn installed_admission() -> Program {
     let name = format!("heeded-admission{}", std::env::consts::EXE_SUFFIX);
     let beside = std::env::current_exe().ok().map(|this| this.with_file_name(&name));
-    Program::new([beside.filter(|program| program.exists()).unwrap_or(name.into())])
+    let beside = beside.filter(|program| program.exists());
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    if beside.is_none() && !std::env::split_paths(&path).any(|folder| folder.join(&name).exists()) {
+        // The decision still ends with a packet and the baseline, so this is only a warning.
+        let _ = writeln!(io::stderr(), "{ADMISSION_MISSING}");
+    }
+    Program::new([beside.unwrap_or(name.into())])
 }
 
 fn seal_key() -> Result<Option<SealKey>, Failure> {

@@ -6,8 +6,12 @@ use std::process::ExitCode;
 use clap::Parser;
 use heeded_capture::cli::{Command, Host};
 
+const EXAMPLES: &str = "Examples:
+  heeded-capture save result.json    store it, and print the command that reads it
+  heeded-capture read --capture-file result.json --capture-sha256 DIGEST --select /rows/0/id";
+
 #[derive(Parser)]
-#[command(version, max_term_width = 100)]
+#[command(version, max_term_width = 100, after_help = EXAMPLES)]
 struct Cli {
     #[command(subcommand)]
     command: Command,

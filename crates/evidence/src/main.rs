@@ -6,10 +6,16 @@ use std::process::ExitCode;
 use clap::Parser;
 use heeded_receipts::Failure;
 
+const EXAMPLES: &str = r#"Example:
+  echo '{"run": "cancel-1", "required": [{"tool": "cancel", "arguments": {"order": 7}}],' \
+    '"calls": [{"tool": "cancel", "arguments": {"order": 8}, "ok": true}]}' |
+    heeded-evidence check -"#;
+
 /// What recorded runs really did. It prints JSON
 #[derive(Parser)]
-#[command(version)]
+#[command(version, after_help = EXAMPLES)]
 enum Cli {
+    #[command(after_help = EXAMPLES)]
     Check(heeded_evidence::cli::Check),
 }
 

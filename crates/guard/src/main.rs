@@ -6,10 +6,16 @@ use std::process::ExitCode;
 use clap::Parser;
 use heeded_receipts::Failure;
 
+const EXAMPLES: &str = r#"Example:
+  printf '[[rule]]\nid = "no-refunds"\ntool = "shop__refund"\ndeny = true\n' >rules.toml
+  echo '{"tool": "shop__refund", "arguments": {"order": 7}}' |
+    heeded-guard check rules.toml --calls -"#;
+
 /// Typed rules on tool calls. It prints JSON
 #[derive(Parser)]
-#[command(version)]
+#[command(version, after_help = EXAMPLES)]
 enum Cli {
+    #[command(after_help = EXAMPLES)]
     Check(heeded_guard::cli::Check),
 }
 

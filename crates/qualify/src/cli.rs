@@ -12,15 +12,26 @@ use crate::{Comparison, Pair, Preflight, QualifyError, compare, preflight};
 
 const MAX_FILE_BYTES: u64 = 64 << 20;
 
+const PREFLIGHT_EXAMPLE: &str = "Example (`heeded eval` takes the same arguments):
+  heeded-qualify preflight manifest.json
+
+`heeded eval init` writes a manifest to start from.";
+
+const STATS_EXAMPLE: &str = r#"Example (`heeded eval` takes the same arguments):
+  echo '{"episode": "a", "baseline": false, "candidate": true}
+    {"episode": "b", "baseline": true, "candidate": true}' | heeded-qualify stats -"#;
+
 /// What needs no store.
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Check a manifest, and name every fault. Nothing runs
+    #[command(after_help = PREFLIGHT_EXAMPLE)]
     Preflight {
         /// The manifest, or `-` for standard input
         manifest: PathBuf,
     },
     /// Compare two arms: the difference, and its interval clustered by episode
+    #[command(after_help = STATS_EXAMPLE)]
     Stats {
         /// Lines of {"episode", "baseline": bool, "candidate": bool}, or `-` for standard input
         file: PathBuf,

@@ -6,9 +6,14 @@ use std::process::ExitCode;
 use clap::Parser;
 use heeded_receipts::Failure;
 
+const EXAMPLES: &str = r#"Examples:
+  heeded-qualify preflight manifest.json
+  echo '{"episode": "a", "baseline": false, "candidate": true}
+    {"episode": "b", "baseline": true, "candidate": true}' | heeded-qualify stats -"#;
+
 /// Manifests and paired statistics, offline. It prints JSON, and never accepts a candidate
 #[derive(Parser)]
-#[command(version)]
+#[command(version, after_help = EXAMPLES)]
 struct Cli {
     #[command(subcommand)]
     command: heeded_qualify::cli::Command,

@@ -14,18 +14,41 @@ use serde::Serialize;
 
 use crate::{CaptureError, MAX_CAPTURE_BYTES, ReadCommand, Shelf};
 
+const SAVE_EXAMPLE: &str = "Example (`heeded capture` takes the same arguments):
+  heeded-capture save result.json";
+
+const READ_EXAMPLE: &str = "Example (`heeded capture` takes the same arguments):
+  heeded-capture read --capture-file result.json --capture-sha256 DIGEST --select /rows/0/id
+
+`save` prints the digest, and so does `sha256sum result.json`.";
+
+const LIST_EXAMPLE: &str = "Example (`heeded capture` takes the same arguments):
+  heeded-capture list --json";
+
+const PRUNE_EXAMPLE: &str = "Example (`heeded capture` takes the same arguments):
+  heeded-capture prune --older-than 7d --dry-run";
+
+const BASELINE_EXAMPLE: &str = "Example (`heeded capture` takes the same arguments):
+  heeded-capture read --capture-file result.json --capture-sha256 DIGEST >pages.jsonl
+  heeded-capture baseline --capture-file result.json --capture-sha256 DIGEST pages.jsonl";
+
 /// Save large JSON or text, and read exact details from it
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Store a file or standard input, and print the command that reads it
+    #[command(after_help = SAVE_EXAMPLE)]
     Save(shelf::Save),
     /// Print one page of a file, of values selected from it, or of its outline
+    #[command(after_help = READ_EXAMPLE)]
     Read(read::Args),
     /// List the saved captures
+    #[command(after_help = LIST_EXAMPLE)]
     List,
     /// Delete saved captures
+    #[command(after_help = PRUNE_EXAMPLE)]
     Prune(shelf::Prune),
     /// Say whether some pages add up to a whole capture
+    #[command(after_help = BASELINE_EXAMPLE)]
     Baseline(baseline::Args),
 }
 
