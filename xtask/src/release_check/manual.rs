@@ -78,7 +78,7 @@ fn postgres() -> Result<(impl Sized, String)> {
 }
 
 /// A page's `sh` blocks. Any other block whose first line is a comment with a file's name makes that file.
-fn commands(page: &str) -> String {
+pub(super) fn commands(page: &str) -> String {
     let events = Vec::from_iter(Parser::new(page));
     let blocks = events.array_windows().filter_map(|pair| {
         let [Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(language))), Event::Text(text)] =

@@ -1,10 +1,17 @@
-//! Each crate's own binary at its job, and real values against the published schemas.
+//! Each crate's own binary at its job, each crate's README, and real values against the published schemas.
 
-use anyhow::{Result, ensure};
+use std::fs;
+
+use anyhow::{Context, Result, ensure};
+use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
 use serde_json::{Value, json};
 
-use super::User;
+use super::{User, manual};
 use crate::{cargo, files, schemas};
+
+/// A server that a failed example leaves behind is stopped, since it would keep the output open.
+const README_PRELUDE: &str = "exec 2>&1; mkdir ../empty; cd ../empty
+trap 'jobs -p | xargs -r kill 2>/dev/null || true; wait' EXIT";
 
 /// The binary, its arguments, and a pointer into its output with the value there.
 fn jobs() -> [(&'static str, &'static str, &'static str, Value); 6] {
@@ -54,6 +61,12 @@ pub(super) fn check(user: &User) -> Result<()> {
         ensure!(output.pointer(pointer) == Some(&expected), "{binary} {arguments} gave {output}");
     }
 
+    for package in cargo::published(&workspace) {
+        let file = package.manifest_path.with_file_name("README.md");
+        readme(&fs::read_to_string(&file)?, &User::with(&user.prefix)?)
+            .with_context(|| format!("in {file}"))?;
+    }
+
     let saved = user.json("heeded-capture --json save run.json")?;
     let page = user.json(&format!(
         "heeded-capture read --capture-file {} --capture-sha256 {} --select /run",
@@ -78,4 +91,41 @@ pub(super) fn check(user: &User) -> Result<()> {
         schemas::validate(schema, &value)?;
     }
     Ok(())
+}
+
+/// Runs a README's commands in an empty folder. They must print each line of its `text` blocks.
+fn readme(page: &str, user: &User) -> Result<()> {
+    let printed = user.shell(&format!("{README_PRELUDE}\n{}", manual::commands(page)))?;
+    let output = shown_output(page);
+    ensure!(!output.is_empty(), "no output is shown");
+    for shown in output.lines() {
+        ensure!(
+            printed.lines().any(|line| is_shown_as(line, shown)),
+            "the commands do not print\n{shown}\nThey print:\n{printed}"
+        );
+    }
+    Ok(())
+}
+
+fn shown_output(page: &str) -> String {
+    let events = Vec::from_iter(Parser::new(page));
+    let blocks = events.array_windows::<2>().filter_map(|pair| match pair {
+        [Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(language))), Event::Text(text)]
+            if &**language == "text" =>
+        {
+            Some(text.to_string())
+        }
+        _ => None,
+    });
+    blocks.collect()
+}
+
+/// Whether the line has what is shown. `...` stands for any text, such as an id.
+fn is_shown_as(line: &str, shown: &str) -> bool {
+    let mut rest = line;
+    for piece in shown.trim().split("...") {
+        let Some((_, after)) = rest.split_once(piece) else { return false };
+        rest = after;
+    }
+    true
 }
