@@ -61,7 +61,15 @@ fn describe(prefix: &Path, root: &Path) -> Result<()> {
         files::write(&share.join(file), &cargo::output(heeded().args(["completions", shell]))?)?;
     }
     cargo::output(heeded().arg("man").arg(share.join("man/man1")))?;
-    ["README.md", "LICENSE-MIT", "LICENSE-APACHE", "docs", "specs"]
-        .into_iter()
-        .try_for_each(|name| files::copy(&root.join(name), &share.join("doc/heeded").join(name)))
+    [
+        "README.md",
+        "CONTRIBUTING.md",
+        "crates/heeded/README.md",
+        "LICENSE-MIT",
+        "LICENSE-APACHE",
+        "docs",
+        "specs",
+    ]
+    .into_iter()
+    .try_for_each(|name| files::copy(&root.join(name), &share.join("doc/heeded").join(name)))
 }

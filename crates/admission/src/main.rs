@@ -18,6 +18,11 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
-    let (line, status) = Failure::line_and_status(Cli::parse().command.run());
+    let (line, status) = Failure::line_and_status(arguments().command.run());
     writeln!(std::io::stdout(), "{line}").map_or(ExitCode::FAILURE, |()| status.into())
+}
+
+fn arguments() -> Cli {
+    let parsed = Cli::try_parse().inspect_err(heeded_receipts::exit_if_arguments_are_unsafe);
+    parsed.unwrap_or_else(|error| error.exit())
 }

@@ -24,6 +24,11 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
-    let Cli { command, home, json } = Cli::parse();
+    let Cli { command, home, json } = arguments();
     command.run(&Host { home, json, mounted_at: None }).into()
+}
+
+fn arguments() -> Cli {
+    let parsed = Cli::try_parse().inspect_err(heeded_receipts::exit_if_arguments_are_unsafe);
+    parsed.unwrap_or_else(|error| error.exit())
 }

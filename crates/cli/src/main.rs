@@ -42,6 +42,14 @@ fn bad_usage(error: &clap::Error) -> ExitCode {
     let wants_json = std::env::args_os().any(|argument| argument == "--json");
     if !(wants_json && error.use_stderr()) {
         heeded_receipts::exit_if_arguments_are_unsafe(error);
+        if std::env::args_os().nth(1).is_some_and(|command| command == "draft") {
+            let error = heeded::Error::new(
+                "usage",
+                "there is no command `draft`",
+                "run `heeded rule draft`",
+            );
+            return Screen::new(false).finish(Err(Stop::Failed(error)));
+        }
         error.exit();
     }
     let rendered = error.render().to_string();

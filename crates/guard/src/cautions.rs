@@ -6,8 +6,8 @@ use crate::rule::Step;
 use crate::{Catalog, GuardError, Rule, Tool};
 
 impl Catalog<'_> {
-    /// A sentence for each pointer that its tool's schema does not name, and each guarded server that has
-    /// rules on some writes and none on others.
+    /// A sentence for each pointer that its tool's schema does not name, each server whose rules are
+    /// only advice, and each that has rules on some writes and none on others.
     pub fn cautions(self, rules: &[Rule]) -> Result<Vec<String>, GuardError> {
         let all = self.tools()?;
         let tools = BTreeMap::from_iter(all.iter().map(|it| (it.name.as_str(), it)));
@@ -26,7 +26,12 @@ impl Catalog<'_> {
             let is_open =
                 |it: &&Tool| it.server == server && !it.read_only && !ruled.contains(&*it.name);
             let open = Vec::from_iter(all.iter().filter(is_open).map(|it| &*it.name));
-            if self.server(server)?.boundary.enforces() && !open.is_empty() {
+            if !self.server(server)?.boundary.enforces() {
+                cautions.push(format!(
+                    "Rules on {} are advisory: the host runs them itself.",
+                    Vec::from_iter(ruled).join(", ")
+                ));
+            } else if !open.is_empty() {
                 cautions.push(format!(
                     "A rule covers one tool. These writes have none: {}.",
                     open.join(", ")

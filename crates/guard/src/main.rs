@@ -20,7 +20,12 @@ enum Cli {
 }
 
 fn main() -> ExitCode {
-    let Cli::Check(check) = Cli::parse();
+    let Cli::Check(check) = arguments();
     let (lines, status) = Failure::line_and_status(check.run(true));
     writeln!(std::io::stdout(), "{lines}").map_or(ExitCode::FAILURE, |()| status.into())
+}
+
+fn arguments() -> Cli {
+    let parsed = Cli::try_parse().inspect_err(heeded_receipts::exit_if_arguments_are_unsafe);
+    parsed.unwrap_or_else(|error| error.exit())
 }

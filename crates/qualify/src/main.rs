@@ -21,6 +21,11 @@ struct Cli {
 
 fn main() -> ExitCode {
     let (line, status) =
-        Cli::parse().command.run(true).unwrap_or_else(|it| Failure::line_and_status(Err(it)));
+        arguments().command.run(true).unwrap_or_else(|it| Failure::line_and_status(Err(it)));
     writeln!(std::io::stdout(), "{line}").map_or(ExitCode::FAILURE, |()| status.into())
+}
+
+fn arguments() -> Cli {
+    let parsed = Cli::try_parse().inspect_err(heeded_receipts::exit_if_arguments_are_unsafe);
+    parsed.unwrap_or_else(|error| error.exit())
 }

@@ -20,7 +20,7 @@ pub(super) fn run(binary: &Path) -> Result<()> {
     let folder = tempfile::tempdir()?;
     let owner = || Heeded::new(Home::new(folder.path().join("home")), Project::named("bench"));
     let mut remember = super::measure::heeded(binary, &folder.path().join("home"));
-    cargo::output(remember.args(["--project=bench", "remember", "A refund must name its order."]))?;
+    cargo::output(remember.args(["remember", "A refund must name its order."]))?;
     let token = owner().add_agent(&"clerk".parse()?, &Grants::default())?;
     python::copy_package_to(folder.path())?;
     let agent = owner().agent(&token).in_session("rust");

@@ -109,8 +109,8 @@ impl Policy {
         let history = ledger.history(POLICY, self.seen.key)?;
         let current = origin(ledger, &history, self.seen.revision);
         let earlier = to.or(current.checked_sub(1)).filter(|&to| to < self.seen.revision);
-        let earlier =
-            earlier.ok_or_else(|| AuthorityError::NotFound("such earlier generation".into()))?;
+        let earlier = earlier
+            .ok_or_else(|| AuthorityError::NotFound("earlier generation to go back to".into()))?;
         let next = as_of(&history, earlier)?;
         let returning = next
             .iter()

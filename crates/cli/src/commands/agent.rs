@@ -24,6 +24,7 @@ pub(crate) enum Command {
 
 #[derive(clap::Args)]
 pub(crate) struct Granting {
+    /// The agent's name
     name: Token,
     /// Allow only this tool (repeatable) [default: all of the project's]
     #[arg(long = "tool", value_name = "TOOL")]

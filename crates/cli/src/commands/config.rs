@@ -50,7 +50,7 @@ pub(crate) fn run(command: Command, global: &Global, screen: &mut Screen) -> Don
             return screen.show(&preview, |preview| previewed(preview, &choice, global));
         }
         Command::Apply { choice: Choice { file, agents }, expect } => {
-            ("Applied, and read back", service.apply_config(file.as_deref(), &agents, expect)?)
+            ("Applied", service.apply_config(file.as_deref(), &agents, expect)?)
         }
         Command::Enable => ("Switched on, and read back", service.enable_recall()?),
         Command::Disable { agents } => {

@@ -35,7 +35,7 @@ impl Offers<'_> {
         {
             let report = self.owner.import_rule_files(|_| {})?;
             notes.push(format!(
-                "Imported {} from {names}. They now follow those files.",
+                "Imported {} from {names}. They change when you edit what they came from.",
                 show::count(report.added, "lesson")
             ));
             let lost = report
@@ -143,13 +143,13 @@ impl Offers<'_> {
         let lock = format!("`{} owner lock`", self.global.command_prefix());
         Ok(if self.owner.is_locked()? {
             None
-        } else if self.agrees("The agent runs as you. Put a passphrase on the owner's actions?") {
+        } else if self.agrees("The agent runs as you. Ask for a passphrase before a rule is changed or a call is approved?") {
             let locked =
                 agent::new_passphrase().and_then(|typed| self.owner.set_owner_lock(Some(&typed)));
             locked.err().map(|cause| format!("No lock was set: {cause}. {lock} tries again."))
         } else {
             Some(format!(
-                "The agent runs as you. {lock} keeps it from acting as the owner by accident."
+                "Optional: after {lock}, changing a rule takes a passphrase, which the agent does not have."
             ))
         })
     }

@@ -212,7 +212,13 @@ fn advice_that_it_stops(rule: &ActionRule) -> Vec<String> {
 }
 
 fn notices(cautions: &[String]) -> impl Iterator<Item = String> {
-    cautions.iter().map(|caution| format!("\n{}", Paint(NOTICE, safe(caution))))
+    // Programs still get this one in JSON. People took it to mean that those rules stop nothing.
+    let is_for_people =
+        |caution: &&String| !caution.ends_with("are advisory: the host runs them itself.");
+    cautions
+        .iter()
+        .filter(is_for_people)
+        .map(|caution| format!("\n{}", Paint(NOTICE, safe(caution))))
 }
 
 fn list(

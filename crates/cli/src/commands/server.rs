@@ -133,7 +133,7 @@ fn plain(listing: &Listing, about: Option<&str>, heeded: &str) -> Vec<String> {
             line += &format!("  (agents see it as {offered}, since hosts refuse its own name)");
         }
         if listing.changed.contains(&tool.name) {
-            line += &format!("  {}", Paint(NOTICE, "pinned now"));
+            line += &format!("  {}", Paint(NOTICE, "new or changed"));
         }
         line
     };

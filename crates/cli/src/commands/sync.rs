@@ -88,7 +88,7 @@ pub(crate) fn run(args: &Args, global: &Global, screen: &mut Screen) -> Done {
 
 fn outcome(Synced { changes, digest, dry_run, lessons }: &Synced, heeded: &str) -> Vec<String> {
     let mut lines = vec![match changes.summary() {
-        None => format!("The accepted rules are those of {RULE_FILE}."),
+        None => format!("The rules of {RULE_FILE} are in force, and have not changed."),
         Some(_) if *dry_run => {
             show::next_step(format!("{heeded} sync --digest {:.12}", digest.to_string()))
         }

@@ -61,7 +61,7 @@ def refusal_of(refusal: Mapping[str, Any]) -> HeededError:
         return OutcomeUnknown(code, message)
     kinds = {"denied": Denied, "rejected": Denied, "needs_approval": NeedsApproval}
     hints = {
-        "unknown_tool": "the owner must register it, and let this agent use it",
+        "unknown_tool": "the owner must register it, with `python -m heeded register NAME MODULE:CLIENT`",
         "schema_drift": "the owner must register it again",
     }
     refused = kinds.get(code, Refused)(code, message, refusal.get("hint") or hints.get(code, ""))

@@ -53,10 +53,10 @@ impl Explain for LedgerError {
             Self::Damaged(_) => "nothing was changed; the owner can restore a backup",
             Self::InDoubt => "once the database is back, look before you try again",
             Self::Unavailable(cause) if cause.contains("certificate") => {
-                "check sslrootcert, sslcert and sslkey in HEEDED_STORE, and that its host is the name in the server's certificate"
+                "check sslrootcert, sslcert and sslkey in the database's URL, and that its host is the name in the server's certificate"
             }
             Self::Unavailable(cause) if cause.contains("PostgreSQL") => {
-                "check that HEEDED_STORE names a running database, and a role that may sign in and create tables"
+                "check that its URL names a running database, and a role that may sign in and create tables"
             }
             Self::Unavailable(_) => "check that the home folder can be written",
         }

@@ -37,7 +37,7 @@ const MOVE_HEAD: &str = "
     WHERE name = $11 AND chain = $12 AND (SELECT epoch FROM heeded_store) = $15 AND NOT EXISTS (
         SELECT FROM unnest($16::text[], $17::bytea[], $18::bigint[]) w (kind, key, revision) WHERE w.revision <> coalesce(
             (SELECT max(revision) FROM heeded_records r WHERE r.key = w.key AND r.ledger = $11 AND r.kind = w.kind), 0))
-    RETURNING seq";
+    RETURNING NOT pg_try_advisory_xact_lock($19) AS has_a_knock";
 
 const ERASE: &str = "
     UPDATE heeded_records SET sealed = NULL WHERE ctid = ANY (ARRAY(
@@ -84,11 +84,15 @@ impl Database {
         let (kinds, keys) = columns(&plan.expected);
         let revisions =
             Vec::from_iter(plan.expected.iter().map(|seen| seen.revision.cast_signed()));
-        for _ in 0..TRIES_AT_ONCE {
+        for tries in 0..TRIES_AT_ONCE {
             let Some(from) = self.recent.end(name) else { break };
             if self.recent.contradicts(name, &plan.expected) {
+                if tries > 0 {
+                    self.note_loss(name);
+                }
                 return Err(LedgerError::Conflict);
             }
+            self.turns.wait(name);
             let (known, mut end) = (self.witness.known(name), from);
             // Either the copy is behind this home's other processes, or the database was rolled back.
             if !self.is_at_least(known, from.seq) {
@@ -105,17 +109,19 @@ impl Database {
                 &kinds,
                 &keys,
                 &revisions,
+                &super::turns::door_of(name),
             ];
             // A statement whose answer is lost is never sent again.
             let sent = self.pool.retrying(|link| match in_doubt.replace(end) {
                 None => rows::insert_after(link, MOVE_HEAD, condition, rows).map(Some),
                 Some(_) => Ok(None),
             });
-            let Ok(Some(has_landed)) = sent else {
+            let Ok(Some(moved)) = sent else {
                 return if in_doubt.is_some() { Ok(false) } else { sent.map(|_| false) };
             };
             *in_doubt = None;
-            if has_landed {
+            if let Some(head) = moved {
+                self.turns.note_win(name, column(&head, "has_a_knock")?);
                 self.note_commit(name, from, rows, end);
                 return self.observe(name, known, end.seq).map(|()| true);
             }

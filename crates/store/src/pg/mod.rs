@@ -16,6 +16,7 @@ mod rows;
 mod schema;
 mod seal;
 mod tls;
+mod turns;
 mod whole;
 mod witness;
 
@@ -37,6 +38,7 @@ pub use recent::RecentReads;
 use rows::{count, fixed};
 use schema::Root;
 use seal::Seal;
+use turns::Turns;
 use whole::Scratch;
 use witness::Witness;
 
@@ -51,6 +53,7 @@ struct Database {
     witness: Witness,
     is_stale: AtomicBool,
     recent: Recent,
+    turns: Turns,
 }
 
 impl Database {
@@ -85,6 +88,7 @@ impl Database {
             keys: Keys { store: key, digest: digest_key },
             is_stale: false.into(),
             recent: Recent::default(),
+            turns: Turns::default(),
         };
         match database.check_every_ledger() {
             Err(LedgerError::Restored) => Self::open(home, address),

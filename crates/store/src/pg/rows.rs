@@ -89,20 +89,20 @@ pub(super) fn fit_one_statement(revisions: &[SealedRevision]) -> bool {
         && revisions.iter().map(SealedRevision::size).sum::<usize>() <= BYTES_A_STATEMENT
 }
 
-/// Inserts the rows if the statement `first` gives a row, and says whether it did. The parameters of
+/// Inserts the rows if the statement `first` gives a row, and gives that row. The parameters of
 /// `first` start at `$11`.
 pub(super) fn insert_after(
     link: &mut Link,
     first: &str,
     parameters: Parameters<'_>,
     rows: &[SealedRevision],
-) -> Result<bool, Fault> {
+) -> Result<Option<Row>, Fault> {
     let sql = format!(
         "WITH first AS ({first}), r AS (
             INSERT INTO heeded_records SELECT * FROM unnest($1::bytea[], $2::bigint[], $3::text[], $4::bytea[],
                 $5::bigint[], $6::bigint[], $7::bytea[], $8::bytea[], $9::bytea[], $10::bytea[])
             WHERE EXISTS (TABLE first) RETURNING ledger, kind, links, seq),
-         linked AS (INSERT INTO heeded_links {THEIR_LINKS}) SELECT FROM first"
+         linked AS (INSERT INTO heeded_links {THEIR_LINKS}) SELECT * FROM first"
     );
     let bytes = |of: fn(&SealedRevision) -> &[u8]| Vec::from_iter(rows.iter().map(of));
     let numbers = |of: fn(&SealedRevision) -> i64| Vec::from_iter(rows.iter().map(of));
@@ -118,7 +118,7 @@ pub(super) fn insert_after(
         &bytes(|row| &row.entry.chain),
         &Vec::from_iter(rows.iter().map(|row| &row.sealed)),
     ];
-    Ok(!link.query(&sql, &[columns, parameters].concat())?.is_empty())
+    Ok(link.query(&sql, &[columns, parameters].concat())?.pop())
 }
 
 pub(super) fn column<'a, T: FromSql<'a>>(row: &'a Row, name: &str) -> Result<T, LedgerError> {

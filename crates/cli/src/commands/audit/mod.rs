@@ -28,7 +28,7 @@ const EXAMPLES: &str = "Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
-    /// Transcripts of Claude Code or Codex, or folders of them [default: this repository's]
+    /// Transcripts of Claude Code, Codex, Gemini CLI or Copilot CLI, or folders of them [default: this repository's]
     #[arg(value_name = "TRANSCRIPT")]
     paths: Vec<PathBuf>,
     /// A rule file [default: the rules in force, and those of .heeded/rules.toml; with none, drafts from AGENTS.md]

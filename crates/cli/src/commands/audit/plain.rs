@@ -93,7 +93,7 @@ fn where_it_looked(report: &Report) -> Vec<String> {
     if report.transcripts > 0 {
         return vec!["There are transcripts, but nothing in them is as recent as --since.".into()];
     }
-    let mut lines = vec!["No transcript in these folders is of this repository:".to_owned()];
+    let mut lines = vec!["None of these folders has a transcript from this repository:".to_owned()];
     lines.extend(report.searched.iter().map(|folder| format!("  {}", safe(folder))));
     lines.push("Transcripts that are kept elsewhere can be given by their paths.".into());
     lines

@@ -88,12 +88,14 @@ pub(super) fn notes(
     } else if !left.is_empty() && !args.advice {
         notes.push(format!(
             "Left as advice: {}. --advice says why, and --prompt has your agent draft them.",
-            count(left.len(), "directive")
+            count(left.len(), "instruction")
         ));
     }
     if findings.tried.iter().any(|tried| tried.fate == Some(Fate::Added)) {
         let next = if args.write {
-            format!("read the file, commit .heeded, and accept the rules with `{heeded} sync`")
+            format!(
+                "read the file, commit .heeded, and put the rules in force with `{heeded} install` or, once that is done, `{heeded} sync`"
+            )
         } else {
             format!("{heeded} rule draft --write")
         };
