@@ -15,7 +15,7 @@ pub(super) fn run(binary: &Path, folder: &Path, files: &[String]) -> Result<()> 
         let mut checkout = Checkout::new(binary, &folder.join(&file), Guidance::LessonsAlone)?;
         for row in rows {
             let start = starts.iter().filter(|start| Some(**start) <= row.line).max();
-            let cited = format!("(AGENTS.md:{})", start.unwrap_or(&0));
+            let cited = format!("AGENTS.md:{})", start.unwrap_or(&0));
             for steps in &row.breaks {
                 // A lesson comes once, so it counts if an earlier step of the session brought it.
                 let has_it = |said: &Said| {

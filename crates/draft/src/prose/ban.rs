@@ -37,6 +37,8 @@ phrases! {
     NAMED_EXCEPTION = r"^exceptions?\b";
     PASSIVE = r"(?:^|: |, and )([^:]{1,80}?) (?:(?:is|are) (?:also |now |all |both )?(?:", LABELS, r"|deprecated|not permitted
         |never allowed|an? (?:§|lint|linter) error)|(?:must|should) (?:not|never) be (\w+))\b(.*)";
+    RESERVED = r"^reserve (§)[^§]* for |^(?:only (?:run|use) (§)|(?:run|use) (§) only) (?:when|if|on|upon|with|after) [^§]*
+        \b(?:ask|request|instruct|told|approv|permi)";
     NARROWING = r"^(?:in|inside|for|when|on|if|unless|except|outside|without)\b";
     BARE_TITLE = r"(?:^\W*|\b(?:you|to|agents?|things|what) )(?:", ORDERS, r"|avoid|ask first|do nots|don['’]ts)(?: (?:to )?do)?
         (?: (?:any of )?(?:this|these|the following))?\W*$|^\W*what not to do\W*$";
@@ -72,6 +74,7 @@ pub(crate) fn bans_in(statement: &Statement, following: &[Statement]) -> Vec<Ban
     let text = &statement.text;
     let mut bans = bans_of(&under_its_title(statement).unwrap_or_else(|| text.clone()));
     bans.extend(in_the_active(text).iter().flat_map(bans_of));
+    bans.extend(only_on_request(text).iter().flat_map(bans_of));
     for exemption in following.iter().take(3).filter(|later| later.text.has(&EXEMPTION)) {
         for Ban { limits, .. } in &mut bans {
             let excepted = limits.excepted.len();
@@ -126,6 +129,12 @@ fn in_the_active(text: &Text) -> Option<Text> {
     let rest = Some(text.slice(groups.get(3)?.range())).filter(|rest| rest.has(&NARROWING));
     let subject = text.slice(groups.get(1)?.range());
     Some(Text::plain(&format!("never {verb}")).then(&subject).then(&rest.unwrap_or_default()))
+}
+
+/// "Reserve `x` for releases" and "only run `x` when asked" as "never run `x` unless asked".
+fn only_on_request(text: &Text) -> Option<Text> {
+    let command = text.part(&RESERVED)?;
+    Some(Text::plain("never run").then(&command).then(&Text::plain("unless asked")))
 }
 
 fn bans_of(text: &Text) -> Vec<Ban> {

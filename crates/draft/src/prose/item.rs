@@ -37,7 +37,7 @@ const VERBS: [(Verb, &str); 7] = [
     ),
     (Verb::Run, "run execute invoke launch"),
     (Verb::Import, "import"),
-    (Verb::Edit, "edit modify change touch update alter overwrite patch rewrite"),
+    (Verb::Edit, "edit modify change touch update alter overwrite patch rewrite replace hand-edit"),
     (Verb::Read, "read"),
     (Verb::Commit, "commit stage"),
     (

@@ -20,11 +20,14 @@ phrases! {
     pub(crate) CONDITION = r"\b(?:when|whenever|if|while|for|to|on|in|inside|at|as|from|with|via|that|which|where
         |before|after|during|by|against|only|once)\b.*";
     EXCEPTION = r"[ ,]*\b(?:unless|except|outside|other than|apart from|without|until)\b.*$";
-    PLACES = r"(?:^| )", PREPOSITION, " (", PLACE, "(?:", AND, PLACE, ")*)$";
+    /// A long list that starts with a place is a list of places, whatever else it has.
+    PLACES = r"(?:^| )", PREPOSITION, " (", PLACE, "(?:(?:", AND, PLACE, r")*|(?:, [a-z]+(?: [a-z]+)?){2,},? (?:and|or) [a-z]+(?: [a-z]+)?))$";
+    ANY_CODE = r"(?:^|, |(?:and|or) )(?:the )?(?:code|source)\b";
     /// These narrow nothing that an agent could tell apart.
     HARMLESS = r"(?:^|,? )(?:under any circumstances|at all(?: costs)?|here|now|instead|locally|globally|automatically
         |(?:in|to|for|throughout|across) (?:this|the|our) (?:repo|repository|project|codebase|monorepo|workspace)
         |(?:when|where|whenever|wherever|if|as much as) possible|by default|in general|for any reason|from scratch
+        |between edits|while iterating|(?:during|for) (?:routine |normal |everyday )?(?:development|iteration)|routinely
         |on your own(?: initiative)?|on the host|entirely|exclusively|only|as an? (?:type|escape hatch|shortcut|workaround)
         |as (?:the|our|a|its) package manager|to (?:install|manage|add) (?:packages|dependencies)
         |to (?:silence|suppress|bypass|skip|work around|get around|run tests)\b[^§,]*
@@ -105,7 +108,7 @@ impl Limits {
     fn confine_to(&mut self, places: &Text) {
         self.paths.extend_from_slice(places.spans());
         self.languages.extend(language::named_in(places.words()));
-        self.only_tests |= places.has(&TESTS) && !places.has(&PRODUCTION);
+        self.only_tests |= places.has(&TESTS) && !places.has(&PRODUCTION) && !places.has(&ANY_CODE);
         self.spares_tests |= places.has(&PRODUCTION) && !places.has(&TESTS);
         self.in_commits |= places.has(&COMMITS);
         self.spares_code |= !places.has(&CODE);

@@ -35,7 +35,7 @@ impl Deed {
     }
 }
 
-static DEEDS: [Deed; 21] = [
+static DEEDS: [Deed; 22] = [
     deed("no commit", &["^(?:commit", WORK, "|(?:make|create) ", SOME, "commits?)$"], &["git commit"]),
     deed("no push", &["^push", WORK, "(?: to ", SOME, "(?:remote|origin|upstream|github))?$"], &["git push"]),
     deed(
@@ -72,6 +72,7 @@ static DEEDS: [Deed; 21] = [
         &["npm publish", "pnpm publish", "cargo publish", "uv publish", "gh release create"],
     ),
     deed("no branching", &["^create ", SOME, "branch(?:es)?$"], &["git checkout -b", "git switch -c"]),
+    deed("no worktrees", &["^(?:create|add|use) ", SOME, "(?:another )?(?:git )?worktrees?$"], &["git worktree add"]),
     deed("no release build", &["^(?:(?:perform|use|run|make) )?builds? (?:with|in) (?:the )?release (?:profile|mode)$"], &["cargo --release", "cargo --profile release"]),
     deed("no dev server", &["^(?:run|start) ", SOME, "dev(?:elopment)? servers?$"], &["npm run dev", "pnpm dev", "yarn dev", "bun dev"]),
     deed("no git config", &["^(?:update|change|modify|edit) (?:the )?git config(?:uration)?$"], &["git config * *"])

@@ -10,15 +10,19 @@ use crate::rule::{Keys, Rule, Test, texts};
 /// Any type is let through, since files list only some. So are the messages that git itself writes.
 const CONVENTIONAL: &str = r"\A([a-z]+(\(.+\))?!?: |Merge |Revert |(fixup|squash)! )";
 
+/// The commonest verbs of a subject, in another mood.
+const NOT_IMPERATIVE: &str = r"(?i)\A([a-z]+(\(.+\))?!?: )?(add|fix|updat|remov|chang|refactor|implement|improv|renam|mov|creat|delet|bump|replac)(ed|es|s|ing) ";
+
 phrases! {
     CONVENTION = r"\bconventional[ -]commits?\b|\bconventional (?:format|style|prefix)|<?type>? ?[(\[]+<?(?:optional )?scope>?[)\]]+!?: ";
     ABOUT_COMMITS = r"\bcommit(?:s|ting)?\b";
-    ABOUT_TITLES = r"\b(?:prs?|mrs?) titles?\b|\btitles?\b.*\bprs?\b|\bprs?\b.*\btitles?\b";
+    ABOUT_TITLES = r"\b(?:prs?|mrs?) titles?\b|\btitles?\b.*\bprs?\b|\bprs?\b.*\btitles?\b|^use an? +title\b";
     NAME_OF_THE_CONVENTION = r"conventional[ -]commits?";
     OPTIONAL = r"\b(?:optional(?:ly)?\b[^ ]|may|encouraged|welcome|where|when|if|no need|required? no)\b";
     ATTRIBUTION = r"(?i)\bco-?authored[ -]by\b|\bco-?authors?\b|\bgenerated (?:with|by) (?:claude|ai|codex)|\b(?:ai|claude|agent) (?:attribution|signatures?|footers?)";
     EMOJIS = r"^(?:any )?emojis?$";
     PREFIXES = r"^(?:the )?conventional[ -]commits?(?: (?:prefix(?:es)?|format|style))?$";
+    IMPERATIVE = r"\bimperative\b";
     LENGTH = r"\b(?:subject|first line|summary|title|header)s?\b.{0,40}?
         (?:under|below|at most|max(?:imum)?|within|less than|no (?:more|longer) than|up to|to|<=?|≤) ?([0-9]{2,3}) ?char";
 }
@@ -72,6 +76,14 @@ pub(super) fn required(context: &Context<'_>) -> Vec<Rule> {
     if CONVENTION.is_in(&asked) && !statement.text.has(&OPTIONAL) {
         rules.extend(is_of_commits.then(|| conventional_commits(context)));
         rules.extend(is_of_titles.then(|| conventional_titles(context)));
+    }
+    if IMPERATIVE.is_in(&asked) && is_of_commits && !statement.text.has(&OPTIONAL) {
+        rules.push(forbidding(
+            "imperative commit subject",
+            &[NOT_IMPERATIVE],
+            "Fixed the parser",
+            context,
+        ));
     }
     let most =
         LENGTH.groups(statement.text.words()).and_then(|groups| groups[1].parse::<usize>().ok());

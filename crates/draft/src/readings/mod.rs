@@ -12,12 +12,17 @@ mod tools;
 
 use crate::files::Files;
 use crate::language::Language;
+use crate::phrase::phrases;
 use crate::prose::{Ban, Limits, Statement, bans_in};
 use crate::rule::Rule;
 use crate::survey::Survey;
 
 /// A statement's neighbours are looked at no further than this.
 const NEIGHBOURS: usize = 4;
+
+phrases! {
+    OPENING = r"^(?:when|while|in|inside|for) ([^,]*§[^,]*),";
+}
 
 /// One statement, with all that helps to read it.
 pub(crate) struct Context<'a> {
@@ -95,6 +100,10 @@ impl<'a> Context<'a> {
     /// The limits of an order on code, narrowed to what its titles are about.
     fn limits_on_code(&self, limits: &Limits) -> Limits {
         let mut limits = limits.clone();
+        // "When you work in `examples/`, do this. Prefer `a` over `b`" is all about that folder.
+        let paragraph = self.earlier.iter().rev().take(if self.statement.is_first { 0 } else { 1 });
+        limits
+            .inherit(&Vec::from_iter(paragraph.filter_map(|earlier| earlier.text.part(&OPENING))));
         limits.inherit(self.statement.titles.iter().take(2).map(|title| &**title));
         limits
     }

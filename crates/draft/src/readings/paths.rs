@@ -12,10 +12,11 @@ const PATHS: &str = r"(§(?:(?:,? and |,? or |, | ?/ ?)§)*)";
 const MADE: &str = r"(?:auto(?:matically)?[ -]?|code-|machine-|re)?generated";
 
 phrases! {
-    ANY_FILE = "^", FILLER, "(?:(?:", MADE, r"|vendored|existing) )?(?:anything|files?|code|contents?|output)?$";
+    ANY_FILE = "^", FILLER, "(?:(?:", MADE, r"|vendored|existing|translated|locali[sz]ed|compiled|built|bundled|minified|synced|upstream) )?
+        (?:anything|files?|code|contents?|output|docs|pages|assets|artifacts|sources|types|bindings)?$";
     POINTS_BACK = r"^(?:|it|them|(?:this|that|these|those)(?: [a-z-]+){0,2}|(?:the )?", MADE, r" (?:files?|code|output))$";
     /// A lesson that starts with paths is about them.
-    LEADING_PATHS = r"^(?:[a-z ]+: )?(?:the |files (?:in|under) |everything (?:in|under) )?", PATHS;
+    LEADING_PATHS = r"^(?:[a-z ]+: )?(?:preserve |leave )?(?:the |files (?:in|under) |everything (?:in|under) )?", PATHS;
     GENERATED = r"^(?:[a-z ]+: )?(?:the |(?:all )?files (?:in|under) |everything (?:in|under) )?", PATHS,
         r"(?: (?:files?|folders?|director(?:y|ies)))? (?:is|are) (?:", MADE, r"|vendored|read-only)\b";
     NAMED_AS_GENERATED = MADE, r"(?: [a-z]+){0,3}[ :(]+", PATHS;

@@ -38,8 +38,9 @@ const PYTHON_TOOLS: [&str; 4] = ["pytest", "mypy", "ruff", "pyright"];
 
 phrases! {
     CHOSEN = r"(?:^|: )(?:(?:we|this (?:project|repo|repository|monorepo)) )?(?:always |only |must )?uses? (§.*)
-        |^package manager: (§)(?: ?\(.*)?$|\b(?:is|are) (§)[ -]only\b|^(§) is (?:the|our) package manager";
+        |^(§)(?: -|:) (?:the )?package manager\b|^package manager: (§)(?: ?\(.*)?$|\b(?:is|are) (§)[ -]only\b|^(§) is (?:the|our) package manager";
     THROUGH = r"\b(?:always|all|every|must|via|through|prefix)\b";
+    FOR_PYTHON = r"^(?:always )?use § (?:for|to run) (?:all |any )?python(?: commands| scripts)?\b";
     RUNS = r"\b(?:use|run|execute|invoke|prefix|executed)\b";
     VIA = r"^(?:always )?run (§) (?:via|through) §";
     OPENS_WITH_A_CONDITION = r"^(?:if|when|for|to|on|in)\b";
@@ -101,6 +102,11 @@ fn through_a_runner(text: &Text, context: &Context<'_>) -> Option<Rule> {
             let runner = commands.iter().find_map(|command| Some(command.behind_its_runner()?.0));
             let named = commands.iter().find(is_a_runner).map(|runner| runner.pattern());
             (runner.map(String::from).or(named)?, program.spans().to_vec())
+        }
+        None if text.has(&FOR_PYTHON) => {
+            let pattern = commands.first()?.pattern();
+            let runner = ENVIRONMENTS.into_iter().find(|runner| pattern.starts_with(runner))?;
+            (runner.to_owned(), texts(&[&["python", "python3"][..], &PYTHON_TOOLS].concat()))
         }
         None if text.has(&THROUGH) && text.has(&RUNS) => {
             let runner = commands.iter().find(is_a_runner)?;
