@@ -44,7 +44,7 @@ enum Task {
     /// Write specs/schemas from the types
     Schemas,
     /// Measure the figures of docs/benchmarks.md
-    Bench(bench::Args),
+    Bench(Box<bench::Args>),
     /// Print what the real admission and adapter do in each decision case
     DecisionCases(decision_cases::Args),
     /// Drive the official MCP clients and reference servers, and Hermes, through the guard

@@ -195,7 +195,7 @@ impl Subject<'_> {
                     }
                 }
                 (table(&format!("Gates of {}", it.id), &["Gate", "Result", "Measured"], &html! {
-                    @for gate in &result.gates { tr { th scope="row" { (in_words(&gate.gate)) } td { (badge(gate.passed.map_or("unknown", |it| if it { "passed" } else { "failed" }))) } td.wide { (gate.measured) } } }
+                    @for gate in &result.gates { tr { th scope="row" { (in_words(gate.gate)) } td { (badge(gate.passed.map_or("unknown", |it| if it { "passed" } else { "failed" }))) } td.wide { (gate.measured) } } }
                 }))
                 @for change in &it.void { p.failure { "Void: " (text(change)) "." } }
                 @if result.verdict == Verdict::Accept && it.void.is_empty() && !is_in_force {

@@ -53,7 +53,8 @@ pub(super) fn forbidden(item: &Item, ban: &Ban, context: &Context<'_>) -> Vec<Ru
         None => Vec::new(),
     };
     let can_be_checked = |command: &Command| {
-        !command.sets_a_variable && !(command.is_bare() && EVERYDAY.contains(&command.program()))
+        let is_everyday = command.is_bare() && EVERYDAY.contains(&command.program());
+        !is_everyday && !command.sets_a_variable
     };
     let mut rules = Vec::from_iter(
         commands.into_iter().filter(can_be_checked).map(|command| against(&command, ban, context)),
