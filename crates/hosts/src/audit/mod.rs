@@ -187,7 +187,7 @@ fn no_transcript(found: &Found) -> Error {
             more.len()
         ),
     };
-    let hint = "give a session file of Claude Code or Codex, or no path to find this repository's";
+    let hint = "give a transcript of Claude Code, Codex, Gemini CLI or Copilot CLI, or no path to find this repository's";
     Error::new("not_a_transcript", message, hint)
 }
 
