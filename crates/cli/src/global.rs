@@ -101,6 +101,10 @@ impl Global {
         Ok(Heeded::new(Home::new(self.home_folder()?), self.project()?))
     }
 
+    pub(crate) fn with_project_of(&self, folder: &Path) -> heeded::Result<Self> {
+        Ok(Self { project: Some(self.project_in(folder)?.name().to_owned()), ..self.clone() })
+    }
+
     pub(crate) fn with_credentials(&self, token_file: PathBuf, url: Option<String>) -> Self {
         Self { token_file: Some(token_file), url: self.url.clone().or(url), ..self.clone() }
     }

@@ -150,3 +150,75 @@ fn codex_is_given_the_stores_variables_and_outwaits_the_slowest_server() {
         "{settings}"
     );
 }
+
+/// A repository whose rule denies `git stash`.
+fn repository_with_a_rule() -> Sandbox {
+    let sandbox = repository_with("a.json");
+    sandbox.write("../rules.toml", "[[rule]]\nid = 'no-stash'\nruns = 'git stash'\ndeny = true");
+    sandbox.json(&["rule", "enforce", "../rules.toml"]);
+    sandbox
+}
+
+/// Whether Claude Code's shared hook denies `git stash`, at the end of this script.
+fn stash_is_denied_after(sandbox: &Sandbox, script: &str) -> bool {
+    let event = json!({"hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": {"command": "git stash"}});
+    shell(sandbox, &format!("{script}; echo '{event}' | heeded hook claude-code --shared"))
+        .contains("no-stash")
+}
+
+#[test]
+fn shared_hooks_hold_in_a_nested_repository_and_outside_the_checkout() {
+    let sandbox = repository_with_a_rule();
+    sandbox.json(&["install", "claude-code", "--shared"]);
+    assert!(stash_is_denied_after(&sandbox, "git init -q nested; cd nested"));
+    assert!(stash_is_denied_after(&sandbox, "export CLAUDE_PROJECT_DIR=$PWD; cd .."));
+}
+
+#[test]
+fn cursors_shared_hooks_hold_for_a_teammate_who_installed_only_claude_code() {
+    let sandbox = repository_with_a_rule();
+    shell(&sandbox, "heeded install cursor --shared; commit; heeded uninstall cursor");
+    sandbox.json(&["install", "claude-code"]);
+    let event = json!({"hook_event_name": "preToolUse", "cursor_version": "2", "tool_name": "Shell", "tool_input": {"command": "git stash"}});
+    let answer = shell(&sandbox, &format!("echo '{event}' | heeded hook cursor --shared"));
+    assert!(answer.contains("no-stash"), "{answer}");
+}
+
+#[test]
+fn personal_hooks_go_once_shared_ones_have_been_pulled() {
+    for command in ["install", "uninstall"] {
+        let sandbox = repository_with("a.json");
+        shell(
+            &sandbox,
+            "heeded install claude-code; cp .claude/settings.local.json ..
+            heeded install claude-code --shared; commit; cp ../settings.local.json .claude",
+        );
+        assert!(sandbox.run(&["doctor"]).contains("settings.local.json has changed"));
+        sandbox.json(&[command, "claude-code"]);
+        assert!(!sandbox.path(".claude/settings.local.json").exists());
+        assert_eq!(shell(&sandbox, "git status --short"), "");
+    }
+}
+
+#[test]
+fn shared_hooks_stop_once_every_worktree_has_uninstalled() {
+    let sandbox = repository_with_a_rule();
+    shell(
+        &sandbox,
+        "heeded install claude-code --shared; commit; git worktree add -q ../other
+        cd ../other; heeded install claude-code",
+    );
+    assert!(stash_is_denied_after(&sandbox, "heeded uninstall claude-code; cd ../other"));
+    assert!(!stash_is_denied_after(&sandbox, "cd ../other; heeded uninstall claude-code"));
+}
+
+#[test]
+fn every_host_moves_from_personal_entries_to_shared_ones() {
+    let sandbox = repository_with("a.json");
+    for host in HOSTS {
+        sandbox.json(&["install", host]);
+        sandbox.json(&["install", host, "--shared"]);
+    }
+    let committed = shell(&sandbox, "commit; git show");
+    assert!(committed.contains("+++ b/.codex/config.toml") && !committed.contains("token"));
+}

@@ -218,6 +218,21 @@ pub(crate) fn as_installed(host: &str, global: &Global) -> Option<Global> {
     Some(global.with_credentials(token_file, url))
 }
 
+/// The options of a shared hook. The agent may have moved into a nested repository or out of its
+/// checkout, and a teammate may have installed only the host that stands in for this one.
+fn for_shared_hook(host: Host, global: &Global) -> Option<Global> {
+    let here = std::env::current_dir().unwrap_or_default();
+    let started_in = std::env::var_os("CLAUDE_PROJECT_DIR").map(PathBuf::from);
+    let checkouts = here.ancestors().chain(started_in.as_deref());
+    let other_projects = checkouts
+        .filter(|root| host.has_shared_hooks_in(root))
+        .filter_map(|root| global.with_project_of(root).ok());
+    std::iter::once(global.clone()).chain(other_projects).find_map(|global| {
+        as_installed(host.as_str(), &global)
+            .or_else(|| as_installed(host.stand_in()?.as_str(), &global))
+    })
+}
+
 pub(crate) fn relocate(old_path: &str, global: &Global, screen: &mut Screen) -> Done {
     let owner = global.owner()?;
     let old_path = if old_path == "/" { old_path } else { old_path.trim_end_matches('/') };
@@ -344,7 +359,7 @@ fn finding(it: &Finding) -> Vec<String> {
 /// It exits with 0 whatever happens: to a host, 2 would reject the user's prompt.
 pub(crate) fn hook(args: &Hook, global: &Global, screen: &mut Screen) -> Done {
     let host = Host::from_name(&args.host).unwrap_or(Host::ClaudeCode);
-    let installed = args.shared.then(|| as_installed(&args.host, global));
+    let installed = args.shared.then(|| for_shared_hook(host, global));
     let global = match &installed {
         // The host may still be writing the event.
         Some(None) => {

@@ -35,9 +35,9 @@ impl Installer<'_> {
         })
     }
 
-    /// Stops excluding a host's files.
-    pub(super) fn show_to_git(&self, host: Host) -> Result<()> {
-        let files = self.files_of(host, Sharing::Machine);
+    /// Stops excluding the files of one kind of installation, in every worktree.
+    pub(super) fn show_to_git(&self, host: Host, sharing: Sharing) -> Result<()> {
+        let files = self.files_of(host, sharing);
         let added = files.iter().filter_map(|file| self.exclusion_of(file));
         self.edit_exclusions(|list| added.fold(list, |list, lines| list.replace(&lines, "")))
     }

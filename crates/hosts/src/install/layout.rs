@@ -29,6 +29,16 @@ impl Host {
         self.sharing_in(root).is_some()
     }
 
+    /// Whether a checkout has the hooks for this host that a team shares.
+    pub fn has_shared_hooks_in(self, root: &Path) -> bool {
+        self.sharing_in(root) == Some(Sharing::Team)
+    }
+
+    /// The host whose hooks this one runs too, and which leave its events to its own hooks.
+    pub fn stand_in(self) -> Option<Self> {
+        Self::ALL.into_iter().find(|host| host.adapter().guests().contains(&self))
+    }
+
     /// Whom the hooks that a checkout has for this host are for.
     pub(crate) fn sharing_in(self, root: &Path) -> Option<Sharing> {
         let files = self.adapter().hook_files().into_iter().filter(|_| self.has_hook_boundary());
@@ -58,13 +68,10 @@ impl Installer<'_> {
             notes: self.notes(host),
         };
         if asked == Sharing::Team {
-            // Hooks for this machine alone would answer each event a second time.
-            let shared = self.files_of(host, Sharing::Team);
-            let own = self.differences(host, None, Sharing::Machine)?;
-            plan.changes.extend(own.into_iter().filter(|change| !shared.contains(&change.file)));
+            plan.changes.extend(self.removal_of_personal_entries(host)?);
             plan.notes.push(format!("Commit these files. Each teammate then puts `heeded` on the PATH, and runs `heeded install {host}` once."));
         } else if sharing == Sharing::Team {
-            plan.changes.clear();
+            plan.changes = self.removal_of_personal_entries(host)?;
             plan.notes
                 .push("This repository shares its hooks, which need `heeded` on the PATH.".into());
         } else {
@@ -75,25 +82,35 @@ impl Installer<'_> {
 
     /// How a host's files differ from those without Heeded.
     pub(crate) fn plan_uninstall(&self, host: Host, asked: Sharing) -> Result<Plan> {
-        let sharing = host.sharing_in(&self.folder).unwrap_or(Sharing::Machine);
-        let shared = || {
-            let note = format!(
-                "The hooks that this repository shares stay, and do nothing on this machine. `heeded uninstall {host} --shared` takes them out."
-            );
-            (sharing > asked).then_some(note)
-        };
-        Ok(match host.adapter().reason_to_leave(self).or_else(shared) {
-            Some(reason) => Plan { changes: Vec::new(), notes: vec![reason] },
-            None => Plan { changes: self.differences(host, None, sharing)?, notes: Vec::new() },
-        })
+        if let Some(reason) = host.adapter().reason_to_leave(self) {
+            return Ok(Plan { changes: Vec::new(), notes: vec![reason] });
+        }
+        if !host.has_shared_hooks_in(&self.folder) {
+            let changes = self.differences(host, None, Sharing::Machine)?;
+            return Ok(Plan { changes, notes: Vec::new() });
+        }
+        let mut plan = Plan { changes: self.removal_of_personal_entries(host)?, notes: Vec::new() };
+        match asked {
+            Sharing::Team => plan.changes.extend(self.differences(host, None, Sharing::Team)?),
+            Sharing::Machine => plan.notes.push(format!(
+                "The hooks that this repository shares stay. They do nothing once no checkout on this machine has Heeded installed. `heeded uninstall {host} --shared` takes them out."
+            )),
+        }
+        Ok(plan)
+    }
+
+    /// Beside shared hooks, those for this machine alone would answer each event a second time.
+    fn removal_of_personal_entries(&self, host: Host) -> Result<Vec<Change>> {
+        let shared = self.files_of(host, Sharing::Team);
+        let mut changes = self.differences(host, None, Sharing::Machine)?;
+        changes.retain(|change| !shared.contains(&change.file));
+        Ok(changes)
     }
 
     /// The changes that would bring a host's installation up to date.
     pub(crate) fn pending_changes(&self, host: Host) -> Result<Vec<Change>> {
-        match host.sharing_in(&self.folder) {
-            Some(Sharing::Team) => self.differences(host, Some(&Options::default()), Sharing::Team),
-            _ => Ok(self.plan_install(host, &Options::default(), Sharing::Machine)?.changes),
-        }
+        let sharing = host.sharing_in(&self.folder).unwrap_or(Sharing::Machine);
+        Ok(self.plan_install(host, &Options::default(), sharing)?.changes)
     }
 
     /// Every file of a host's that an installation writes to.

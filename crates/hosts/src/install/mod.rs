@@ -127,7 +127,7 @@ impl Installer<'_> {
             self.note_checkout(name)?;
             changes.iter().try_for_each(Change::apply)?;
             match (host, asked) {
-                (Some(host), Sharing::Team) => self.show_to_git(host)?,
+                (Some(host), Sharing::Team) => self.show_to_git(host, asked)?,
                 (Some(_), Sharing::Machine) => self.hide_from_git(&changes)?,
                 (None, _) => {}
             }
@@ -182,14 +182,17 @@ impl Installer<'_> {
             ));
         }
         // A repository's worktrees share one agent.
-        let is_in_use = |folder: &PathBuf| {
+        let mut others = self.checkouts(name);
+        others.retain(|folder| {
             host.is_some_and(|host| *folder != self.folder && host.has_hooks_in(folder))
-        };
+        });
         if !dry_run {
-            if token_file.exists() && !self.checkouts(name).iter().any(is_in_use) {
+            if !others.is_empty() {
+                self.keep_checkouts(name, &others)?;
+            } else if token_file.exists() {
                 let _ = fs::remove_file(token_file.with_extension("folders"));
                 let _ = fs::remove_file(token_file.with_extension("url"));
-                host.map(|host| self.show_to_git(host)).transpose()?;
+                host.map(|host| self.show_to_git(host, Sharing::Machine)).transpose()?;
                 if self.remote.is_none() {
                     self.owner.revoke_agent(name).map(drop).or_else(unless_absent)?;
                 }
@@ -259,7 +262,7 @@ impl Installer<'_> {
         token.is_ok_and(|token| self.owner.agent(&token).capabilities().is_ok())
     }
 
-    /// The folders in which a host was ever installed with this token.
+    /// The folders in which a host is installed with this token.
     fn checkouts(&self, name: &Token) -> BTreeSet<PathBuf> {
         let noted = fs::read(self.token_file(name.as_str()).with_extension("folders"));
         noted.ok().and_then(|it| serde_json::from_slice(&it).ok()).unwrap_or_default()
@@ -268,9 +271,13 @@ impl Installer<'_> {
     fn note_checkout(&self, name: &Token) -> heeded::Result<()> {
         let mut folders = self.checkouts(name);
         folders.insert(self.folder.clone());
+        self.keep_checkouts(name, &folders)
+    }
+
+    fn keep_checkouts(&self, name: &Token, folders: &BTreeSet<PathBuf>) -> heeded::Result<()> {
         files::write(
             &self.token_file(name.as_str()).with_extension("folders"),
-            &serde_json::to_string(&folders).unwrap_or_default(),
+            &serde_json::to_string(folders).unwrap_or_default(),
             true,
         )
     }

@@ -96,7 +96,7 @@ fn rewritten(
     after: &Value,
 ) -> Result<Option<String>, String> {
     let (format, mut steps) = (Format::of(file), Vec::new());
-    difference(before, after, &[], &mut steps);
+    difference(format, before, after, &[], &mut steps);
     let plain = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
     let edited =
         format.edit(&plain, &steps).filter(|it| format.parse(it).is_ok_and(|it| it == *after));
@@ -258,11 +258,14 @@ fn change(value: &mut Value, path: &[&str], to: &dyn Fn(&Value) -> Option<Value>
 }
 
 fn difference<'a>(
+    format: Format,
     before: &'a Value,
     after: &'a Value,
     path: &[&'a str],
     steps: &mut Vec<(Vec<&'a str>, Step<'a>)>,
 ) {
+    // A command's words have an order, and every list that Heeded writes in TOML is its own.
+    let is_edited_by_member = |key: &str| key != "args" && !matches!(format, Format::Toml);
     let keys = |value: &'a Value| value.as_object().into_iter().flatten();
     steps.extend(
         keys(before)
@@ -272,8 +275,10 @@ fn difference<'a>(
     for (key, new) in keys(after).filter(|(key, new)| before.get(key) != Some(new)) {
         let inner = [path, &[key]].concat();
         match (before.get(key), new) {
-            (Some(old @ Value::Object(_)), Value::Object(_)) => difference(old, new, &inner, steps),
-            (Some(Value::Array(old)), Value::Array(new)) if key != "args" => {
+            (Some(old @ Value::Object(_)), Value::Object(_)) => {
+                difference(format, old, new, &inner, steps)
+            }
+            (Some(Value::Array(old)), Value::Array(new)) if is_edited_by_member(key) => {
                 steps.extend(
                     new.iter()
                         .filter(|it| !old.contains(it))
