@@ -1,4 +1,5 @@
 import asyncio
+import functools
 import os
 import re
 import signal
@@ -8,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Literal
+from urllib.error import URLError
 
 import heeded
 from shop import LESSON, Shop
@@ -127,6 +129,38 @@ class Guarding(Shop):
         with self.assertRaises(heeded.Refused) as caught:
             self.refund(8, Decimal(1))
         self.assertEqual(caught.exception.code, "tool_held")
+
+    def test_a_timeout_inside_another_error_holds_the_tool(self):
+        self.trouble = URLError(TimeoutError())
+        self.assertRaises(URLError, self.refund, 7, Decimal(1))
+        self.assertRaises(heeded.Refused, self.refund, 8, Decimal(1))
+
+    def test_an_async_function_under_a_plain_decorator_is_settled_when_it_ends(self):
+        async def ship() -> None:
+            raise TimeoutError
+
+        ship_once = self.agent.guard(functools.wraps(ship)(lambda: ship()))
+        self.agent.register("shop")
+        self.assertRaises(TimeoutError, asyncio.run, ship_once())
+        self.assertRaises(heeded.Refused, ship_once)
+
+    def test_a_method_is_guarded_on_its_instance(self):
+        class Till:
+            total = 0
+
+            def add(self, amount: int) -> None:
+                self.total += amount
+
+        self.assertRaisesRegex(TypeError, "instance.add", self.agent.guard, Till.add)
+        till = Till()
+        add = self.agent.guard(till.add)
+        self.agent.register("shop")
+        add(2)
+        self.assertEqual(till.total, 2)
+
+    def test_an_empty_question_and_a_long_paste_do_not_stop_the_agent(self):
+        self.assertIsNone(self.agent.recall(" ").decision)
+        self.assertIsNotNone(self.agent.recall("größer " * 50_000).decision)
 
     def test_nothing_runs_without_heeded_or_after_its_signature_has_changed(self):
         def refund(order: int, amount: Decimal, to: str = "") -> None:

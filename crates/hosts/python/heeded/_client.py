@@ -77,7 +77,9 @@ class Client:
 
         `artifact` is the file that the work is about, and `more` has the protocol's other keys.
         """
-        asked = {"text": question, "artifact": _whole(artifact), "limit": limit} | more
+        if not question.strip():
+            return Recall()
+        asked = {"text": _both_ends(question), "artifact": _whole(artifact), "limit": limit} | more
         asked["files"] = [_whole(file) for file in files]
         try:
             reply = self._advice({"turn": {"id": turn or uuid.uuid4().hex, "question": asked}})
@@ -155,6 +157,9 @@ class Client:
         """Makes a function, plain or async, run only when the rules admit its arguments."""
         if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
             raise TypeError(f"cannot guard {function.__name__}: a generator works after it returns")
+        if next(iter(inspect.signature(function).parameters), None) in ("self", "cls"):
+            name = function.__name__
+            raise TypeError(f"cannot guard {name} in its class: use guard(instance.{name})")
         schema = _schema.of_function(function)
         return guarded(function, self.declare(function.__name__, schema, inspect.getdoc(function)))
 
@@ -266,6 +271,12 @@ class Client:
 class _Unavailable(Exception):
     def __init__(self, cause: HeededError) -> None:
         self.cause = cause
+
+
+def _both_ends(question: str) -> str:
+    """A question may have 16 KiB. What is asked about a long paste stands before it or after it."""
+    fits = len(question.encode(errors="replace")) <= 16 << 10
+    return question if fits else f"{question[:2000]}\n{question[-2000:]}"
 
 
 def _without_lessons(cause: HeededError) -> Recall:

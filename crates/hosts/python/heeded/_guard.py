@@ -10,7 +10,7 @@ import logging
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from . import _json
 from ._errors import HeededError, Replayed, refusal_of
@@ -74,8 +74,7 @@ class Permit:
 
     def raised(self, error: BaseException) -> None:
         # After a lost connection or an interruption, nobody knows whether the work was done.
-        is_lost = isinstance(error, TimeoutError | ConnectionError)
-        is_lost |= any("Timeout" in kind.__name__ for kind in type(error).__mro__)
+        is_lost = any(map(_is_a_lost_answer, _with_causes(error)))
         effect = "unknown" if is_lost or not isinstance(error, Exception) else "failed"
         self.settle(effect, f"{type(error).__name__}: {error}")
 
@@ -91,6 +90,33 @@ class Permit:
             log.error(
                 "The end of %s was not recorded, so its tool will be held: %s", self.id, error
             )
+
+
+def _with_causes(error: BaseException) -> list[BaseException]:
+    """An error and those that it wraps. `urllib` keeps its cause in `reason`."""
+    chain = [error]
+    for link in chain:
+        for cause in (link.__cause__, link.__context__, getattr(link, "reason", None)):
+            if isinstance(cause, BaseException) and cause not in chain:
+                chain.append(cause)
+    return chain
+
+
+def _is_a_lost_answer(error: BaseException) -> bool:
+    """HTTP libraries share no base class for this, but they name theirs alike."""
+    signs = ("Timeout", "Connection", "NetworkError", "RemoteProtocol", "IncompleteRead")
+    return any(sign in kind.__name__ for kind in type(error).__mro__ for sign in signs)
+
+
+async def _await_and_settle(permit: Permit, work: Callable[[], Awaitable[Result]]) -> Result:
+    try:
+        with _no_operation():
+            result = await work()
+    except BaseException as error:
+        await asyncio.shield(asyncio.to_thread(permit.raised, error))
+        raise
+    await asyncio.shield(asyncio.to_thread(permit.answered, result))
+    return result
 
 
 class GuardedTool:
@@ -111,6 +137,10 @@ class GuardedTool:
         except BaseException as error:
             permit.raised(error)
             raise
+        if inspect.iscoroutine(result):
+            # An async function under a plain decorator has not begun yet.
+            coroutine = result
+            return cast(Result, _await_and_settle(permit, lambda: coroutine))
         permit.answered(result)
         return result
 
@@ -126,14 +156,7 @@ class GuardedTool:
             with contextlib.suppress(HeededError):
                 await asyncio.to_thread((await admitting).settle, "failed", "It was cancelled.")
             raise
-        try:
-            with _no_operation():
-                result = await work()
-        except BaseException as error:
-            await asyncio.shield(asyncio.to_thread(permit.raised, error))
-            raise
-        await asyncio.shield(asyncio.to_thread(permit.answered, result))
-        return result
+        return await _await_and_settle(permit, work)
 
     def request_approval(self, arguments: Mapping[str, Any]) -> str | None:
         """Asks the owner about a call that needs their approval, and gives the approval's id.
