@@ -35,6 +35,7 @@ struct State {
     idle: Vec<Link>,
     lent: usize,
     down_since: Option<Instant>,
+    losses: u64,
 }
 
 /// A place in the pool, which is given back even after a panic.
@@ -76,8 +77,9 @@ impl Pool {
             let outcome = idle.take().map_or_else(|| self.new_link(), Ok).and_then(|mut link| {
                 self.state().down_since.take_if(|_| !was_idle);
                 let outcome = work(&mut link);
-                if !matches!(outcome, Err(Fault::Lost(_))) {
-                    self.state().idle.push(link);
+                match outcome {
+                    Err(Fault::Lost(_)) => self.state().losses += 1,
+                    _ => self.state().idle.push(link),
                 }
                 outcome
             });
@@ -87,6 +89,11 @@ impl Pool {
                 outcome => return Ok(outcome?),
             }
         }
+    }
+
+    /// How many connections have been lost. After one, another server may be answering.
+    pub(super) fn losses(&self) -> u64 {
+        self.state().losses
     }
 
     fn is_patient(&self, began: Instant) -> bool {

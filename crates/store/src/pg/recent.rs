@@ -68,6 +68,8 @@ struct LedgerCopy {
     bytes: usize,
     /// How often it has been emptied. What was read before that may have changed unseen.
     emptied: u64,
+    /// How many connections the pool had lost when it last caught up.
+    losses: u64,
 }
 
 impl Recent {
@@ -160,7 +162,8 @@ impl LedgerCopy {
 
     fn empty(&mut self) {
         let kinds = std::mem::take(&mut self.kinds);
-        *self = Self { end: self.end, kinds, emptied: self.emptied + 1, ..Self::default() };
+        let Self { end, losses, .. } = *self;
+        *self = Self { end, kinds, losses, emptied: self.emptied + 1, ..Self::default() };
     }
 
     fn length(&self) -> u64 {
@@ -217,7 +220,15 @@ impl Database {
         let added =
             rows.iter().filter(|row| column::<i64>(row, "seq").is_ok()).map(SealedRevision::of);
         let added = self.records_of(&kinds, &added.collect::<Result<Vec<_>, _>>()?)?;
+        let losses = self.pool.losses();
         self.recent.with(name, |copy| {
+            // After a failover, the copy may hold commits that the database has lost.
+            let has_forked = copy.end.is_some_and(|it| it.seq == end.seq && it.chain != end.chain);
+            if losses > copy.losses || end.seq < from || has_forked {
+                copy.empty();
+                (copy.end, copy.losses) = (Some(end), losses);
+                return;
+            }
             // What was not fetched may have changed.
             if end.seq > from + MOST_BEHIND || copy.kinds.len() != kinds.len() {
                 copy.empty();
