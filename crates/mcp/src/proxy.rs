@@ -23,8 +23,13 @@ use crate::wire::{Answer, CLIENT_CAPABILITIES, Object, raw};
 /// How often a call is made again for a server that only hands back its own state.
 const MOST_ROUNDS: usize = 32;
 
-/// A server's process, with what it was started from.
-type Running = Option<(Launch, Arc<Upstream>)>;
+#[derive(Default)]
+struct Slot {
+    /// A server's process, with what it was started from.
+    running: Option<(Launch, Arc<Upstream>)>,
+    /// When and why it last failed to start.
+    failure: Option<(Instant, String)>,
+}
 
 /// Sends a line to the client.
 pub(crate) type Notify = Arc<dyn Fn(String) + Send + Sync>;
@@ -32,7 +37,7 @@ pub(crate) type Notify = Arc<dyn Fn(String) + Send + Sync>;
 /// The upstream servers, each started when it is first needed. Clones share them.
 #[derive(Clone, Default)]
 pub(crate) struct Proxy {
-    servers: Arc<Mutex<HashMap<String, Arc<Mutex<Running>>>>>,
+    servers: Arc<Mutex<HashMap<String, Arc<Mutex<Slot>>>>>,
     /// Set when the client cancels the request that this clone serves.
     cancelled: Arc<AtomicBool>,
     notify: Option<Notify>,
@@ -55,7 +60,7 @@ struct LiveTool<'a> {
     upstream: Arc<Upstream>,
     timeout: Duration,
     proxy: &'a Proxy,
-    wants_more_input: Cell<bool>,
+    has_done_nothing: Cell<bool>,
 }
 
 /// The way to a project's upstream MCP servers, for [`AgentHandle::with_upstreams`]. Each server is
@@ -109,17 +114,26 @@ impl Proxy {
         let launch = server.launch.as_ref().ok_or("only its own host can run it")?;
         // One lock a server, so that a slow start holds up no other.
         let slot = locked(&self.servers).entry(server.name.clone()).or_default().clone();
-        let mut running = locked(&slot);
+        let asked = Instant::now();
+        let mut slot = locked(&slot);
         let is_usable = |(started_from, upstream): &&(Launch, Arc<Upstream>)| {
             started_from == launch
                 && upstream.is_alive()
                 && !failed.is_some_and(|failed| Arc::ptr_eq(failed, upstream))
         };
-        if let Some((_, upstream)) = running.as_ref().filter(is_usable) {
+        if let Some((_, upstream)) = slot.running.as_ref().filter(is_usable) {
             return Ok((upstream.clone(), false));
         }
-        *running = None;
-        Ok((running.insert((launch.clone(), Arc::new(Upstream::start(launch)?))).1.clone(), true))
+        // Those who waited for a start that failed do not each wait through another.
+        if let Some((_, cause)) = slot.failure.as_ref().filter(|(when, _)| *when > asked) {
+            return Err(cause.clone());
+        }
+        slot.running = None;
+        let started = Upstream::start(launch);
+        slot.failure = started.as_ref().err().map(|cause| (Instant::now(), cause.clone()));
+        let upstream = Arc::new(started?);
+        slot.running = Some((launch.clone(), upstream.clone()));
+        Ok((upstream, true))
     }
 
     fn relay_progress(&self, mut news: Object) {
@@ -159,7 +173,7 @@ impl Upstreams for Proxy {
             upstream,
             timeout,
             proxy: self,
-            wants_more_input: false.into(),
+            has_done_nothing: false.into(),
         }))
     }
 }
@@ -184,13 +198,14 @@ impl Reached for LiveTool<'_> {
         }
         let answer = match answered {
             Ok(answer) if answer.is_interim() => {
-                self.wants_more_input.set(true);
+                self.has_done_nothing.set(true);
                 let relayed =
                     if extras.capabilities.is_some() { answer } else { unanswerable(answer) };
                 return Effect::Failed(raw(&relayed).to_string());
             }
             Ok(answer) => fitted(captures, answer),
             Err(Failure::NotTaken(cause)) => {
+                self.has_done_nothing.set(true);
                 let refusal = Refusal::new(
                     "upstream_unavailable",
                     format!("Not run: the tool's server failed, since {cause}."),
@@ -203,8 +218,8 @@ impl Reached for LiveTool<'_> {
         effect(raw(&answer).to_string())
     }
 
-    fn wants_more_input(&self) -> bool {
-        self.wants_more_input.get()
+    fn has_done_nothing(&self) -> bool {
+        self.has_done_nothing.get()
     }
 }
 

@@ -22,7 +22,7 @@ const STRANGERS_RATE: u32 = 20;
 pub(crate) struct Limits {
     per_second: u32,
     accounts: Mutex<HashMap<Sha256, Account>>,
-    pub(crate) lookups: Semaphore,
+    pub(crate) lookups: Arc<Semaphore>,
 }
 
 struct Account {
@@ -36,7 +36,11 @@ pub(crate) type Place = Arc<()>;
 
 impl Limits {
     pub(crate) fn new(per_second: u32) -> Self {
-        Self { per_second, accounts: Mutex::default(), lookups: Semaphore::new(LOOKUPS_AT_ONCE) }
+        Self {
+            per_second,
+            accounts: Mutex::default(),
+            lookups: Semaphore::new(LOOKUPS_AT_ONCE).into(),
+        }
     }
 
     pub(crate) fn knows(&self, token: Sha256) -> bool {

@@ -68,8 +68,13 @@ pub(crate) fn router(site: Arc<Site>) -> Router {
 
 /// It gives no cause, since anybody may ask.
 async fn health(State(site): State<Arc<Site>>) -> Response {
-    let _turn = site.limits.lookups.acquire().await;
-    match site.blocking(|site| site.gateway.check_store()).await {
+    let turn = site.limits.lookups.clone().acquire_owned().await;
+    let check = move |site: &Site| {
+        // The work keeps its turn, since it goes on when its client has left.
+        let _turn = turn;
+        site.gateway.check_store()
+    };
+    match site.blocking(check).await {
         Ok(()) => json(StatusCode::OK, r#"{"ok":true}"#.into()),
         Err(error) => json(
             StatusCode::SERVICE_UNAVAILABLE,
@@ -164,8 +169,12 @@ impl Site {
         let digest = Sha256::of(&token);
         let pay = move |site: &Self| site.limits.admit(digest, Instant::now());
         let paid = self.limits.knows(digest).then(|| pay(self)).transpose()?;
-        let _turn = if paid.is_none() { self.limits.lookups.acquire().await.ok() } else { None };
+        let turn = match paid {
+            Some(_) => None,
+            None => self.limits.lookups.clone().acquire_owned().await.ok(),
+        };
         self.blocking(move |site| {
+            let _turn = turn;
             let visitor = site.gateway.let_in(&token)?;
             let _place = paid.map_or_else(|| pay(site), Ok)?;
             let run: Option<Name> = run.map(|name| name.parse()).transpose()?;

@@ -18,13 +18,17 @@ pub(crate) async fn after_progress(
     let Some(first) = progress.recv().await else { return answering.await };
     let (mut events, body) = Channel::<Bytes>::new(1);
     tokio::spawn(async move {
-        let _watch = watch;
         events.send_data(event_of(first.as_bytes())).await.ok()?;
         while let Some(line) = progress.recv().await {
             events.send_data(event_of(line.as_bytes())).await.ok()?;
         }
         let answer = answering.await.ok()?.into_body().collect().await.ok()?;
         events.send_data(event_of(&answer.to_bytes())).await.ok()
+    });
+    // The body is dropped as soon as the client leaves, even while the server is silent.
+    let body = body.map_frame(move |frame| {
+        let _watch = &watch;
+        frame
     });
     let headers =
         [(header::CONTENT_TYPE, "text/event-stream"), (header::CACHE_CONTROL, "no-store")];

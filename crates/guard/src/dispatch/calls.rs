@@ -11,7 +11,7 @@ use super::{Approval, ApprovalState, Approvals};
 use super::{Call, Effect};
 use crate::GuardError;
 
-const WITHDRAWN: &str = "Its server asked for more input before it would act.";
+pub(super) const WITHDRAWN: &str = "Its server did not take it, or asked for more input first.";
 pub(crate) const CALL: Kind = Kind("guard.call");
 /// For each tool, its writes whose results are not known. Every write's commit depends on it.
 pub(crate) const OPEN: Kind = Kind("guard.open");

@@ -29,7 +29,8 @@ impl Calls<'_> {
             let stub = CallRecord {
                 arguments: Json::Null,
                 result: None,
-                note: None,
+                // This note is Heeded's own, and keeps the call's operation free for another try.
+                note: call.note.clone().filter(|note| note == super::calls::WITHDRAWN),
                 erased: true,
                 ..call
             };

@@ -101,8 +101,9 @@ pub trait Reached {
     /// Runs the call. A result that is too large to show can be kept in `captures`.
     fn run(&self, permit: &Permit, captures: &Captures<'_>) -> Effect;
 
-    /// Whether the answer to [`run`](Self::run) was only a request for more input.
-    fn wants_more_input(&self) -> bool {
+    /// Whether [`run`](Self::run) never reached the tool, or got only a request for more input. The
+    /// call's approval is then not used up.
+    fn has_done_nothing(&self) -> bool {
         false
     }
 }
@@ -205,7 +206,7 @@ impl Access<'_> {
         };
         let effect = run_handler(|| reached.run(&Permit::of(&admitted), &Captures(self)));
         // The answer is true whether or not it could be recorded, and the hold covers the rest.
-        let _ = match admitted.id().filter(|_| reached.wants_more_input()) {
+        let _ = match admitted.id().filter(|_| reached.has_done_nothing()) {
             Some(id) => self.project.commit(|batch| {
                 Dispatcher::withdraw(&self.project.ledger, &admitted, batch)?;
                 chain::add_effect(&self.project, id, &effect, batch)
