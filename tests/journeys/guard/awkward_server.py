@@ -1,6 +1,7 @@
 """An MCP server with the habits of real ones. It records each finished write in `effects`.
 
 With `http`, it listens on a port that it prints, and forgets its session when `forget` exists.
+It takes no call while `busy` exists.
 """
 
 import json
@@ -54,6 +55,8 @@ class Handler(BaseHTTPRequestHandler):
             return self.send_error(401)
         if request["method"] != "initialize" and self.headers["Mcp-Session-Id"] != session:
             return self.send_error(404)
+        if request["method"] == "tools/call" and Path("busy").exists():
+            return self.send_error(429)
         messages = list(messages_for(request)) if "id" in request else []
         if "drop" in json.dumps(request):
             return self.connection.close()

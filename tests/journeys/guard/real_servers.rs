@@ -124,19 +124,40 @@ impl Drop for Remote {
     }
 }
 
+impl Remote {
+    /// Also gives its address.
+    fn start(sandbox: &Sandbox) -> (Self, String) {
+        let mut python = sandbox.program(&*PYTHON);
+        let mut remote =
+            Self(python.args([&script(), "http"]).stdout(Stdio::piped()).spawn().unwrap());
+        let port = BufReader::new(remote.0.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+        (remote, format!("http://127.0.0.1:{port}/mcp"))
+    }
+}
+
+#[test]
+fn a_call_that_its_server_never_took_spends_no_approval() {
+    let shop = empty_shop();
+    let (_remote, url) = Remote::start(&shop.sandbox);
+    let header = "Authorization: Bearer hunter2";
+    shop.sandbox.json(&["server", "add", "bank", "--upstream-url", &url, "--header", header]);
+    shop.sandbox.write("rules.toml", "[[rule]]\nid = 'ask'\ntool = 'bank__pay'\napproval = true");
+    shop.sandbox.json(&["rule", "enforce", "rules.toml"]);
+    shop.sandbox.json(&["approve", &shop.request("bank__pay", "{}")]);
+
+    let mut client = shop.client();
+    shop.sandbox.write("busy", "");
+    assert_eq!(client.outcome("bank__pay", "{}"), "upstream_unavailable");
+    fs::remove_file(shop.sandbox.path("busy")).unwrap();
+    assert_eq!(client.outcome("bank__pay", "{}"), "ran");
+    assert_eq!(shop.effects().len(), 1);
+}
+
 #[test]
 fn a_remote_servers_session_is_renewed_and_a_write_is_never_resent() {
     let shop = empty_shop();
-    let mut remote = Remote(
-        shop.sandbox
-            .program(&*PYTHON)
-            .args([&script(), "http"])
-            .stdout(Stdio::piped())
-            .spawn()
-            .unwrap(),
-    );
-    let port = BufReader::new(remote.0.stdout.take().unwrap()).lines().next().unwrap().unwrap();
-    let add = ["server", "add", "bank", "--upstream-url", &format!("http://127.0.0.1:{port}/mcp")];
+    let (_remote, url) = Remote::start(&shop.sandbox);
+    let add = ["server", "add", "bank", "--upstream-url", &url];
     assert!(text_of(&shop.sandbox.refusal(&add)["message"]).contains("OAuth"));
     let added =
         shop.sandbox.json(&[&add[..], &["--header", "Authorization: Bearer hunter2"]].concat());

@@ -2,7 +2,7 @@
 
 use heeded_receipts::Explain;
 use heeded_receipts::ledger::{Key, Ledger, LedgerError, Scan};
-use heeded_store::{Home, Original, Recovery, Store};
+use heeded_store::{Home, Original, RecentReads, Recovery, Store};
 
 use crate::place::Place;
 use crate::severing::{Loss, Severing};
@@ -78,6 +78,21 @@ fn a_rollback_is_noticed_by_the_home_s_other_processes_and_at_another_address() 
         }
         assert_eq!(put(&server, version(5, 0), &[], "late"), Err(LedgerError::Restored));
     }
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn recent_reads_forget_what_a_rollback_has_lost() {
+    let place = Place::postgres().with_notes();
+    let (server, load) = (place.open().ledger("p"), dumped(&place));
+    let count_in_a_request = || {
+        let _recent = RecentReads::allow();
+        notes(&server).len()
+    };
+    put(&server, version(4, 0), &[], "lost").unwrap();
+    assert_eq!(count_in_a_request(), 4);
+    load();
+    assert_eq!(count_in_a_request(), 3);
 }
 
 #[test]
