@@ -126,14 +126,17 @@ impl Drop for Cluster {
     }
 }
 
-/// Debian keeps the server's programs off the PATH.
+/// Debian keeps the server's programs off the PATH, where only some of them may be linked.
 fn programs() -> Option<PathBuf> {
     let debian = fs::read_dir("/usr/lib/postgresql")
         .into_iter()
         .flatten()
         .flatten()
         .map(|it| it.path().join("bin"));
-    env::split_paths(&env::var_os("PATH")?).chain(debian).find(|it| it.join("initdb").is_file())
+    let initdb = env::split_paths(&env::var_os("PATH")?)
+        .chain(debian)
+        .find_map(|folder| folder.join("initdb").canonicalize().ok())?;
+    initdb.parent().map(Path::to_owned)
 }
 
 fn user_id(name: &[&str]) -> Result<u32> {
