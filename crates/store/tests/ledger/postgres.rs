@@ -82,17 +82,20 @@ fn a_rollback_is_noticed_by_the_home_s_other_processes_and_at_another_address() 
 
 #[test]
 #[ignore = "needs PostgreSQL"]
-fn recent_reads_forget_what_a_rollback_has_lost() {
-    let place = Place::postgres().with_notes();
+fn recent_reads_forget_a_commit_that_another_has_replaced() {
+    let (place, elsewhere) = (Place::postgres().with_notes(), Place::file());
     let (server, load) = (place.open().ledger("p"), dumped(&place));
-    let count_in_a_request = || {
+    let last_note_in_a_request = || {
         let _recent = RecentReads::allow();
-        notes(&server).len()
+        notes(&server).pop().unwrap()
     };
     put(&server, version(4, 0), &[], "lost").unwrap();
-    assert_eq!(count_in_a_request(), 4);
+    assert_eq!(last_note_in_a_request(), "lost");
     load();
-    assert_eq!(count_in_a_request(), 3);
+
+    let unaware = at(&elsewhere, place.url.as_ref().unwrap()).with_key(&place.key());
+    put(&Store::open(&unaware).unwrap().unwrap().ledger("p"), version(5, 0), &[], "kept").unwrap();
+    assert_eq!(last_note_in_a_request(), "kept");
 }
 
 #[test]
