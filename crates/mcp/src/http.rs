@@ -27,6 +27,11 @@ pub struct Endpoint {
     notify: Option<Notify>,
 }
 
+// Released programs may rely on these. Only the progress callback keeps them from being automatic,
+// and it is never called while an endpoint's own state is being changed.
+impl std::panic::UnwindSafe for Endpoint {}
+impl std::panic::RefUnwindSafe for Endpoint {}
+
 /// What MCP puts in a request's headers.
 #[derive(Clone, Debug, Default)]
 pub struct Headers {
