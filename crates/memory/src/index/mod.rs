@@ -287,10 +287,7 @@ impl Index {
         text: &str,
         now: Timestamp,
     ) -> Result<Vec<Lesson>, MemoryError> {
-        let mut found = self.reader(ledger, None, text, None, now)?.lessons(text, 10)?;
-        found.retain(|lesson| terms::overlap(text, lesson.body()) >= 0.6);
-        found.truncate(3);
-        Ok(found)
+        self.overlapping(ledger, text, 0.6, now)
     }
 
     /// Up to three active lessons on the same subject as this text, which it may repeat or contradict.
@@ -300,8 +297,18 @@ impl Index {
         text: &str,
         now: Timestamp,
     ) -> Result<Vec<Lesson>, MemoryError> {
+        self.overlapping(ledger, text, 0.3, now)
+    }
+
+    fn overlapping(
+        &mut self,
+        ledger: &dyn Ledger,
+        text: &str,
+        least_overlap: f32,
+        now: Timestamp,
+    ) -> Result<Vec<Lesson>, MemoryError> {
         let mut found = self.reader(ledger, None, text, None, now)?.lessons(text, 10)?;
-        found.retain(|lesson| terms::overlap(text, lesson.body()) >= 0.3);
+        found.retain(|lesson| terms::overlap(text, lesson.body()) >= least_overlap);
         found.truncate(3);
         Ok(found)
     }
