@@ -222,3 +222,45 @@ fn every_host_moves_from_personal_entries_to_shared_ones() {
     let committed = shell(&sandbox, "commit; git show");
     assert!(committed.contains("+++ b/.codex/config.toml") && !committed.contains("token"));
 }
+
+#[test]
+fn sharing_in_one_worktree_shows_git_nothing_personal_in_another() {
+    for host in HOSTS {
+        let sandbox = repository_with("a.json");
+        let in_other = |script: &str| shell(&sandbox, &format!("cd ../other; {script}"));
+        shell(&sandbox, "git worktree add -q ../other");
+        in_other(&format!("heeded install {host}"));
+
+        let said = sandbox.run(&["install", host, "--shared"]);
+        assert_eq!(in_other("git status --short"), "", "{host}");
+        let advice = crate::web::found(&said, "`(git add -f [^`]+)`");
+        let left_out = shell(&sandbox, &format!("{advice}; commit; git status --short --ignored"));
+        assert_eq!(left_out, "", "{host}");
+        assert!(!sandbox.run(&["install", host, "--shared"]).contains("git add"), "{host}");
+
+        sandbox.json(&["uninstall", host, "--shared"]);
+        assert_eq!(in_other("git status --short"), "", "{host}");
+    }
+}
+
+#[test]
+fn a_file_is_excluded_until_the_last_worktree_has_no_personal_copy() {
+    for host in HOSTS {
+        let sandbox = repository_with("a.json");
+        let exclusions = || fs::read_to_string(sandbox.path(".git/info/exclude")).unwrap();
+        let before = exclusions();
+        let status = shell(
+            &sandbox,
+            &format!(
+                "heeded install {host} >&2; git worktree add -q ../other
+                (cd ../other; heeded install {host} >&2); git worktree move ../other ../moved
+                heeded uninstall {host} >&2; git -C ../moved status --short"
+            ),
+        );
+        assert_eq!(status, "", "{host}");
+
+        sandbox.json(&["install", host, "--shared"]);
+        shell(&sandbox, &format!("cd ../moved; heeded uninstall {host}"));
+        assert_eq!(exclusions(), before, "{host}");
+    }
+}

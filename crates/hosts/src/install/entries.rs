@@ -17,6 +17,9 @@ pub(super) const FEW_TOOLS: &str = "--few-tools";
 const AROUND_A_CALL_SECONDS: u64 = 180;
 const USUAL_CALL_SECONDS: u64 = 120;
 
+/// Every entry for one machine has this option, and no entry for a team does.
+pub(super) const TOKEN_FILE_OPTION: &str = "--token-file";
+
 /// Whom a host's entries are for.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Sharing {
@@ -106,7 +109,7 @@ impl Installer<'_> {
 
     fn command(&self, agent: &str, words: &[&str]) -> Vec<String> {
         let mut command = self.command_without_token(words);
-        command.extend(["--token-file".into(), self.token_file(agent).to_string_lossy().into()]);
+        command.extend([TOKEN_FILE_OPTION.into(), self.token_file(agent).to_string_lossy().into()]);
         command.extend(self.url_option());
         command
     }

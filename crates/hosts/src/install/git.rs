@@ -1,4 +1,5 @@
-//! Keeping an installation out of git. Its own list of excluded files is for this clone alone.
+//! Keeping an installation out of git. Its own list of excluded files is for this clone alone, and
+//! all of the clone's worktrees share it.
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
@@ -6,6 +7,7 @@ use std::process::Command;
 
 use heeded::Result;
 
+use super::entries::TOKEN_FILE_OPTION;
 use super::files::{read, write};
 use super::{Change, Installer, Sharing};
 use crate::Host;
@@ -35,22 +37,66 @@ impl Installer<'_> {
         })
     }
 
-    /// Stops excluding the files of one kind of installation, in every worktree.
+    /// Stops excluding the files of one kind of installation. A file stays excluded for as long as
+    /// any worktree's copy of it has this machine's paths.
     pub(super) fn show_to_git(&self, host: Host, sharing: Sharing) -> Result<()> {
-        let files = self.files_of(host, sharing);
+        let worktrees = self.worktrees();
+        let mut files = self.files_of(host, sharing);
+        files.retain(|file| !self.is_personal_in_any(&worktrees, file));
         let added = files.iter().filter_map(|file| self.exclusion_of(file));
         self.edit_exclusions(|list| added.fold(list, |list, lines| list.replace(&lines, "")))
     }
 
+    /// How to commit the shared files that stay excluded for another worktree's sake, if any do.
+    pub(super) fn note_on_excluded_files(&self, host: Host) -> Option<String> {
+        let list = read(&self.list_of_exclusions()?).ok()??;
+        let mut others = self.worktrees();
+        others.retain(|worktree| *worktree != self.folder);
+        let mut files = self.files_of(host, Sharing::Team);
+        files.retain(|file| {
+            self.exclusion_of(file).is_some_and(|lines| list.contains(&lines))
+                && self.is_personal_in_any(&others, file)
+                && !self.is_tracked(file)
+        });
+        let names = Vec::from_iter(files.iter().filter_map(|file| self.name_of(file))).join(" ");
+        (!names.is_empty()).then(|| {
+            format!(
+                "Git still ignores some of them, because another worktree's copies have this machine's paths. Add them here with `git add -f {names}`."
+            )
+        })
+    }
+
+    /// Whether one of these worktrees has entries for this machine alone, in its copy of a file.
+    fn is_personal_in_any(&self, worktrees: &[PathBuf], file: &Path) -> bool {
+        let Some(name) = self.name_of(file) else { return false };
+        let mut copies = worktrees.iter().filter_map(|root| read(&root.join(&name)).ok()?);
+        copies.any(|text| text.contains(TOKEN_FILE_OPTION))
+    }
+
+    /// Git is asked, since a worktree may have been moved, or installed with another home.
+    fn worktrees(&self) -> Vec<PathBuf> {
+        let listed = self.git(&["worktree", "list", "--porcelain"].map(OsStr::new));
+        let lines = listed.iter().flat_map(|listed| listed.lines());
+        let folders = lines.filter_map(|line| line.strip_prefix("worktree "));
+        folders.filter_map(|folder| dunce::canonicalize(folder).ok()).collect()
+    }
+
+    /// A file's path from the project's folder, as git writes it.
+    fn name_of(&self, file: &Path) -> Option<String> {
+        Some(file.strip_prefix(&self.folder).ok()?.to_str()?.replace('\\', "/"))
+    }
+
     fn exclusion_of(&self, file: &Path) -> Option<String> {
-        let name = file.strip_prefix(&self.folder).ok()?.to_str()?.replace('\\', "/");
-        Some(format!("{MARK}\n/{name}\n"))
+        Some(format!("{MARK}\n/{}\n", self.name_of(file)?))
+    }
+
+    fn list_of_exclusions(&self) -> Option<PathBuf> {
+        let words = ["rev-parse", "--git-path", "info/exclude"].map(OsStr::new);
+        Some(self.folder.join(self.git(&words)?))
     }
 
     fn edit_exclusions(&self, edit: impl FnOnce(String) -> String) -> Result<()> {
-        let words = ["rev-parse", "--git-path", "info/exclude"].map(OsStr::new);
-        let Some(file) = self.git(&words).map(PathBuf::from) else { return Ok(()) };
-        let file = self.folder.join(file);
+        let Some(file) = self.list_of_exclusions() else { return Ok(()) };
         let before = read(&file)?.unwrap_or_default();
         let after = edit(before.clone());
         if after == before { Ok(()) } else { write(&file, &after, false) }

@@ -62,19 +62,18 @@ impl Installer<'_> {
         options: &Options,
         asked: Sharing,
     ) -> Result<Plan> {
-        let sharing = asked.max(host.sharing_in(&self.folder).unwrap_or(asked));
-        let mut plan = Plan {
-            changes: self.differences(host, Some(options), sharing)?,
-            notes: self.notes(host),
-        };
+        let mut plan = Plan { changes: Vec::new(), notes: self.notes(host) };
         if asked == Sharing::Team {
+            plan.changes = self.differences(host, Some(options), Sharing::Team)?;
             plan.changes.extend(self.removal_of_personal_entries(host)?);
             plan.notes.push(format!("Commit these files. Each teammate then puts `heeded` on the PATH, and runs `heeded install {host}` once."));
-        } else if sharing == Sharing::Team {
+            plan.notes.extend(self.note_on_excluded_files(host));
+        } else if host.has_shared_hooks_in(&self.folder) {
             plan.changes = self.removal_of_personal_entries(host)?;
             plan.notes
                 .push("This repository shares its hooks, which need `heeded` on the PATH.".into());
         } else {
+            plan.changes = self.differences(host, Some(options), Sharing::Machine)?;
             self.spare_tracked_files(host, &mut plan)?;
         }
         Ok(plan)

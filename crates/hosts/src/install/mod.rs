@@ -192,7 +192,6 @@ impl Installer<'_> {
             } else if token_file.exists() {
                 let _ = fs::remove_file(token_file.with_extension("folders"));
                 let _ = fs::remove_file(token_file.with_extension("url"));
-                host.map(|host| self.show_to_git(host, Sharing::Machine)).transpose()?;
                 if self.remote.is_none() {
                     self.owner.revoke_agent(name).map(drop).or_else(unless_absent)?;
                 }
@@ -202,6 +201,7 @@ impl Installer<'_> {
                     .transpose()?;
             }
             changes.iter().try_for_each(Change::apply)?;
+            host.map(|host| self.show_to_git(host, Sharing::Machine)).transpose()?;
         }
         Ok(Installed { host: name.clone(), dry_run, token_file, changes, mcp: None, notes })
     }
