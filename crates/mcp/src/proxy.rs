@@ -98,7 +98,7 @@ impl Proxy {
         let (upstream, is_new) = self.upstream(server, None)?;
         match upstream.tools() {
             Err(_) if !is_new => {
-                let (upstream, _) = self.upstream(server, Some(&upstream))?;
+                let (upstream, _) = self.upstream(server, Some(upstream))?;
                 upstream.tools().map(|tools| (upstream, tools))
             }
             listed => listed.map(|tools| (upstream, tools)),
@@ -109,7 +109,7 @@ impl Proxy {
     fn upstream(
         &self,
         server: &Server,
-        failed: Option<&Arc<Upstream>>,
+        failed: Option<Arc<Upstream>>,
     ) -> Result<(Arc<Upstream>, bool), String> {
         let launch = server.launch.as_ref().ok_or("only its own host can run it")?;
         // One lock a server, so that a slow start holds up no other.
@@ -119,7 +119,7 @@ impl Proxy {
         let is_usable = |(started_from, upstream): &&(Launch, Arc<Upstream>)| {
             started_from == launch
                 && upstream.is_alive()
-                && !failed.is_some_and(|failed| Arc::ptr_eq(failed, upstream))
+                && !failed.as_ref().is_some_and(|failed| Arc::ptr_eq(failed, upstream))
         };
         if let Some((_, upstream)) = slot.running.as_ref().filter(is_usable) {
             return Ok((upstream.clone(), false));
@@ -128,6 +128,8 @@ impl Proxy {
         if let Some((_, cause)) = slot.failure.as_ref().filter(|(when, _)| *when > asked) {
             return Err(cause.clone());
         }
+        // The old one ends first, since it may hold a port or a lock that the new one needs.
+        drop(failed);
         slot.running = None;
         let started = Upstream::start(launch);
         slot.failure = started.as_ref().err().map(|cause| (Instant::now(), cause.clone()));

@@ -2,9 +2,12 @@
 
 With `http`, it listens on a port that it prints, and forgets its session when `forget` exists.
 It takes no call while `busy` exists.
+A call that makes it `jam` starts a helper, which holds `lock` and ignores all but SIGKILL.
 """
 
+import fcntl
 import json
+import subprocess
 import sys
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -21,6 +24,13 @@ TOOLS = [
 ]
 
 
+def jam():
+    with open("lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        helper = ["sh", "-c", "trap '' HUP INT TERM; : >jammed; exec sleep 300"]
+        subprocess.run(helper, pass_fds=[lock.fileno()], check=False)
+
+
 def messages_for(request):
     params = request.get("params", {})
     then = params.get("arguments", {}).get("then")
@@ -30,6 +40,8 @@ def messages_for(request):
         result = {"tools": TOOLS}
     elif then == "hang":
         time.sleep(1000)
+    elif then == "jam":
+        return jam()
     elif then in ("ask", "defer") and params.get("requestState") != "half way":
         asked = {"sure": {"method": "elicitation/create"}} if then == "ask" else {}
         result = {
@@ -71,6 +83,10 @@ class Handler(BaseHTTPRequestHandler):
         pass
 
 
+if Path("lock").exists():
+    # Like a server that needs a port, it cannot start beside what an earlier one has left.
+    with open("lock") as earlier:
+        fcntl.flock(earlier, fcntl.LOCK_EX)
 if "http" in sys.argv:
     server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
     print(server.server_port, flush=True)

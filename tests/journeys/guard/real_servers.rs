@@ -2,11 +2,12 @@
 
 use std::fs;
 use std::io::{BufRead, BufReader};
+use std::os::unix::process::CommandExt;
 use std::process::{Child, Stdio};
 
 use serde_json::{Value, json};
 
-use super::Shop;
+use super::{Shop, eventually};
 use crate::client::{Client, outcome_of};
 use crate::sandbox::{PYTHON, Sandbox, repository_file, text_of};
 
@@ -105,6 +106,47 @@ fn a_stuck_server_is_started_again() {
     assert_eq!(client.outcome("bank__pay", r#"{"then":"hang"}"#), "outcome_unknown");
     assert_eq!(client.outcome("bank__old", "{}"), "ran");
     assert!(shop.sandbox.run(&["doctor"]).contains("heeded holds"));
+}
+
+/// Makes the server start a helper that never ends by itself, and get stuck waiting for it.
+fn jam(shop: &Shop, client: &mut Client) {
+    client.start_call("bank__pay", r#"{"then":"jam"}"#, None);
+    eventually(|| shop.sandbox.path("jammed").exists());
+    assert!(!helper_has_ended(shop));
+}
+
+fn helper_has_ended(shop: &Shop) -> bool {
+    fs::File::open(shop.sandbox.path("lock")).unwrap().try_lock().is_ok()
+}
+
+#[test]
+fn what_a_stuck_server_has_started_ends_before_it_is_started_again() {
+    let (shop, _) = awkward_shop();
+    let mut client = shop.client();
+    jam(&shop, &mut client);
+    assert_eq!(outcome_of(&client.receive()), "outcome_unknown");
+    assert_eq!(client.outcome("bank__old", "{}"), "ran");
+    eventually(|| helper_has_ended(&shop));
+}
+
+#[test]
+fn what_a_stuck_server_has_started_ends_however_heeded_does() {
+    // A terminal sends its interrupt to the whole of Heeded's group.
+    for signal in [None, Some("kill -s INT -- -$0"), Some("kill -s KILL $0")] {
+        let (shop, _) = awkward_shop();
+        let mut heeded = shop.sandbox.command(&["mcp"]);
+        let mut client = Client::of(heeded.env("HEEDED_TOKEN", &shop.token).process_group(0));
+        client.ask("initialize", &json!({}));
+        jam(&shop, &mut client);
+        if let Some(script) = signal {
+            let id = client.process.id().to_string();
+            let sent = shop.sandbox.program("sh").args(["-c", script, &id]).status().unwrap();
+            assert!(sent.success());
+        }
+        // This closes its input too.
+        client.process.wait().unwrap();
+        eventually(|| helper_has_ended(&shop));
+    }
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! A client of one upstream server, on either transport.
 
+#[cfg(unix)]
+mod group;
 mod process;
 mod remote;
 

@@ -11,15 +11,21 @@ use std::time::{Duration, Instant};
 
 use heeded::guard::Launch;
 
+#[cfg(unix)]
+use super::group::Group;
 use super::{Failure, Heard, Outgoing, Transport, Waiter, locked};
 use crate::wire;
 
 /// While this many lines wait for a server to read them, its own requests go unanswered.
 const MOST_UNREAD: usize = 256;
 const LOG_BYTES: usize = 2000;
+/// How long a server has to end, each time that it is asked to.
+const GRACE: Duration = Duration::from_secs(2);
 
 pub(super) struct Process {
     child: Child,
+    #[cfg(unix)]
+    group: Option<Group>,
     shared: Arc<Shared>,
 }
 
@@ -35,9 +41,11 @@ struct Shared {
 
 impl Process {
     pub(super) fn start(launch: &Launch) -> Result<Self, String> {
-        let mut child = command_of(launch)?
-            .spawn()
-            .map_err(|cause| format!("it cannot be started: {cause}"))?;
+        let mut command = command_of(launch)?;
+        #[cfg(unix)]
+        let group = Group::for_command(&mut command, GRACE.as_secs());
+        let mut child =
+            command.spawn().map_err(|cause| format!("it cannot be started: {cause}"))?;
         let pipes = (child.stdin.take(), child.stdout.take(), child.stderr.take());
         let (outbox, lines) = mpsc::channel::<String>();
         let shared = Arc::new(Shared {
@@ -46,7 +54,12 @@ impl Process {
             waiting: Mutex::new(Some(HashMap::new())),
             log: Mutex::default(),
         });
-        let process = Self { child, shared: shared.clone() };
+        let process = Self {
+            child,
+            #[cfg(unix)]
+            group,
+            shared: shared.clone(),
+        };
         let (Some(mut stdin), Some(stdout), Some(stderr)) = pipes else {
             return Err("it has no pipes".into());
         };
@@ -60,6 +73,18 @@ impl Process {
         })?;
         spawn(move || listener.listen(stdout))?;
         spawn(move || shared.keep_log(stderr)).map(|()| process)
+    }
+
+    /// A wrapper may end before the server that it has started, so the output must have closed too.
+    fn has_ended(&mut self) -> bool {
+        !matches!(self.child.try_wait(), Ok(None)) && !self.is_alive()
+    }
+
+    fn give_time_to_end(&mut self) {
+        let asked = Instant::now();
+        while !self.has_ended() && asked.elapsed() < GRACE {
+            thread::sleep(Duration::from_millis(2));
+        }
     }
 }
 
@@ -94,13 +119,15 @@ impl Transport for Process {
 }
 
 impl Drop for Process {
-    /// Closing its input is the protocol's way to stop a server, and reaches one behind a wrapper.
+    /// The protocol's way to stop a server is to close its input, then to send SIGTERM, and then to
+    /// kill it.
     fn drop(&mut self) {
         self.shared.send(String::new());
-        let asked = Instant::now();
-        while matches!(self.child.try_wait(), Ok(None)) && asked.elapsed() < Duration::from_secs(2)
-        {
-            thread::sleep(Duration::from_millis(2));
+        self.give_time_to_end();
+        #[cfg(unix)]
+        if let Some(group) = self.group.take() {
+            group.terminate();
+            self.give_time_to_end();
         }
         let _ = self.child.kill().and_then(|()| self.child.wait());
     }
