@@ -112,9 +112,9 @@ impl Proxy {
         failed: Option<Arc<Upstream>>,
     ) -> Result<(Arc<Upstream>, bool), String> {
         let launch = server.launch.as_ref().ok_or("only its own host can run it")?;
+        let asked = Instant::now();
         // One lock a server, so that a slow start holds up no other.
         let slot = locked(&self.servers).entry(server.name.clone()).or_default().clone();
-        let asked = Instant::now();
         let mut slot = locked(&slot);
         let is_usable = |(started_from, upstream): &&(Launch, Arc<Upstream>)| {
             started_from == launch
@@ -308,4 +308,49 @@ fn unanswerable(mut answer: Answer) -> Answer {
         ]);
     }
     answer
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use std::{fs, thread};
+
+    use heeded::guard::Boundary;
+
+    use super::*;
+
+    #[test]
+    fn those_who_wait_for_a_start_share_its_failure_and_a_later_caller_tries_again() {
+        const CALLERS: usize = 8;
+        let folder = tempfile::tempdir().unwrap();
+        let script = "echo started >>starts; until test -e fail; do sleep 0.01; done";
+        let launch = Launch {
+            command: ["sh", "-c", script].map(String::from).into(),
+            folder: folder.path().into(),
+            env: Default::default(),
+        };
+        let server = Server {
+            name: "shop".into(),
+            launch: Some(launch),
+            timeout_ms: 1000,
+            boundary: Boundary::Dispatcher,
+        };
+        let proxy = Proxy::default();
+        let starts = || fs::read_to_string(folder.path().join("starts")).unwrap().lines().count();
+        // The map has one reference to the slot, and each caller who has come to it has another.
+        let waiting = || locked(&proxy.servers).get("shop").map(|slot| Arc::strong_count(slot) - 1);
+
+        let causes = thread::scope(|scope| {
+            let callers = [(); CALLERS].map(|()| scope.spawn(|| proxy.listed(&server).err()));
+            while waiting() != Some(CALLERS) && !callers.iter().any(|caller| caller.is_finished()) {
+                thread::sleep(Duration::from_millis(1));
+            }
+            fs::write(folder.path().join("fail"), "").unwrap();
+            callers.map(|caller| caller.join().unwrap().unwrap())
+        });
+        assert!(causes.iter().all(|cause| *cause == causes[0]), "{causes:?}");
+        assert_eq!(starts(), 1);
+
+        assert!(proxy.listed(&server).is_err());
+        assert_eq!(starts(), 2);
+    }
 }

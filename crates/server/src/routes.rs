@@ -295,3 +295,51 @@ fn refusal(error: &Error) -> Response {
         .extend(extra.map(|(name, value)| (name, HeaderValue::from_static(value))));
     response
 }
+
+#[cfg(test)]
+mod tests {
+    use std::task::{Context, Waker};
+
+    use heeded::{Heeded, Home, Project};
+
+    use super::*;
+    use crate::{Server, Settings};
+
+    #[test]
+    fn a_lookup_whose_client_has_left_gives_its_turn_back_when_it_ends() {
+        let home = tempfile::tempdir().unwrap();
+        let owner = Heeded::new(Home::new(home.path()), Project::named("shop"));
+        owner.create_store().unwrap();
+        let address = ([127, 0, 0, 1], 0).into();
+        let settings = Settings { address, public_url: None, max_body_bytes: 1000, rate: 10 };
+        let site = Arc::new(Server::new(owner, &settings, |_, _| {}).unwrap().site);
+        let free_turns = || site.limits.lookups.available_permits();
+        let all_turns = free_turns();
+        let routes = hyper_util::service::TowerToHyperService::new(router(site.clone()));
+        // With one thread for blocking work, the test decides when a lookup can run.
+        let mut builder = tokio::runtime::Builder::new_current_thread();
+        let runtime = builder.enable_all().max_blocking_threads(1).build().unwrap();
+
+        for path in ["/health", AGENT_PATH] {
+            let (go_on, held_up) = std::sync::mpsc::channel::<()>();
+            runtime.spawn_blocking(move || held_up.recv());
+            // The last of these clients leaves while it still waits for a turn.
+            for _ in 0..=all_turns {
+                let request = Request::get(path)
+                    .header(header::HOST, site.origins.first().trim_start_matches("http://"))
+                    .header(header::AUTHORIZATION, "Bearer unknown");
+                let _in_runtime = runtime.enter();
+                let answer =
+                    hyper::service::Service::call(&routes, request.body(Body::empty()).unwrap());
+                // A connection drops its request's future in this way when its client leaves.
+                let progress = std::pin::pin!(answer).poll(&mut Context::from_waker(Waker::noop()));
+                assert!(progress.is_pending(), "{path}");
+            }
+            assert_eq!(free_turns(), 0, "{path}");
+
+            drop(go_on);
+            runtime.block_on(runtime.spawn_blocking(|| ())).unwrap();
+            assert_eq!(free_turns(), all_turns, "{path}");
+        }
+    }
+}
