@@ -2,7 +2,9 @@
 
 With `http`, it listens on a port that it prints, and forgets its session when `forget` exists.
 It takes no call while `busy` exists.
-A call that makes it `jam` starts a helper, which holds `lock` and ignores all but SIGKILL.
+A call can make it `wait` for the file `go`.
+One that makes it `jam` starts a helper, which holds `lock` and ignores all but SIGKILL.
+Over HTTP, one that makes it `fall silent` gets no answer, and `closed` appears when it hangs up.
 """
 
 import fcntl
@@ -10,6 +12,7 @@ import json
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -55,6 +58,10 @@ def messages_for(request):
         if token := params["_meta"].get("progressToken"):
             news = {"progressToken": token, "progress": 1}
             yield {"jsonrpc": "2.0", "method": "notifications/progress", "params": news}
+        while then == "wait" and not Path("go").exists():
+            time.sleep(0.01)
+        if then == "fall silent":
+            return
         result = {"content": [{"type": "text", "text": "Paid."}]}
     yield {"jsonrpc": "2.0", "id": request["id"], "result": result}
 
@@ -72,12 +79,16 @@ class Handler(BaseHTTPRequestHandler):
         messages = list(messages_for(request)) if "id" in request else []
         if "drop" in json.dumps(request):
             return self.connection.close()
-        self.send_response(200 if messages else 202)
+        self.send_response(200 if "id" in request else 202)
         self.send_header("Mcp-Session-Id", session)
         self.send_header("Content-Type", "text/event-stream")
         self.end_headers()
         for message in messages:
             self.wfile.write(f": wait\r\n\r\ndata: {json.dumps(message)}\r\n\r\n".encode())
+        if "fall silent" in json.dumps(request):
+            with suppress(ConnectionResetError):
+                self.rfile.read()
+            Path("closed").touch()
 
     def log_message(self, *_):
         pass

@@ -158,7 +158,7 @@ fn a_server_that_fails_to_start_is_quoted_without_its_secrets() {
     );
 }
 
-struct Remote(Child);
+pub(crate) struct Remote(Child);
 
 impl Drop for Remote {
     fn drop(&mut self) {
@@ -177,12 +177,61 @@ impl Remote {
     }
 }
 
+/// Its calls have so long that no test sees one time out.
+pub(crate) fn remote_shop() -> (Shop, Remote) {
+    let shop = empty_shop();
+    let (remote, url) = Remote::start(&shop.sandbox);
+    let add = ["server", "add", "bank", "--timeout", "900", "--upstream-url", &url];
+    shop.sandbox.json(&[&add[..], &["--header", "Authorization: Bearer hunter2"]].concat());
+    (shop, remote)
+}
+
+/// Waits until a call that made its server fall silent has been given up on both sides.
+pub(crate) fn await_cancellation(shop: &Shop) {
+    eventually(|| shop.sandbox.json(&["holds"])["pending"][0]["state"] == "unknown");
+    eventually(|| shop.sandbox.path("closed").exists());
+}
+
+#[test]
+fn cancelling_a_call_closes_its_silent_stream_and_no_other() {
+    let (shop, _remote) = remote_shop();
+    let mut client = shop.client();
+    client.start_call("bank__pay", r#"{"then":"fall silent"}"#, None);
+    shop.await_effects(1);
+    client.start_call("bank__old", r#"{"then":"wait"}"#, None);
+    shop.await_effects(2);
+    client.send(r#"{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":1}}"#);
+    eventually(|| shop.sandbox.path("closed").exists());
+
+    shop.sandbox.write("go", "");
+    assert_eq!(outcome_of(&client.receive()), "ran");
+    await_cancellation(&shop);
+    assert_eq!(client.outcome("bank__pay", "{}"), "tool_held");
+    assert_eq!(client.outcome("bank__old", "{}"), "ran");
+}
+
+#[test]
+fn erasing_a_withdrawn_call_leaves_its_operation_to_run_once() {
+    let (shop, _remote) = remote_shop();
+    let mut client = shop.client();
+    let mut pay = || client.call("bank__pay", r#"{"to":"zanzibar"}"#, Some("rent"));
+    shop.sandbox.write("busy", "");
+    let refused = pay();
+    assert_eq!(outcome_of(&refused), "upstream_unavailable");
+    let withdrawn = text_of(&refused["result"]["_meta"]["heeded/receipt"]["call"]);
+    let story = || shop.sandbox.json(&["why", &withdrawn]).to_string();
+    assert!(story().contains("zanzibar"));
+    shop.sandbox.json(&["forget", &withdrawn]);
+    assert!(!story().contains("zanzibar"));
+
+    fs::remove_file(shop.sandbox.path("busy")).unwrap();
+    assert_eq!([pay(), pay()].each_ref().map(outcome_of), ["ran", "replay"]);
+    assert_eq!(shop.effects().len(), 1);
+}
+
 #[test]
 fn a_call_that_its_server_never_took_spends_no_approval() {
-    let shop = empty_shop();
-    let (_remote, url) = Remote::start(&shop.sandbox);
-    let header = "Authorization: Bearer hunter2";
-    shop.sandbox.json(&["server", "add", "bank", "--upstream-url", &url, "--header", header]);
+    let (shop, _remote) = remote_shop();
     shop.sandbox.write("rules.toml", "[[rule]]\nid = 'ask'\ntool = 'bank__pay'\napproval = true");
     shop.sandbox.json(&["rule", "enforce", "rules.toml"]);
     shop.sandbox.json(&["approve", &shop.request("bank__pay", "{}")]);

@@ -1,5 +1,6 @@
 //! What the server lets in, and how it stops.
 
+use std::io::{BufRead, BufReader, Write};
 use std::net::TcpStream;
 use std::process::Command;
 use std::thread;
@@ -12,6 +13,7 @@ use serde_json::{Value, json};
 
 use super::Server;
 use crate::guard::protocol::{applied, check_bound_corpora};
+use crate::guard::real_servers::{await_cancellation, awkward_shop, remote_shop};
 use crate::guard::{Shop, eventually};
 use crate::sandbox::{refused, text_of};
 use crate::web;
@@ -212,7 +214,7 @@ fn strangers_connections_and_requests_shut_no_agent_out() {
 
 #[test]
 fn a_calls_progress_comes_as_events_before_its_answer() {
-    let (shop, _) = crate::guard::real_servers::awkward_shop();
+    let (shop, _) = awkward_shop();
     let server = Server::start(&shop.sandbox, &[]);
     let headers = format!(
         "Authorization: Bearer {}\r\nMCP-Protocol-Version: 2025-11-25\r\nAccept: text/event-stream\r\n",
@@ -225,4 +227,29 @@ fn a_calls_progress_comes_as_events_before_its_answer() {
         matches!(events[..], [first, last] if first.contains(r#""progressToken":5"#) && last.contains("Paid.")),
         "{answer}"
     );
+}
+
+#[test]
+fn a_client_that_leaves_a_silent_stream_cancels_its_call() {
+    let (shop, _remote) = remote_shop();
+    let server = Server::start(&shop.sandbox, &[]);
+    let meta = json!({"io.modelcontextprotocol/protocolVersion": "2026-07-28", "io.modelcontextprotocol/clientCapabilities": {}, "progressToken": 5});
+    let params = json!({"name": "bank__pay", "arguments": {"then": "fall silent"}, "_meta": meta});
+    let call =
+        json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}).to_string();
+    let mut stream = TcpStream::connect(&server.host).unwrap();
+    write!(
+        stream,
+        "POST /mcp HTTP/1.1\r\nHost: {}\r\nAuthorization: Bearer {}\r\nAccept: text/event-stream\r\n\
+         MCP-Protocol-Version: 2026-07-28\r\nMcp-Method: tools/call\r\nMcp-Name: bank__pay\r\n\
+         Content-Length: {}\r\n\r\n{call}",
+        server.host,
+        shop.token,
+        call.len()
+    )
+    .unwrap();
+    let mut lines = BufReader::new(stream).lines().map(Result::unwrap);
+    assert!(lines.any(|line| line.contains("notifications/progress")));
+    drop(lines);
+    await_cancellation(&shop);
 }

@@ -50,7 +50,7 @@ trait Transport: Send + Sync {
     fn speak(&self, _revision: &str) {}
 
     /// Stops waiting for a request's answer.
-    fn give_up(&self, _id: u64) {}
+    fn give_up(&self, id: u64);
 
     fn is_alive(&self) -> bool {
         true

@@ -1,12 +1,13 @@
 //! An upstream server over Streamable HTTP. Each request is posted once, and never again.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::io::{self, BufReader};
 use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use base64::Engine;
+use ureq::config::Config;
 use ureq::http::{HeaderMap, HeaderName, HeaderValue, Method, Request, Response, Uri};
 use ureq::tls::{RootCerts, TlsConfig};
 use ureq::{Agent, Body, Proxy};
@@ -23,7 +24,12 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 pub(super) struct Remote(Arc<Endpoint>);
 
 struct Endpoint {
-    http: Agent,
+    config: Config,
+    /// The client of each request that is under way. A connection can only be closed by shutting its
+    /// client down, so no two requests share one.
+    busy: Mutex<HashMap<u64, Agent>>,
+    /// The other clients, which keep their connections for later requests.
+    idle: Mutex<Vec<Agent>>,
     url: Uri,
     /// The owner's, and then the session's and the revision's.
     headers: Mutex<HeaderMap>,
@@ -55,7 +61,13 @@ impl Remote {
             .proxy(Proxy::try_from_env().filter(|_| !is_local))
             .timeout_connect(Some(CONNECT_TIMEOUT))
             .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build());
-        Ok(Self(Arc::new(Endpoint { http: config.build().into(), url, headers: headers.into() })))
+        Ok(Self(Arc::new(Endpoint {
+            config: config.build(),
+            busy: Mutex::default(),
+            idle: Mutex::default(),
+            url,
+            headers: headers.into(),
+        })))
     }
 
     fn is_stateless(&self) -> bool {
@@ -69,20 +81,30 @@ impl Transport for Remote {
         headers.push(("mcp-method".into(), request.method.into()));
         headers.retain(|_| self.is_stateless());
         let (endpoint, deadline) = (self.0.clone(), Instant::now() + request.timeout + BRIEF);
+        let http = endpoint.take_client();
+        locked(&endpoint.busy).insert(id, http.clone());
+        let exchange = move || {
+            let answer =
+                endpoint.exchange(&http, &id.to_string(), &line, &headers, deadline, &waiter);
+            let unless_shut_down = locked(&endpoint.busy).remove(&id);
+            locked(&endpoint.idle).extend(unless_shut_down);
+            waiter.answer.send(answer)
+        };
         // Without a thread the waiter is dropped, which its request takes for a lost answer.
-        let _ = thread::Builder::new().spawn(move || {
-            waiter.answer.send(endpoint.exchange(
-                &id.to_string(),
-                &line,
-                &headers,
-                deadline,
-                &waiter,
-            ))
-        });
+        if thread::Builder::new().spawn(exchange).is_err() {
+            self.give_up(id);
+        }
     }
 
     fn notify(&self, line: String) {
-        let _ = self.0.send(Method::POST, &[], &line, Instant::now() + BRIEF);
+        self.0.tell(Method::POST, &line);
+    }
+
+    /// Closing the stream frees its thread, and is how a server without sessions learns of it.
+    fn give_up(&self, id: u64) {
+        if let Some(http) = locked(&self.0.busy).remove(&id) {
+            http.shutdown();
+        }
     }
 
     fn speak(&self, revision: &str) {
@@ -95,21 +117,34 @@ impl Transport for Remote {
 impl Drop for Remote {
     fn drop(&mut self) {
         if locked(&self.0.headers).contains_key(SESSION) {
-            let _ = self.0.send(Method::DELETE, &[], "", Instant::now() + BRIEF);
+            self.0.tell(Method::DELETE, "");
         }
     }
 }
 
 impl Endpoint {
+    fn take_client(&self) -> Agent {
+        locked(&self.idle).pop().unwrap_or_else(|| self.config.clone().into())
+    }
+
+    /// Sends a message whose answer nobody waits for.
+    fn tell(&self, method: Method, body: &str) {
+        let http = self.take_client();
+        let _ = self.send(&http, method, &[], body, Instant::now() + BRIEF);
+        locked(&self.idle).push(http);
+    }
+
     fn exchange(
         &self,
+        http: &Agent,
         id: &str,
         line: &str,
         headers: &[(String, String)],
         deadline: Instant,
         waiter: &Waiter,
     ) -> Result<Answer, Failure> {
-        let mut response = self.send(Method::POST, headers, line, deadline).map_err(failure_of)?;
+        let mut response =
+            self.send(http, Method::POST, headers, line, deadline).map_err(failure_of)?;
         if let Some(session) = response.headers().get(SESSION) {
             locked(&self.headers).entry(SESSION).or_insert(session.clone());
         }
@@ -127,7 +162,7 @@ impl Endpoint {
                 place.last_event.clone().filter(|_| Instant::now() + place.retry < deadline);
             let resume = [("last-event-id".to_owned(), last_event.ok_or_else(lost)?)];
             thread::sleep(place.retry);
-            let resumed = self.send(Method::GET, &resume, "", deadline).ok();
+            let resumed = self.send(http, Method::GET, &resume, "", deadline).ok();
             response = resumed.filter(|resumed| resumed.status().is_success()).ok_or_else(lost)?;
         }
     }
@@ -156,9 +191,7 @@ impl Endpoint {
                 match Heard::of(&std::mem::take(&mut data)) {
                     Heard::Answer(answered, answer) if answered == id => return Ok(answer),
                     Heard::Progress(_, news) => drop(waiter.progress.try_send(news)),
-                    Heard::Reply(line) => {
-                        drop(self.send(Method::POST, &[], &line, Instant::now() + BRIEF))
-                    }
+                    Heard::Reply(line) => self.tell(Method::POST, &line),
                     _ => {}
                 }
             }
@@ -168,6 +201,7 @@ impl Endpoint {
 
     fn send(
         &self,
+        http: &Agent,
         method: Method,
         more: &[(String, String)],
         body: &str,
@@ -184,12 +218,12 @@ impl Endpoint {
             .fold(request, |request, (name, value)| request.header(name, header_text(value)));
         let left = Some(deadline.saturating_duration_since(Instant::now()));
         match has_body {
-            true => self
-                .http
-                .run(self.http.configure_request(request.body(body)?).timeout_global(left).build()),
-            false => self
-                .http
-                .run(self.http.configure_request(request.body(())?).timeout_global(left).build()),
+            true => {
+                http.run(http.configure_request(request.body(body)?).timeout_global(left).build())
+            }
+            false => {
+                http.run(http.configure_request(request.body(())?).timeout_global(left).build())
+            }
         }
     }
 }
