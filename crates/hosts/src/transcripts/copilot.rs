@@ -55,8 +55,6 @@ struct EventReader {
     folder: String,
     /// The calls that have no result yet, by their ids.
     unanswered: HashMap<String, StepId>,
-    /// The model's last message, if it had no call. What comes next shows that it ended a turn.
-    last_words: Option<Step>,
 }
 
 impl Format for Events {
@@ -86,7 +84,6 @@ impl Format for Events {
             session: session.into(),
             folder: head.folder.clone().unwrap_or_default(),
             unanswered: HashMap::new(),
-            last_words: None,
         })
     }
 }
@@ -96,10 +93,6 @@ impl Reader for EventReader {
         each_record(lines, &[START, COMPLETION], workers, |line, record| {
             self.take(line, record, steps)
         })
-    }
-
-    fn end(&mut self, steps: &mut Steps) {
-        steps.end_turn(self.last_words.take(), false);
     }
 }
 
@@ -113,15 +106,10 @@ impl EventReader {
             record.timestamp.time(),
         );
         match record.kind.word() {
-            "user.message" => {
-                steps.end_turn(
-                    self.last_words.take(),
-                    data.content.word().starts_with(NOT_FINISHED),
-                );
-            }
+            "user.message" => steps.end_turn(data.content.word().starts_with(NOT_FINISHED)),
             "assistant.message" if !data.parent_tool_call_id.is_set() => {
-                self.last_words =
-                    data.tool_requests.json().is_none_or(|calls| calls == "[]").then_some(step);
+                let has_no_call = data.tool_requests.json().is_none_or(|calls| calls == "[]");
+                steps.note_message(step, has_no_call);
             }
             START => {
                 let input = data.arguments.json().unwrap_or("{}");

@@ -50,8 +50,6 @@ struct ChatReader {
     session: Arc<str>,
     head: Head,
     calls: HashMap<Key, StepId>,
-    /// The model's last message, if it had words and no call. What comes next shows that it ended a turn.
-    last_words: Option<Step>,
 }
 
 impl Format for Chats {
@@ -84,22 +82,13 @@ impl Format for Chats {
     }
 
     fn reader(&self, session: &str, head: &Head) -> Box<dyn Reader> {
-        Box::new(ChatReader {
-            session: session.into(),
-            head: head.clone(),
-            calls: HashMap::new(),
-            last_words: None,
-        })
+        Box::new(ChatReader { session: session.into(), head: head.clone(), calls: HashMap::new() })
     }
 }
 
 impl Reader for ChatReader {
     fn read(&mut self, lines: &[Line<'_>], workers: Workers<'_>, steps: &mut Steps) -> Vec<Fault> {
         each_record(lines, &["gemini"], workers, |line, record| self.take(line, record, steps))
-    }
-
-    fn end(&mut self, steps: &mut Steps) {
-        steps.end_turn(self.last_words.take(), false);
     }
 }
 
@@ -112,11 +101,11 @@ impl ChatReader {
             "user" => {
                 let was_stopped =
                     record.content.json().is_some_and(|text| text.contains(NOT_FINISHED));
-                steps.end_turn(self.last_words.take(), was_stopped);
+                steps.end_turn(was_stopped);
             }
-            "gemini" => {
+            "gemini" if !self.head.is_subagent => {
                 let has_words = !record.content.word().is_empty() && record.tool_calls.is_empty();
-                self.last_words = (has_words && !self.head.is_subagent).then(|| step(""));
+                steps.note_message(step(""), has_words);
             }
             _ => {}
         }

@@ -67,6 +67,8 @@ pub(super) struct Steps {
     held: VecDeque<Step>,
     released: usize,
     latest: Timestamp,
+    /// For a host that marks no turn's end: the model's latest message, if a turn can end with it.
+    last_words: Option<Step>,
 }
 
 impl Call {
@@ -136,9 +138,16 @@ impl Steps {
         StepId(self.released + self.held.len() - 1)
     }
 
-    /// Adds the end of a turn, if there is one. `was_stopped` if a gate then made the agent go on.
-    pub(super) fn end_turn(&mut self, last_words: Option<Step>, was_stopped: bool) {
-        if let Some(mut step) = last_words {
+    /// Takes in a message of the model's. If it has words and no call, it ends the turn, unless another
+    /// message follows it.
+    pub(super) fn note_message(&mut self, message: Step, is_only_words: bool) {
+        self.last_words = is_only_words.then_some(message);
+    }
+
+    /// Takes in a message of the user's, which shows that the last words ended a turn. A gate that
+    /// makes the agent go on speaks as the user too.
+    pub(super) fn end_turn(&mut self, was_stopped: bool) {
+        if let Some(mut step) = self.last_words.take() {
             step.ending = Some(if was_stopped { Ended::Refused } else { Ended::Succeeded }.into());
             self.push(step);
         }
@@ -156,7 +165,9 @@ impl Steps {
         self.release(if is_full { self.held.len().saturating_sub(FEWEST_HELD) / 2 } else { 0 })
     }
 
+    /// All the steps that are left at the end of the transcript, which ends its last turn too.
     pub(super) fn release_all(&mut self) -> Vec<Step> {
+        self.end_turn(false);
         self.release(self.held.len())
     }
 
