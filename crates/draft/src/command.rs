@@ -12,7 +12,7 @@ const PROGRAMS: &str = "
     gradlew mvn mvnw dotnet swift xcodebuild zig bundle rake rails rspec rubocop composer php phpunit mix flutter dart
     docker docker-compose podman kubectl helm terraform tofu pulumi ansible aws gcloud az vercel wrangler prisma psql
     sudo rm cp mv chmod chown kill pkill killall curl wget ssh scp rsync apt apt-get brew grep rg find sed cat awk
-    bash sh shellcheck actionlint zizmor clang-format nix buf protoc";
+    bash sh shellcheck actionlint zizmor clang-format nix buf protoc hk lefthook sqlc breeze stylelint swiftlint";
 
 /// These take a subcommand or a task's name, without which they say little.
 const DISPATCHERS: &str = "
@@ -36,6 +36,9 @@ const OPTIONS_WITH_A_VALUE: [&str; 14] = [
     "--with",
     "--project",
 ];
+
+/// This says nothing without the path of its program.
+const GO_RUN: [&str; 2] = ["go", "run"];
 
 /// These run a command in a project's Python environment.
 pub(crate) const ENVIRONMENTS: [&str; 6] =
@@ -164,13 +167,16 @@ impl Command {
                     .map(|script| format!("*{}", script.rsplit('/').next().unwrap_or(script))),
             );
         } else if self.is_a_dispatcher() {
-            for operand in operands.take(3).take_while(|operand| NAME.is_in(operand)) {
+            let is_a_name = |operand: &&str| {
+                NAME.is_in(operand) || self.words.starts_with(&GO_RUN.map(String::from))
+            };
+            for operand in operands.take(3).take_while(is_a_name) {
                 words.push(operand.to_owned());
                 let leads_on = [
                     "run", "xtask", "mod", "tool", "task", "pr", "issue", "compose", "insta", "nx",
                     "turbo",
                 ];
-                if !leads_on.contains(&operand) {
+                if !leads_on.contains(&operand) && !operand.ends_with(".go") {
                     break;
                 }
             }

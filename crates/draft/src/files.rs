@@ -9,12 +9,12 @@ const TEST_FOLDERS: &str = "{test,tests,__tests__,e2e}";
 
 phrases! {
     PATH = r"^[\w.*{},<>+/-]+$";
-    FILE_NAME = r"^\.(?:env|github|gitignore|changeset|vscode|claude|cursor)\b|^(?:Makefile|Dockerfile|LICENSE|node_modules)$
-        |^\*[\w.*-]*\.[\w{},]+$
+    FILE_NAME = r"^\.(?:env|github|gitignore|changeset|vscode|claude|cursor)\b|^(?:Makefile|Dockerfile|LICENSE|node_modules|dist|vendor|third_party)$
+        |^[\w.-]*generated[\w-]*\.\*$|^\*[\w.*-]*\.[\w{},]+$
         |^[\w.*-]*\.(?:json|jsonc|toml|lock|lockb|ya?ml|mdx?|rst|txt|ini|cfg|xml|sum|mod|snap|proto|sql|sh|html|css|prisma|graphql|tf|nix
             |[cm]?[jt]sx?|pyi?|rs|go|java|kt|rb|cs|cpp|swift|php)$";
     /// Some names with a slash are modules, branches or hosts.
-    NO_PATH = r"^(?:origin|upstream|refs)/|^\w+\.(?:com|org|io|dev|in)/|^/|(?:^|/)\.\.(?:/|$)|^[./*]+$";
+    NO_PATH = r"^(?:origin|upstream|refs)/|^\w+\.(?:com|org|io|dev|in)/|^/(?:/|[^/]*$|(?:tmp|etc|usr|var|home|opt|dev|bin|Users|api|v[0-9])/)|(?:^|/)\.\.(?:/|$)|^[./*]+$";
     PLACEHOLDER = r"<[^<>]*>|\{[^{},]*\}";
     /// A folder of this name is meant wherever it is.
     ANYWHERE = r"^(?:_*generated_*|gen|dist|node_modules|vendor|__snapshots__|migrations|third_party)/?$";
@@ -114,7 +114,7 @@ impl Files<'_> {
     /// A path is taken from the file's folder if the checkout has it there. Otherwise it may be given
     /// from a package's folder, unless it is one plain name such as `data/`.
     fn glob(&self, folder: &str, path: &str) -> String {
-        let path = PLACEHOLDER.replace(path.trim_start_matches("./"), "*");
+        let path = PLACEHOLDER.replace(path.trim_start_matches("./").trim_start_matches('/'), "*");
         let path = path
             .strip_prefix("*/")
             .or(path.strip_prefix("**/"))

@@ -7,7 +7,7 @@ use crate::command::{Command, Programs};
 use crate::files::is_a_path;
 use crate::language::{self, GO, Language, PYTHON, RUST};
 use crate::phrase::phrases;
-use crate::prose::{NEGATION, Statement, Text, is_forbidding};
+use crate::prose::{NEGATION, OF_THE_ENTRY, Statement, Text, is_forbidding};
 
 /// A file with more commands than this says nothing new with the rest.
 const MOST_STEMS: usize = 512;
@@ -140,7 +140,7 @@ impl Survey {
 
 /// What a statement says before its first negation, and after it has turned to the right way.
 fn positive_clauses(text: &Text) -> Vec<Text> {
-    if text.has(&OBJECTS) || text.has(&DESCRIBES) {
+    if text.has(&OBJECTS) || text.has(&OF_THE_ENTRY) || text.has(&DESCRIBES) {
         return Vec::new();
     }
     let first = text.until(&NEGATION);

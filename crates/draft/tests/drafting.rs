@@ -65,6 +65,21 @@ fn a_title_gives_its_items_their_meaning() {
             under("Before committing", "```sh\nmake test  # or\nmake test-fast\n```"),
             under("Before committing", "Run `make docs` if the API changed"),
             under("Testing", "Never call `time.Sleep`"),
+            under("Common mistakes", "Using `npm` instead of `pnpm`"),
+            under("Generated files", "`api/types.ts` - from the schema"),
+            under("Generated files", "`api/schema.json` - the source of the others"),
+            under("Before committing", "```sh\nsource .venv/bin/activate\nruff check\n```"),
+            under("Pull requests", "Ensure `make lint` passes"),
+            under("Pull requests", "Run `make preview`"),
+            under("Workflow", "1. Edit the code\n2. Run `make test`\n3. Commit"),
+            under("Workflow", "1. Run `make setup`\n2. Edit the code\n3. Commit"),
+            under("Commands", "Command: `make lint`; Notes: Always run after changes"),
+            under(
+                "Commands",
+                "```sh\nmake lint  # before every commit\nmake ui  # after changes\n```"
+            ),
+            under("Commands", "```sh\n# Wrong\npytest tests/a.py\n# Right\njust test\n```"),
+            under("Commands", "```sh\n# Avoid a stale cache\nmake clean\n```"),
         ]
         .concat()
     );

@@ -7,27 +7,48 @@ use crate::phrase::phrases;
 
 const ORDERS: &str = r"(?:(?:must|should|shall) )?never|(?:do|must|should|shall|may) not|cannot
     |(?:are|is) not (?:allowed|permitted) to";
+const ASKED: &str = r"\b(?:ask|request|instruct|told|tells?|says?|approv|permi)";
 const LABELS: &str = r"forbidden|prohibited|banned|disallowed|not allowed";
 
 phrases! {
-    pub(crate) NEGATION = r"\b(?:", ORDERS, "|", LABELS, r"|avoid|refrain from|ask(?: \w+){0,3} before|instead of|rather than
+    pub(crate) NEGATION = r"\b(?:", ORDERS, "|", LABELS, r"|avoid|refrain from|ask(?: \w+){0,4} before|instead of|rather than
         |over|not|no)\b|❌|🚫";
     TAKES_A_VERB = "^(?:", ORDERS, ")$";
     CONTRAST = r"^(?:instead of|rather than|over|not)$";
     /// What a contrast must follow: "use", or code that is named as the right way.
-    CHOICE = r"\b(?:uses?|using|used|prefer|preferred|favou?r|run|call|import|write)\b|^§[ ,(-]*$";
+    CHOICE = r"\b(?:uses?|using|used|prefer|preferred|favou?r|run|call|import|write|stage)\b|^§[ ,(-]*$";
+    /// In "never use `a` instead of `b`", `b` is the right way.
+    STILL_FORBIDDING = r"\b(?:", ORDERS, r"|avoid)\b[^,:(-]*$";
+    /// Where the right way comes from does not narrow it.
+    SOURCE = r" (?:from|via|with) (?:the )?§(?: (?:module|package|crate))?";
+    /// After a contrast, these give its reason.
+    REASON = r",? (?:to (?:avoid|ensure|prevent|keep|improve|reduce|make|maintain|get|allow|preserve)
+        |for (?:better|faster|improved|consistent|proper|cross-platform|compatibility))\b.*";
+    /// "Instead of `a`, use `b`".
+    THEN_THE_CHOICE = r",? (?:always )?(?:use|prefer|run|call)\b.*";
+    /// Waiting, printing and silencing a check are what some code is for, so to say so narrows nothing.
+    ITS_OWN_PURPOSE = r"§(?: [a-z]+)??( (?:to|for|as|in) .*)";
+    PURPOSE = r"\b(?:to|for|as)\b";
+    WAITS = r"(?i)sleep|timeout|delay";
+    OF_WAITING = r"\b(?:wait|sync|timing|rac(?:e|es|y)\b|flak)";
+    PRINTS = r"(?i)print|^console\.";
+    OF_PRINTING = r"\b(?:log|debug|diagnos)";
+    SILENCES = r"@ts-|eslint-disable|biome-ignore|noqa|nolint|: ?ignore|#!?\[allow|^(?:as )?any$|--no-verify";
+    OF_SILENCING = r"^(?:to|as) [a-z]";
     AFTER_THE_VERB = r"^.*\b(?:uses?|using|used|prefer|favou?r|run|call|import(?: from)?|write)\b(.*)";
     PREFERENCE = r"\b(?:prefer|favou?r|use)\b";
     /// Where the next clause starts.
-    BREAK = r"(?:^| )(?:-|→|because|since|so|but|though|although|as (?:it|they|this|these))(?: |$)|\)|❌|🚫
+    BREAK = r"(?:^|,? )(?:-|→|like use|because|since|so|but|though|although|as (?:it|they|this|these))(?: |$)|\)|❌|🚫
         |(?:,| and|, and|, then) (?:use|prefer|always|only|instead|it|they|this|these|which|we|you|even|especially|let|keep)\b
-        |(?:,| and|, and) § (?:instead of|rather than|over)\b
+        |, (?:as|for it|otherwise|run|stick|return|ask)\b| which (?:always|is|has|does|will|would|can)\b
+        |(?:,| and|, and) §(?: from §)? (?:instead of|rather than|over)\b
         |(?:,| and|, and|,? or)? \b(?:never|do not|no|not|avoid|instead of|rather than)\b";
     CLAUSE_START = r"^.*(?:[:(,]| -|\b(?:and|but|so|then|also))(?: |$)";
     OPENING = r"^(?:when|whenever|if|while|for|in|inside|within|on|during|after|before|once|to)\b[^,:]*";
-    SUBJECT = r"^(?:you|we|(?:ai |coding )?agents?|the agent|claude|contributors|(?:new |the )?(?:code|source))?$";
+    SUBJECT = r"^(?:you|we|(?:ai |coding )?agents?|the agent|claude|contributors|always|(?:all |new |the )*(?:code|source))?$";
     LABEL = r"^([^:]*):";
     ASIDE = r" ?\(([^()]*)\)";
+    AFTER_THE_ASIDE = r"^\) ((?:for|when|if|in|on) [^,:(-]*)";
     EXCEPTS = r"^(?:- )?(?:unless|except|outside|other than)\b";
     EXAMPLES = r"^like (?:§(?:,? or |,? and |, | ?/ ?)?)+$";
     LIST_OF_CODE = r"^(?:§(?:,? or |,? and |, | ?/ ?)?)+$";
@@ -37,17 +58,21 @@ phrases! {
     NAMED_EXCEPTION = r"^exceptions?\b";
     PASSIVE = r"(?:^|: |, and )([^:]{1,80}?) (?:(?:is|are) (?:also |now |all |both )?(?:", LABELS, r"|deprecated|not permitted
         |never allowed|an? (?:§|lint|linter) error)|(?:must|should) (?:not|never) be (\w+))\b(.*)";
-    RESERVED = r"^reserve (§)[^§]* for |^(?:only (?:run|use) (§)|(?:run|use) (§) only) (?:when|if|on|upon|with|after) [^§]*
-        \b(?:ask|request|instruct|told|approv|permi)";
+    RESERVED = r"^reserve (§)[^§]* for |^(?:only (?:run|use) (§)|(?:run|use) (§) only) (?:when|if|on|upon|with|after) [^§]*", ASKED;
+    RESERVED_DEED = r"^(?:only ([a-z -]{1,40}?)|([a-z -]{1,40}?) only) (?:when|if|on|upon|with|after) [^§]*", ASKED;
+    /// "`x` - never run this".
+    pub(crate) OF_THE_ENTRY = r"^(§)[^§]*?[-:(,] ?(?:never|do not) (?:run|use|call)(?: (?:this|it)(?: command| script)?)?(?:$|\)|,| -)";
+    MISTAKES_TITLE = r"\b(?:mistakes|pitfalls|anti-?patterns)\b";
+    A_MISTAKE = r"^(?:❌ ?)?(?:using|running|calling|importing|editing|modifying|adding|committing|pushing)\b";
     NARROWING = r"^(?:in|inside|for|when|on|if|unless|except|outside|without)\b";
     BARE_TITLE = r"(?:^\W*|\b(?:you|to|agents?|things|what) )(?:", ORDERS, r"|avoid|ask first|do nots|don['’]ts)(?: (?:to )?do)?
-        (?: (?:any of )?(?:this|these|the following))?\W*$|^\W*what not to do\W*$";
+        (?: (?:any of )?(?:this|these|the following))?\W*$|^\W*(?:what not to do|(?:patterns|practices|commands) to avoid)\W*$";
     MIXED_TITLE = r"\b(?:do['’]?s|dos|do|always) ?(?:and|&|/|vs)";
-    FORBIDDING_TITLE = r"^\W*(?:", LABELS, r")\b|\b(?:", LABELS, r"|off[ -]limits)\W*$";
+    FORBIDDING_TITLE = r"^\W*(?:", LABELS, r")\b|\b(?:", LABELS, r"|off[ -]limits)(?: (?:in|across) .*)?\W*$|^\W*anti-?patterns\W*$";
     POINTS_BELOW = r"^(?:|(?:any of )?(?:them|these|those|the following|(?:auto-?)?generated)(?: [a-z]+){0,2})$";
 }
 
-const PARTICIPLES: [(&str, &str); 10] = [
+const PARTICIPLES: [(&str, &str); 12] = [
     ("used", "use"),
     ("called", "use"),
     ("added", "use"),
@@ -57,6 +82,8 @@ const PARTICIPLES: [(&str, &str); 10] = [
     ("modified", "edit"),
     ("changed", "edit"),
     ("touched", "edit"),
+    ("updated", "edit"),
+    ("executed", "run"),
     ("committed", "commit"),
 ];
 
@@ -75,6 +102,8 @@ pub(crate) fn bans_in(statement: &Statement, following: &[Statement]) -> Vec<Ban
     let mut bans = bans_of(&under_its_title(statement).unwrap_or_else(|| text.clone()));
     bans.extend(in_the_active(text).iter().flat_map(bans_of));
     bans.extend(only_on_request(text).iter().flat_map(bans_of));
+    let entry = text.part(&OF_THE_ENTRY).map(|code| Text::plain("never use").then(&code));
+    bans.extend(entry.iter().flat_map(bans_of));
     for exemption in following.iter().take(3).filter(|later| later.text.has(&EXEMPTION)) {
         for Ban { limits, .. } in &mut bans {
             let excepted = limits.excepted.len();
@@ -96,12 +125,16 @@ fn under_its_title(statement: &Statement) -> Option<Text> {
     let text = &statement.text;
     let has_its_own = NEGATION.places(text.words()).next().is_some_and(|at| at.start == 0);
     // "Use `a` instead" under "Don't" gives the remedy, and not the fault.
-    if !statement.is_first || has_its_own || text.words().contains("instead") {
+    let is_the_remedy = text.words().contains("instead") && !text.has(&A_MISTAKE);
+    if !statement.is_first || has_its_own || is_the_remedy {
         return None;
     }
     let order = |(distance, title): (usize, &Text)| {
         if title.has(&MIXED_TITLE) {
             return None;
+        }
+        if title.has(&MISTAKES_TITLE) && text.has(&A_MISTAKE) {
+            return Some("avoid".to_owned());
         }
         if title.has(&BARE_TITLE) && distance == 0 {
             return Some(
@@ -112,7 +145,8 @@ fn under_its_title(statement: &Statement) -> Option<Text> {
         let pointing = items.filter(|item| item.object.has(&POINTS_BELOW)).last();
         let verb = pointing.map(|item| item.verb_word).filter(|_| distance == 0);
         let verb = verb.or(title.has(&FORBIDDING_TITLE).then(|| "use".into()));
-        verb.filter(|_| text.starts_with_code()).map(|verb| format!("never {verb}"))
+        let names_the_fault = text.starts_with_code() || text.words().contains('→');
+        verb.filter(|_| names_the_fault).map(|verb| format!("never {verb}"))
     };
     let order =
         statement.titles.iter().map(|title| &**title).take(2).enumerate().find_map(order)?;
@@ -133,8 +167,9 @@ fn in_the_active(text: &Text) -> Option<Text> {
 
 /// "Reserve `x` for releases" and "only run `x` when asked" as "never run `x` unless asked".
 fn only_on_request(text: &Text) -> Option<Text> {
-    let command = text.part(&RESERVED)?;
-    Some(Text::plain("never run").then(&command).then(&Text::plain("unless asked")))
+    let command = text.part(&RESERVED).map(|command| Text::plain("run").then(&command));
+    let deed = command.or_else(|| text.part(&RESERVED_DEED))?;
+    Some(Text::plain("never").then(&deed).then(&Text::plain("unless asked")))
 }
 
 fn bans_of(text: &Text) -> Vec<Ban> {
@@ -143,12 +178,18 @@ fn bans_of(text: &Text) -> Vec<Ban> {
 
 fn ban_at(text: &Text, negation: Range<usize>) -> Option<Ban> {
     let marker = text.slice(negation.clone());
-    let lead = text.before(negation.start);
+    let mut lead = text.before(negation.start);
+    let mut rest = text.after(negation.end);
+    if marker.has(&CONTRAST) {
+        if lead.is_empty() && marker.words().contains(' ') {
+            lead = rest.take(&THEN_THE_CHOICE)?;
+        }
+        rest.take(&REASON);
+    }
     let yields_to_the_user = marker.words().starts_with("ask");
     let mut limits = Limits { yields_to_the_user, ..Limits::default() };
     let mut instead = read_lead(lead, &marker, &mut limits)?;
 
-    let mut rest = text.after(negation.end);
     let mut examples = Text::default();
     let mut listed = Text::default();
     // An aside that opens before the clause ends belongs to it.
@@ -173,6 +214,10 @@ fn ban_at(text: &Text, negation: Range<usize>) -> Option<Ban> {
     if after.has(&EXCEPTS) {
         limits.except(&after);
     }
+    // "Use `a` (not `b`) for dates" is only about dates.
+    if let Some(narrowing) = after.part(&AFTER_THE_ASIDE) {
+        read_opening(narrowing, &mut limits);
+    }
     if let Some(explanation) = clause.take(&COLON) {
         if clause.words().split(' ').count() == 1 && clause.spans().is_empty() {
             clause = clause.then(&explanation);
@@ -181,11 +226,13 @@ fn ban_at(text: &Text, negation: Range<usize>) -> Option<Ban> {
         }
     }
     limits.take_from(&mut clause);
+    clause = without_its_own_purpose(clause, &mut limits);
     let has_a_verb = marker.has(&TAKES_A_VERB);
     let mut items = Item::all_in(&clause, has_a_verb);
     if let Some(last) = items.last().cloned() {
         // After "no default exports", a list may as well show the right way.
-        let is_of_the_forbidden = last.verb != Verb::Use && last.object.spans().is_empty();
+        let is_of_the_forbidden =
+            last.object.spans().is_empty() && (last.verb != Verb::Use || listed.spans().len() > 1);
         let named =
             examples.spans().iter().chain(listed.spans().iter().filter(|_| is_of_the_forbidden));
         items.extend(
@@ -193,6 +240,23 @@ fn ban_at(text: &Text, negation: Range<usize>) -> Option<Ban> {
         );
     }
     Some(Ban { items, limits, instead })
+}
+
+/// "Never call `sleep` to wait for a task" forbids `sleep`.
+fn without_its_own_purpose(clause: Text, limits: &mut Limits) -> Text {
+    let Some(mut purpose) = clause.part(&ITS_OWN_PURPOSE) else { return clause };
+    let code = clause.before(clause.words().len().saturating_sub(purpose.words().len()));
+    let kinds = [(&WAITS, &OF_WAITING), (&PRINTS, &OF_PRINTING), (&SILENCES, &OF_SILENCING)];
+    let is_its_own = kinds.into_iter().any(|(kind, its_purpose)| {
+        purpose.has(its_purpose) && code.spans().iter().all(|span| kind.is_in(span))
+    });
+    if !is_its_own {
+        return clause;
+    }
+    // In "in tests to wait for a task", the place still counts.
+    purpose = purpose.until(&PURPOSE);
+    limits.take_from(&mut purpose);
+    if purpose.is_empty() { code } else { clause }
 }
 
 /// Reads what stands before a negation, and gives the code that it recommends. `None` if the negation
@@ -213,7 +277,7 @@ fn read_lead(mut lead: Text, marker: &Text, limits: &mut Limits) -> Option<Vec<S
             "not" => lead.has(&CHOICE) && (subject.is_empty() || subject.words().ends_with('§')),
             _ => lead.has(&CHOICE),
         };
-        is_a_contrast.then_some(())?;
+        (is_a_contrast && !lead.has(&STILL_FORBIDDING)).then_some(())?;
         choice = lead;
     } else {
         if !subject.has(&SUBJECT) && marker.words().starts_with(['m', 's']) {
@@ -231,7 +295,7 @@ fn read_lead(mut lead: Text, marker: &Text, limits: &mut Limits) -> Option<Vec<S
     // "Use `a` for dates, not `b`" says nothing of other uses of `b`.
     let words = choice.words().trim_end_matches([',', '(', '-', ' ']).len();
     let mut choice = choice.before(words);
-    while choice.take(&ASIDE).is_some() {}
+    while choice.take(&ASIDE).or_else(|| choice.take(&SOURCE)).is_some() {}
     limits.take_from(&mut choice);
     limits.is_unsure |= marker.has(&CONTRAST)
         && choice.part(&AFTER_THE_VERB).is_some_and(|chosen| chosen.has(&CONDITION));

@@ -5,15 +5,26 @@ use crate::phrase::phrases;
 
 /// Words before a piece of code that add nothing to it.
 pub(crate) const FILLER: &str = r"(?:(?:a|an|the|any|new|more|additional|raw|bare|plain|direct|legacy|deprecated|old|global
-    |native|built-in|stray|system|standard|explicit|inline|unnecessary|leftover|debug|blanket|either|both|from|of|to
-    |python|typescript|javascript|node|rust|go|shell|bash)(?:'s)? )*";
+    |obsolete|native|builtin|stray|system|standard|explicit|inline|unnecessary|leftover|debug|blanket|either|both|from|of|to
+    |calls?|use|stdlib|library|manual|ad-hoc|naked|unchecked|literal|generic|broad
+    |python|typescript|javascript|node|react|rust|go|shell|bash)(?:'s)? )*";
 
 phrases! {
     SEPARATOR = r",? (?:and/or|and|or|nor|like) |, | ?/ ?";
     ONLY_CODE = "^", FILLER, r"§(?: (?:types?|commands?|calls?|statements?|keywords?|macros?|functions?|methods?|flags?|options?
         |comments?|directives?|attributes?|decorators?|modules?|library|crate|packages?|imports?|files?|folders?
         |director(?:y|ies)|syntax|annotations?|blocks?|invocations?|scripts?|class|cli|binary|casts?|hook|main entry(?: point)?
-        |workflows?|triggers?|helpers?|api))*$";
+        |workflows?|triggers?|helpers?|apis?|casting|assertions?|usage|operators?|patterns?|markers?|fixtures?|constructors?|loops?
+        |chains?|expressions?|clauses?|suppressions?|pragmas?|globals?|objects?|props?|tags?|elements?|components?|namespace
+        |style|hints?|aliases|translation|source|generated|lock ?file|or similar))*$";
+    /// A function's module says nothing more about it.
+    ITS_MODULE = r" from (?:the )?§(?: (?:module|package|crate))?$";
+    /// These verbs name what some code is for, so that "never silence errors with `x`" forbids `x`.
+    BY_MEANS_OF = r"^(?:suppress|silenc|bypass|skip|disabl|ignor|discard|swallow|hid|cast|mark|decorat|work(?:ing)? around)\w*
+        (?: [a-z -]+)? (?:with|via|using|by adding|by using) ((?:an? |the )?§.*)
+        |^(?:run|running|install|installing) (?:the )?(?:tests|these|them|scripts|packages|dependencies) (?:with|via|using|through) (§.*)";
+    /// It narrows the noun before it, and not the rest of a list.
+    RELATIVE_CLAUSE = r"^[^§]*\b(?:that|which)\b";
     /// "Create clients with `x()`" forbids `x()`.
     MEANS = r"^(?:[a-z -]+ )?(?:with|via|using) (§)$";
 }
@@ -33,9 +44,9 @@ pub(crate) enum Verb {
 const VERBS: [(Verb, &str); 7] = [
     (
         Verb::Use,
-        "use call add introduce write leave include put insert pass throw raise define declare",
+        "use call add introduce write leave include put insert pass throw raise define declare access emit",
     ),
-    (Verb::Run, "run execute invoke launch"),
+    (Verb::Run, "run execute invoke launch do"),
     (Verb::Import, "import"),
     (Verb::Edit, "edit modify change touch update alter overwrite patch rewrite replace hand-edit"),
     (Verb::Read, "read"),
@@ -44,7 +55,7 @@ const VERBS: [(Verb, &str); 7] = [
         Verb::Other,
         "push force-push amend rebase stash merge open create submit skip bypass disable suppress silence ignore \
          install publish release deploy tag post comment revert delete remove mock start switch perform make cast \
-         reopen upgrade build",
+         reopen upgrade build catch squash bump mention",
     ),
 ];
 
@@ -67,6 +78,8 @@ impl Item {
     pub(super) fn all_in(list: &Text, starts_with_a_verb: bool) -> Vec<Self> {
         let mut items = Vec::<Self>::new();
         for part in list.split(&SEPARATOR) {
+            let part =
+                part.part(&BY_MEANS_OF).map_or(part, |means| Text::plain("use").then(&means));
             let word = part.words().split(' ').next().unwrap_or_default();
             let is_a_verb = items.is_empty() && (starts_with_a_verb || word.ends_with("ing"));
             let unknown = (is_a_verb && !part.starts_with_code()).then_some((Verb::Other, word));
@@ -83,7 +96,8 @@ impl Item {
 
     /// The code that it is about, if its other words add nothing.
     pub(crate) fn code(&self) -> Option<&str> {
-        self.object.spans().first().filter(|_| self.object.has(&ONLY_CODE)).map(String::as_str)
+        let is_only_code = self.object.until(&ITS_MODULE).has(&ONLY_CODE);
+        self.object.spans().first().filter(|_| is_only_code).map(String::as_str)
     }
 
     /// Whether it is about some code, with more words than a check can follow.
@@ -117,15 +131,18 @@ fn known_verb(word: &str) -> Option<(Verb, &'static str)> {
 
 /// In "never commit or push secrets" and "no `a` or `b` for parsing", the end is about every item.
 fn share_what_follows(items: &mut [Item]) {
-    let Some((last, earlier)) = items.split_last_mut() else { return };
-    let condition = last.object.part(&CONDITION).filter(|_| last.code().is_none());
-    let mut next = last.clone();
-    for item in earlier.iter_mut().rev() {
-        if item.object.is_empty() && !STARTS_A_DEED.contains(&next.verb_word.as_str()) {
-            item.object = next.object.clone();
-        } else if let Some(condition) = &condition {
-            item.object = item.object.then(condition);
+    let mut condition = None;
+    let mut next = None::<Item>;
+    for item in items.iter_mut().rev() {
+        let is_narrowed = item.code().is_none() && !item.object.has(&RELATIVE_CLAUSE);
+        let own = item.object.part(&CONDITION).filter(|_| is_narrowed);
+        let lender = next.filter(|next| !STARTS_A_DEED.contains(&next.verb_word.as_str()));
+        match (lender.filter(|_| item.object.is_empty()), &condition) {
+            (Some(next), _) => item.object = next.object,
+            (None, Some(condition)) => item.object = item.object.then(condition),
+            (None, None) => {}
         }
-        next = item.clone();
+        condition = condition.or(own);
+        next = Some(item.clone());
     }
 }

@@ -7,10 +7,10 @@ use crate::phrase::phrases;
 
 const PLACE: &str = r"(?:(?:the|any|all|new|your|our|a|git) )*(?:
     §(?: (?:files?|folders?|director(?:y|ies)|packages?))?
-    |(?:unit |e2e |integration |async )?(?:tests?|testing)(?: files| code| suites| cases)?
-    |(?:production|library|non-test|source|application|runtime|package|committed|shipped|final)(?: code| source| files| paths)?
+    |(?:unit |e2e |integration |async )?(?:tests?|testing)(?: files| code| suites| cases| functions)?
+    |(?:production|library|non-test|source|application|runtime|package|committed|shipped|final)(?: code| source)?(?: files| paths| crates| modules)?
     |(?:typescript|javascript|ts|js|python|rust|go|java|kotlin|ruby|swift)(?: code| files| packages| sources?)?
-    |code|commits?|commit messages?|issues|prs?|pr \w+|(?:cli |log )?output|logs|log messages
+    |code|(?:edited|changed|modified) files|type (?:hints|annotations)|commits?|commit messages?|issues|prs?|pr \w+|(?:cli |log )?output|logs|log messages
     |(?:code )?comments|docs|documentation|responses)";
 const PREPOSITION: &str = r"(?:in|inside|within|under|into|to|for|across|(?:when|while) (?:writing|editing|working (?:in|on|with)))";
 const AND: &str = r"(?:,? (?:and|or) |, | ?/ ?)";
@@ -27,21 +27,28 @@ phrases! {
     HARMLESS = r"(?:^|,? )(?:under any circumstances|at all(?: costs)?|here|now|instead|locally|globally|automatically
         |(?:in|to|for|throughout|across) (?:this|the|our) (?:repo|repository|project|codebase|monorepo|workspace)
         |(?:when|where|whenever|wherever|if|as much as) possible|by default|in general|for any reason|from scratch
-        |between edits|while iterating|(?:during|for) (?:routine |normal |everyday )?(?:development|iteration)|routinely
-        |on your own(?: initiative)?|on the host|entirely|exclusively|only|as an? (?:type|escape hatch|shortcut|workaround)
-        |as (?:the|our|a|its) package manager|to (?:install|manage|add) (?:packages|dependencies)
+        |between edits|(?:while|when) (?:iterating|developing)|(?:during|for) (?:routine |normal |everyday )?(?:development|iteration)|routinely
+        |for (?:this|that|now|consistency|readability|clarity|performance|safety)|in any form|as (?:a|the) (?:default|fix|solution)
+        |as (?:the|a) type[a-z, ]*|on (?:the )?user['’]s behalf|on your own(?: initiative)?|on the host|entirely|exclusively|only|as an? (?:type|escape hatch|shortcut|workaround)
+        |as (?:the|our|a|its) (?:primary |only )?package manager
+        |to (?:install|manage|add|run|build|compile|format|lint|test|start|execute) (?:(?:the|all|any|your|this|python|typescript|rust|go) )*
+            (?:packages|dependencies|tests|code|project|scripts|binaries|commands|tools|files|app)
         |to (?:silence|suppress|bypass|skip|work around|get around|run tests)\b[^§,]*
         |for (?:all )?(?:python |js |node |running |installing |managing |new )?(?:(?:logging|debugging|output|validation
             |assertions|anything|everything|packages|dependencies|(?:package|dependency) management|lint(?:ing)?|formatting
-            |type ?check(?:ing|s)?|test(?:s|ing)?|builds|commands|scripts)", AND, r"?)+)$";
+            |type ?check(?:ing|s)?|test(?:s|ing)?|builds|commands|scripts|operations|tasks|development|types|typing
+            |type (?:hints|annotations)|error handling|(?:file |path )+(?:operations|handling|manipulation)|paths|(?:http )?requests|search(?:es|ing)?)", AND, r"?)+)$";
     /// The user can lift the order, or the agent is trusted to know when it must be broken.
     EXCUSE = r"\b(?:ask|request|instruct|told|tell|say|direct|approv|permi|confirm|consent|authori[sz]|necess|need|requir
-        |unavoidable|reason|justif|sure|certain|discuss|sign-off|review|want|last resort|top-level)";
+        |unavoidable|comment|explain|explanation|reason|justif|sure|certain|discuss|sign-off|review|want|last resort|top-level)";
+    /// Much ordinary work has an approved issue, so this is no rare excuse.
+    EVERYDAY_CASE = r"\b(?:issue|ticket)\b";
+    WITH_A_REASON = r"\b(?:comment|expla[in]|document)|^[ ,]*without\b.*\b(?:reason|justif)";
     BY_THE_USER = r"\b(?:ask|request|instruct|told|tell|say|approv|permi|confirm|consent|authori[sz]|want)";
     pub(super) TESTS = r"(?:^|[^-])\b(?:tests?|testing)\b";
     PRODUCTION = r"\b(?:production|library|non-test|application|runtime|package source|shipped)\b";
     COMMITS = r"\bcommit(?:s| messages?)?\b";
-    CODE = r"§|\b(?:code|source|files|tests?|testing|output|logs?|production|library|packages?
+    CODE = r"§|\b(?:code|type|source|files|tests?|testing|output|logs?|production|library|packages?
         |typescript|javascript|ts|js|python|rust|go|java|kotlin|ruby|swift)\b";
     /// What must be there, or be done first.
     PREREQUISITE = r"^[ ,]*(?:without|until)\b|\b(?:pass(?:es)?|green)\b";
@@ -63,6 +70,8 @@ pub(crate) struct Limits {
     pub(crate) spares_code: bool,
     /// "Unless asked", so the file may well show how to do it.
     pub(crate) yields_to_the_user: bool,
+    /// It is allowed with a comment that says why.
+    pub(crate) yields_to_a_comment: bool,
     /// It has a condition that no check can see.
     pub(crate) is_unsure: bool,
 }
@@ -91,9 +100,11 @@ impl Limits {
             return;
         }
         self.yields_to_the_user |= exception.has(&BY_THE_USER);
+        self.yields_to_a_comment |= exception.has(&WITH_A_REASON);
         // "Without running the tests" spares no test.
         let names_something = !exception.has(&PREREQUISITE) && self.spare(exception);
-        self.is_unsure |= !names_something && !exception.has(&EXCUSE);
+        self.is_unsure |=
+            !names_something && (!exception.has(&EXCUSE) || exception.has(&EVERYDAY_CASE));
     }
 
     /// Spares what a clause names, and says whether it names anything.

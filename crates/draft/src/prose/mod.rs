@@ -4,6 +4,7 @@ mod ban;
 mod item;
 mod limits;
 mod text;
+mod wording;
 
 use std::rc::Rc;
 
@@ -11,7 +12,7 @@ use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
 
 use crate::Lesson;
 use crate::phrase::phrases;
-pub(crate) use ban::{Ban, NEGATION, bans_in, is_forbidding};
+pub(crate) use ban::{Ban, NEGATION, OF_THE_ENTRY, bans_in, is_forbidding};
 pub(crate) use item::{FILLER, Item, Verb};
 pub(crate) use limits::{CONDITION, Limits};
 pub(crate) use text::Text;
@@ -27,6 +28,8 @@ phrases! {
     SHELL = r"^(?:sh|bash|zsh|shell|console|fish|powershell|shell-session)$";
     BAD_EXAMPLE = r"(?i)❌|✗|🚫|\b(?:bad|wrong|incorrect|avoid|never|don['’]?t|do not|instead of|deprecated)\b|^\W*(?:not\b|before\W*$)";
     GOOD_EXAMPLE = r"(?i)✅|✓|\b(?:good|correct|right|prefer(?:red)?|better)\b|^\W*(?:do|use|after|instead)\b|\b(?:always|must)\b";
+    /// A comment that leaves no doubt. "Avoid" and "don't" may as well explain a good line.
+    CONDEMNS = r"(?i)^\W*(?:❌|✗|🚫)|^[\s#/]*(?:bad|wrong|incorrect|never (?:do|run|use) this|don['’]?t do this)\b";
     COMMENT = r"(?:^|\s)(?:#|//)(?:\s.*|$)";
 }
 
@@ -56,6 +59,13 @@ pub(crate) struct Line {
     pub(crate) may_be_shell: bool,
     /// Whether it is shown as what not to do.
     pub(crate) is_bad: bool,
+}
+
+impl Line {
+    /// Whether a comment on it says in so many words that it is wrong.
+    pub(crate) fn is_condemned(&self) -> bool {
+        self.is_bad && CONDEMNS.is_in(&self.comment)
+    }
 }
 
 #[derive(Default)]

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::wording::plainly;
 use crate::phrase::{Phrase, phrases};
 
 const SPAN: char = '§';
@@ -16,34 +17,14 @@ phrases! {
         |\bgit (?:add|commit|push|pull|stash|reset|rebase|merge|checkout|clean|restore|revert|switch)\b(?: --?[a-zA-Z][\w-]*)*
         |\b(?:npm|pnpm|yarn|bun) (?:run [\w:-]+|install|add|test|ci|publish|build|lint|typecheck)\b
         |\b(?:pip install|cargo (?:test|fmt|clippy|build|check|update)|go (?:test|vet|fmt)|uv run)\b
-        |\bmake (?:test|lint|check|fmt|format)\b
+        |\bmake (?:test|lint|check|fmt|format)\b|\b(?:scripts?|bin|hack)/[\w./-]*\w
         |\B--[a-z][\w-]+|\b[a-zA-Z_][\w.]*\(\)|\bconsole\.[a-z]+|@ts-[a-z-]+
-        |\b[\w.-]+\.(?:json|toml|lock|ya?ml|md)\b|\B\.env\b
+        |\b[\w.-]+\.(?:json|toml|lock|ya?ml|md)\b|\bgo\.(?:mod|sum)\b|\B\.env\b
         |\b(?i:", NAMES, r")\b";
     TOOL = r"^(?i:", NAMES, r")$";
+    FOLDER_NAME = r"^[\w.-]+$";
+    CALLS_IT_A_FOLDER = r"^ (?:folder|directory)\b";
 }
-
-/// Each of several ways to say a thing is rewritten as one. Words that change nothing are dropped.
-static REWRITES: [(Phrase, &str); 12] = [
-    (Phrase::new(&[r"\b(do|should|must|does|is|are)n['’]?t\b"]), "$1 not"),
-    (Phrase::new(&[r"\bcan['’]t\b|\bcan not\b"]), "cannot"),
-    (Phrase::new(&[r",? ?\b(?:e\.?g\.?|such as|for example|including)(?:[,:]? |$)"]), " like "),
-    (Phrase::new(&[r"\( like"]), "(like"),
-    (Phrase::new(&[r"\bpull[ -]request"]), "pr"),
-    (Phrase::new(&[r"\bforce[ -]push(?:ing|es)?\b"]), "force-push"),
-    (Phrase::new(&[r"\b(?:rely(?:ing)? on|reach for|resort to|fall back to)\b"]), "use"),
-    (Phrase::new(&[r"\bhand[ -](edit|modify)"]), "$1"),
-    (
-        Phrase::new(&[
-            r" ?\b(?:directly|manually|by hand|ever|yourself|autonomously|proactively|please|just
-            |strictly|simply|explicitly|blindly|anywhere|everywhere|try to|attempt to)\b|,? etc\b\.?|\u{fe0f}",
-        ]),
-        "",
-    ),
-    (Phrase::new(&[r" ?(?:[—–]| --? ) ?"]), " - "),
-    (Phrase::new(&[r" ?(?:->|=>|→) ?"]), " → "),
-    (Phrase::new(&[r"^(?:[ ✅⚠✓✔•]|\[[ x]\]|[0-9]+[.)] )+|[.! ]+$"]), ""),
-];
 
 /// Lower-case words, in which `§` stands for each piece of code.
 #[derive(Clone, Debug, Default)]
@@ -63,14 +44,17 @@ impl Text {
             text.words.push(SPAN);
             let span = sentence[code.clone()].trim_matches('`').trim();
             let is_a_bare_name = TOOL.is_in(&sentence[code.clone()]);
-            text.spans.push(if is_a_bare_name { span.to_lowercase() } else { span.to_owned() });
+            let is_a_folder =
+                FOLDER_NAME.is_in(span) && CALLS_IT_A_FOLDER.is_in(&sentence[code.end..]);
+            text.spans.push(match (is_a_bare_name, is_a_folder) {
+                (true, _) => span.to_lowercase(),
+                (false, true) => format!("{span}/"),
+                (false, false) => span.to_owned(),
+            });
             read = code.end;
         }
         text.words += &prose(read..sentence.len());
-        text.words = Vec::from_iter(text.words.split_whitespace()).join(" ");
-        for (phrase, with) in &REWRITES {
-            text.words = phrase.replace(&text.words, with);
-        }
+        text.words = plainly(Vec::from_iter(text.words.split_whitespace()).join(" "));
         text
     }
 

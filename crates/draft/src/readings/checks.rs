@@ -1,44 +1,35 @@
 //! Checks that must pass before a commit, a push, a pull request or the end of a turn.
 
 use super::Context;
+use super::check_kinds::{Kind, looks_like_a_check};
+use super::duties::{self, Duty, SOME_OF};
 use super::occasions::{Changes, Moment, Occasion};
 use crate::command::Command;
 use crate::files::sample_of;
 use crate::language;
-use crate::phrase::{Phrase, phrases};
-use crate::prose::{Limits, NEGATION, Text, is_forbidding};
+use crate::phrase::phrases;
+use crate::prose::{Limits, Line, Text};
 use crate::rule::{Keys, Rule, Test, add_new};
 
 /// A longer block is a menu, of which any one command will do.
 const MOST_REQUIRED: usize = 5;
+/// More lines of a block are not read.
+const MOST_LINES: usize = 64;
 
 phrases! {
-    ORDER = r"\b(?:run|re-?run|running|execute|ensure|make sure|verify|pass(?:es)?|succeeds|regenerate|format|lint|check)\b|→|^(?:[^§]*: )?§|^$";
-    NO_ORDER = r"\b(?:hooks?|ci|husky|lefthook|will|can|may|could|might|would)\b.*\brun|\brun automatically|\bruns\b
-        |\b(?:consider|ask|optional(?:ly)?|ideally|recommended|skip|only|appropriate|applicable|relevant|affected)\b
-        |\b(?:if|as|when|where) (?:needed|necessary|required|possible)\b";
-    /// Once the occasion is taken out, a condition that is left is one that no check can see.
-    OTHER_CONDITION = r"^(?:for|to|on) |\b(?:if|when|whenever) [^,:→]|\bunless\b";
-    /// A title between a list and its occasion may narrow it, as "Frontend" does. These do not.
-    ONLY_INTRODUCES = r"\b(?:run|following|these|must|mandatory|required|checks?|checklist|steps|commands)\b";
-    ALTERNATIVE = r"\bor\b|/|\bfor\b|\blike\b";
-    REMARK = r" - .*| ?\((?:[^§()]*|like [^()]*)\)";
-    MENU = r"\b(?:if|or|optional|only|when|for|specific|single|alternative\w*)\b";
+    ALTERNATIVE = r"\bor\b|/|\bfor\b|\blike\b|^ ?\(|^ on [a-z ]*\($| - (?:run )?$";
+    MENU = r"\b(?:if|or|optional|only|when|specific|single|alternative\w*)\b|[#(] ?for\b";
     /// These are steps of the work, and check nothing.
-    NO_CHECK = r"^(?:cd|git (?:add|commit|checkout|switch|pull|fetch|rebase|log|stash)|gh|rm|cp|mv|cat|grep|rg|find|sed|curl|docker compose)\b|\b(?:dev|start|serve|watch)$";
-    SETS_UP = r"^(?:git (?:push|diff)|\S+ (?:install|i|sync|ci))$";
+    NO_CHECK = r"^(?:cd|source|export|echo|ls|mkdir|nvm|git (?:add|commit|checkout|switch|pull|fetch|rebase|log|stash)|gh|rm|cp|mv|cat|grep|rg|find|sed|curl|docker compose)\b|\b(?:dev|start|serve|watch)$";
+    SETS_UP = r"^(?:git (?:push|diff)|\S+ (?:install|i|sync)|npm ci)$";
+    INSTALLS_HOOKS = r"^(?:pre-commit|prek) install\b";
     UNTIL = r"\buntil\b";
-    WITHOUT = r"\b(?:never|do not) .*\bwithout\b|\bnot (?:complete|done|finished) until\b";
-    CHECKS_IN_WORDS = r"^(?:[^:]*: )?(?:always |you must )?run (?:the |all )*((?:(?:unit )?tests?|test suite|lint(?:ing|ers?)?|type ?check(?:s|ing|er)?)
-        (?:(?:,? and |, )(?:the )?(?:tests?|lint(?:ing|ers?)?|type ?check(?:s|ing|er)?))*)(?: (?:before|after)\b.*)?$";
+    /// An order whose command was named just before it: "`make lint`. Always run this first."
+    POINTS_BACK = r"^(?:[a-z]+: )?(?:always |must |you must )*(?:run|pass)(?: it| this)?(?: before| prior to)?$";
+    INSISTS = r"\b(?:always|must|mandatory|required)\b";
+    AN_ENTRY = r"^(?:[a-z ]+: )?§";
+    SAYS_TO_RUN = r"\brun $";
 }
-
-/// Checks that are named in words, and what the commands for them look like.
-static KINDS: [(&str, Phrase, Phrase); 3] = [
-    ("tests", Phrase::new(&[r"\btest"]), Phrase::new(&[r"test|jest|tox|spec"])),
-    ("lint", Phrase::new(&[r"\blint"]), Phrase::new(&[r"lint|clippy|ruff|biome|check|vet"])),
-    ("type check", Phrase::new(&[r"\btype"]), Phrase::new(&[r"type|tsc|mypy|pyright|check"])),
-];
 
 /// Commands of which any one will do.
 struct Check {
@@ -47,7 +38,107 @@ struct Check {
 }
 
 pub(super) fn required(context: &Context<'_>) -> Vec<Rule> {
-    let Some((occasion, rest)) = occasion_of(context) else { return Vec::new() };
+    let Some(duty) = Duty::of(context) else { return in_comments(context) };
+    let mut checks = Vec::new();
+    if duty.is_an_order() {
+        checks = in_the_sentence(&duty.order, context);
+    }
+    checks.extend(in_the_block(context));
+    if duty.order.has(&POINTS_BACK) && !context.statement.is_first && checks.is_empty() {
+        checks.extend(of_the_entry(context));
+    }
+    if duty.order.has(&SOME_OF) {
+        checks = vec![Check::any_of(checks.into_iter().flat_map(|check| check.commands).collect())];
+    }
+    if duty.is_implied {
+        checks.retain(|check| check.commands.iter().any(looks_like_a_check));
+    }
+    checks.retain(|check| !check.commands.is_empty());
+    if checks.is_empty() {
+        let of_kind =
+            |kind: &Kind| Check { name: kind.name.into(), commands: kind.commands(context.survey) };
+        checks = Kind::all_named_in(&duty.order).into_iter().map(of_kind).collect();
+    }
+    gates(checks, duty.occasion, context)
+}
+
+/// "`make lint  # before every commit`" in a block of commands.
+fn in_comments(context: &Context<'_>) -> Vec<Rule> {
+    let on_its_occasion = |line: &Line| {
+        // A line's own comment says more about it than the one above its group.
+        let (occasion, _) = duties::split(&Text::new(line.comment.rsplit('#').next()?))?;
+        let mut commands = context.survey.programs.commands_in(&line.code);
+        // "Rebuild after changes" only says what a command is for.
+        commands.retain(|command| {
+            !occasion.moments.is_empty()
+                || looks_like_a_check(command)
+                || INSISTS.is_in(&line.comment)
+        });
+        let checks = commands.into_iter().map(|command| Check::any_of(vec![command])).collect();
+        (occasion.is_named() && !MENU.is_in(&line.comment))
+            .then(|| gates(checks, occasion, context))
+    };
+    shell_lines(context).filter_map(on_its_occasion).flatten().collect()
+}
+
+fn shell_lines<'a>(context: &Context<'a>) -> impl Iterator<Item = &'a Line> {
+    context.statement.block.iter().filter(|line| line.may_be_shell && !line.is_bad).take(MOST_LINES)
+}
+
+fn in_the_sentence(words: &Text, context: &Context<'_>) -> Vec<Check> {
+    let mut checks = Vec::<Check>::new();
+    for (lead, span) in words.spans_with_their_leads() {
+        let mut commands = context.survey.programs.commands_in(span);
+        if commands.is_empty() && SAYS_TO_RUN.is_in(lead) {
+            // A script is often called by its name alone.
+            let is_named = |stem: &&Command| stem.words().last() == Some(span);
+            commands.extend(context.survey.stems().iter().find(is_named).cloned());
+        }
+        match checks.last_mut() {
+            Some(last) if ALTERNATIVE.is_in(lead) => last.commands.extend(commands),
+            _ => checks.extend(commands.into_iter().map(|command| Check::any_of(vec![command]))),
+        }
+    }
+    for check in &mut checks {
+        // "Run eslint" is met by the project's script for it too.
+        let tool =
+            check.commands.first().filter(|tool| tool.is_bare() && !tool.program().contains('/'));
+        let scripts = tool.and_then(Kind::of).map(|kind| kind.commands(context.survey));
+        let is_a_script = |command: &Command| !command.is_bare();
+        add_new(&mut check.commands, scripts.into_iter().flatten().filter(is_a_script));
+    }
+    checks
+}
+
+fn in_the_block(context: &Context<'_>) -> Vec<Check> {
+    let commands =
+        shell_lines(context).flat_map(|line| context.survey.programs.commands_in(&line.code));
+    let commands = Vec::from_iter(commands.take(4 * MOST_REQUIRED));
+    if commands.len() > MOST_REQUIRED || shell_lines(context).any(|line| MENU.is_in(&line.comment))
+    {
+        return vec![Check::any_of(commands)];
+    }
+    commands.into_iter().map(|command| Check::any_of(vec![command])).collect()
+}
+
+/// The command that the same item of a list, or row of a table, starts with.
+fn of_the_entry(context: &Context<'_>) -> Option<Check> {
+    let entry =
+        context.earlier.last().map(|earlier| &earlier.text).filter(|text| text.has(&AN_ENTRY))?;
+    Some(Check::any_of(vec![context.survey.programs.command(entry.spans().first()?)?]))
+}
+
+impl Check {
+    fn any_of(commands: Vec<Command>) -> Self {
+        let essence = commands.first().map(Command::essence);
+        let words = essence.iter().flat_map(Command::words).filter(|word| *word != "run");
+        let names = Vec::from_iter(words.map(|word| word.rsplit('/').next().unwrap_or(word)));
+        Self { name: names.join(" "), commands }
+    }
+}
+
+/// A gate for each check at each of an occasion's moments.
+fn gates(checks: Vec<Check>, occasion: Occasion, context: &Context<'_>) -> Vec<Rule> {
     let changes = occasion.changes.unwrap_or(Changes::Code(Vec::new()));
     let moments = match (&changes, occasion.moments.is_empty()) {
         (Changes::Unknown, _) => return Vec::new(),
@@ -61,100 +152,15 @@ pub(super) fn required(context: &Context<'_>) -> Vec<Rule> {
         let stem = command.stem().pattern();
         !command.essence().lacks_a_task()
             && !NO_CHECK.is_in(&stem)
+            && !INSTALLS_HOOKS.is_in(&command.pattern())
             && (may_set_up || !SETS_UP.is_in(&stem))
     };
-    let mut checks = in_the_sentence(&rest, context);
-    checks.extend(in_the_block(context));
-    checks.iter_mut().for_each(|check| check.commands.retain(is_a_check));
-    checks.retain(|check| !check.commands.is_empty());
-    if checks.is_empty() {
-        checks = in_words(context);
+    let mut rules = Vec::new();
+    for mut check in checks {
+        check.commands.retain(is_a_check);
+        rules.extend(moments.iter().filter_map(|moment| gate(&check, *moment, &changes, context)));
     }
-    let at_each_moment = |check| {
-        moments
-            .iter()
-            .filter_map(|moment| gate(check, *moment, &changes, context))
-            .collect::<Vec<_>>()
-    };
-    checks.iter().flat_map(at_each_moment).collect()
-}
-
-/// The occasion that a statement names or stands under, and its words without that.
-fn occasion_of(context: &Context<'_>) -> Option<(Occasion, Text)> {
-    let statement = context.statement;
-    let (mut occasion, mut rest) = Occasion::in_words(&statement.text);
-    while rest.take(&REMARK).is_some() {}
-    if !statement.text.has(&WITHOUT) {
-        rest = rest.until(&NEGATION);
-    }
-    let is_an_order = rest.has(&ORDER) || !statement.block.is_empty();
-    if !is_an_order || rest.has(&NO_ORDER) || rest.has(&OTHER_CONDITION) || is_forbidding(statement)
-    {
-        return None;
-    }
-    if !occasion.moments.is_empty() {
-        return Some((occasion, rest));
-    }
-    // What follows an item's first sentence explains it, and is no item of the list.
-    let is_an_item = statement.is_first || statement.text.is_empty();
-    for title in statement.titles.iter().filter(|_| is_an_item) {
-        let (above, left) = Occasion::in_words(title);
-        let is_doubtful = left.has(&NO_ORDER) || left.has(&OTHER_CONDITION);
-        if above.is_named() && !is_doubtful {
-            occasion =
-                Occasion { moments: above.moments, changes: occasion.changes.or(above.changes) };
-            break;
-        } else if is_doubtful || !title.has(&ONLY_INTRODUCES) {
-            break;
-        }
-    }
-    occasion.is_named().then_some((occasion, rest))
-}
-
-fn in_the_sentence(words: &Text, context: &Context<'_>) -> Vec<Check> {
-    let mut checks = Vec::<Check>::new();
-    for (lead, span) in words.spans_with_their_leads() {
-        let commands = context.survey.programs.commands_in(span);
-        match checks.last_mut() {
-            Some(last) if ALTERNATIVE.is_in(lead) => last.commands.extend(commands),
-            _ => checks.extend(commands.into_iter().map(|command| Check::any_of(vec![command]))),
-        }
-    }
-    checks
-}
-
-fn in_the_block(context: &Context<'_>) -> Vec<Check> {
-    let lines = Vec::from_iter(
-        context.statement.block.iter().filter(|line| line.may_be_shell && !line.is_bad),
-    );
-    let commands = lines.iter().flat_map(|line| context.survey.programs.commands_in(&line.code));
-    let commands = Vec::from_iter(commands.take(4 * MOST_REQUIRED));
-    if commands.len() > MOST_REQUIRED || lines.iter().any(|line| MENU.is_in(&line.comment)) {
-        return vec![Check::any_of(commands)];
-    }
-    commands.into_iter().map(|command| Check::any_of(vec![command])).collect()
-}
-
-/// "Run the tests before committing" is met by any command of that kind which the file shows.
-fn in_words(context: &Context<'_>) -> Vec<Check> {
-    let Some(named) = context.statement.text.part(&CHECKS_IN_WORDS) else { return Vec::new() };
-    let of_kind = |(name, _, looks): &(&str, Phrase, Phrase)| {
-        let shown = context.survey.stems().iter().filter(|stem| looks.is_in(&stem.pattern()));
-        let mut commands = Vec::from_iter(shown.take(4 * MOST_REQUIRED).cloned());
-        let runner = context.survey.test_runner().filter(|_| *name == "tests");
-        add_new(&mut commands, runner.into_iter().flat_map(Command::all_in));
-        (!commands.is_empty()).then(|| Check { name: name.to_string(), commands })
-    };
-    KINDS.iter().filter(|(_, words, _)| named.has(words)).filter_map(of_kind).collect()
-}
-
-impl Check {
-    fn any_of(commands: Vec<Command>) -> Self {
-        let essence = commands.first().map(Command::essence);
-        let words = essence.iter().flat_map(Command::words).filter(|word| *word != "run");
-        let names = Vec::from_iter(words.map(|word| word.rsplit('/').next().unwrap_or(word)));
-        Self { name: names.join(" "), commands }
-    }
+    rules
 }
 
 fn gate(check: &Check, moment: Moment, changes: &Changes, context: &Context<'_>) -> Option<Rule> {
@@ -172,7 +178,11 @@ fn gate(check: &Check, moment: Moment, changes: &Changes, context: &Context<'_>)
     let since = match changes {
         Changes::Paths(paths) => context.files.at(paths),
         Changes::Code(named) => {
-            let shown = language::shown_by(&needs.join("\n"));
+            // A script's own language says nothing about the code that it checks.
+            let tools = Vec::from_iter(
+                needs.iter().map(String::as_str).filter(|need| !need.contains(['/', '*'])),
+            );
+            let shown = language::shown_by(&tools.join("\n"));
             let known = [named, &shown, &context.survey.languages]
                 .into_iter()
                 .find(|languages| !languages.is_empty());

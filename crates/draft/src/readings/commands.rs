@@ -3,11 +3,14 @@
 use super::Context;
 use crate::command::{Command, ENVIRONMENTS, is_a_flag};
 use crate::phrase::phrases;
-use crate::prose::{Ban, Item, Limits, Verb};
+use crate::prose::{Ban, Item, Limits, NEGATION, Verb};
 use crate::rule::{Keys, Rule, Test, slug, texts};
 
 /// An agent needs these for much else than what a lesson has in mind.
 const EVERYDAY: [&str; 7] = ["cat", "sed", "awk", "bash", "sh", "cd", "echo"];
+
+/// More lines of a code block are not read as examples.
+const MOST_EXAMPLES: usize = 16;
 
 /// Forms that only look, and that nobody means to forbid.
 const HARMLESS: [(&str, &[&str]); 4] = [
@@ -18,10 +21,11 @@ const HARMLESS: [(&str, &[&str]); 4] = [
 ];
 
 /// Flags that are named without their command.
-const FLAGS: [(&str, &[&str]); 5] = [
+const FLAGS: [(&str, &[&str]); 6] = [
     ("--no-verify", &["git commit --no-verify", "git push --no-verify"]),
     ("--amend", &["git commit --amend"]),
     ("--force-with-lease", &["git push --force-with-lease"]),
+    ("--no-gpg-sign", &["git commit --no-gpg-sign"]),
     ("--hard", &["git reset --hard"]),
     ("--release", &["cargo --release"]),
 ];
@@ -30,6 +34,10 @@ phrases! {
     RECOMMENDS = r"^(?:instead,? )?(?:always |only )?(?:use|run|prefer) ";
     /// The objection is to running everything, so a narrower run keeps the rule.
     ABOUT_THE_WHOLE = r"\b(?:all (?:packages|tests|the)|entire|full|whole|everything|bare|(?:monorepo|repo|workspace|project)-wide|root)\b";
+    /// "No npm packages" is not about running npm.
+    NOT_THE_PROGRAM = r"§ (?:packages?|modules?|library|crate|imports?|apis?|types?|globals?|helpers?|fixtures?|markers?|style|files?)\b";
+    /// "`--force` with `git push`".
+    FLAG_OF_A_COMMAND = r"^(?:the )?§(?: flag| option)? (?:with|to|on|for|when (?:running|using|calling)) §$";
     /// A short flag, or `--force`, means different things to different programs.
     DISTINCTIVE_FLAG = r"^--[a-z]+(?:-[a-z]+)+$";
 }
@@ -37,7 +45,14 @@ phrases! {
 pub(super) fn forbidden(item: &Item, ban: &Ban, context: &Context<'_>) -> Vec<Rule> {
     let plainly = item.code().filter(|_| matches!(item.verb, Verb::Use | Verb::Run));
     let as_a_means = item.means().filter(|means| FLAGS.iter().any(|(flag, _)| flag == means));
-    let Some(code) = plainly.or(as_a_means) else { return Vec::new() };
+    let plainly = plainly.filter(|_| !item.object.has(&NOT_THE_PROGRAM));
+    let joined = match item.object.spans() {
+        [flag, command] if is_a_flag(flag) && item.object.has(&FLAG_OF_A_COMMAND) => {
+            Some(format!("{command} {flag}"))
+        }
+        _ => None,
+    };
+    let Some(code) = plainly.or(as_a_means).or(joined.as_deref()) else { return Vec::new() };
     let is_of_a_files_text = ban.limits.paths.iter().any(|path| !path.ends_with(['/', '*']));
     if is_of_a_files_text || ban.limits.spares_code {
         return Vec::new();
@@ -52,10 +67,6 @@ pub(super) fn forbidden(item: &Item, ban: &Ban, context: &Context<'_>) -> Vec<Ru
         None if item.verb == Verb::Run && !code.contains(['(', '&', '/']) => Command::all_in(code),
         None => Vec::new(),
     };
-    let can_be_checked = |command: &Command| {
-        let is_everyday = command.is_bare() && EVERYDAY.contains(&command.program());
-        !is_everyday && !command.sets_a_variable
-    };
     let mut rules = Vec::from_iter(
         commands.into_iter().filter(can_be_checked).map(|command| against(&command, ban, context)),
     );
@@ -63,6 +74,30 @@ pub(super) fn forbidden(item: &Item, ban: &Ban, context: &Context<'_>) -> Vec<Ru
         rules.iter_mut().for_each(|rule| rule.name = slug(&format!("no {code} option")));
     }
     rules
+}
+
+/// The commands of a code block that a comment marks as wrong, beside others that are right.
+pub(super) fn shown_as_wrong(context: &Context<'_>) -> Vec<Rule> {
+    let programs = &context.survey.programs;
+    let lines = || context.statement.block.iter().filter(|line| line.may_be_shell);
+    let right = lines().filter(|line| !line.is_bad).filter_map(|line| programs.command(&line.code));
+    let right = Vec::from_iter(right.take(MOST_EXAMPLES));
+    let wrong =
+        lines().filter(|line| line.is_condemned()).filter_map(|line| programs.command(&line.code));
+    let ban = Ban { items: Vec::new(), limits: Limits::default(), instead: Vec::new() };
+    let rule = |wrong: Command| {
+        // Where the right way is another program, the arguments are only an example.
+        let is_another_program =
+            !right.is_empty() && right.iter().all(|right| right.program() != wrong.program());
+        let command = if is_another_program { wrong.stem() } else { wrong };
+        can_be_checked(&command).then(|| against(&command, &ban, context))
+    };
+    wrong.take(MOST_EXAMPLES).filter_map(rule).collect()
+}
+
+fn can_be_checked(command: &Command) -> bool {
+    let is_everyday = command.is_bare() && EVERYDAY.contains(&command.program());
+    !is_everyday && !command.sets_a_variable
 }
 
 fn with_the_flag(flag: &str, context: &Context<'_>) -> Vec<Command> {
@@ -101,7 +136,9 @@ fn against(command: &Command, ban: &Ban, context: &Context<'_>) -> Rule {
             None => unless.push(format!("{pattern} *")),
         }
     }
-    if context.statement.text.has(&ABOUT_THE_WHOLE) && pattern == stem && !command.lacks_a_task() {
+    let objection =
+        context.statement.text.after(context.statement.text.until(&NEGATION).words().len());
+    if objection.has(&ABOUT_THE_WHOLE) && pattern == stem && !command.lacks_a_task() {
         unless
             .extend(["*", "--filter", "-F", "-p"].map(|narrower| format!("{pattern} {narrower}")));
     }
@@ -128,6 +165,8 @@ fn against(command: &Command, ban: &Ban, context: &Context<'_>) -> Rule {
         && command.is_bare()
     {
         rule.name = slug(&format!("use {only}"));
+        // A rule cannot tell some programs apart, such as `python` and `python3`.
+        rule.passes.push(rule.running(only));
     }
     rule
 }

@@ -14,8 +14,7 @@ struct Deed {
     unless: &'static [&'static str],
 }
 
-const SOME: &str =
-    r"(?:(?:a|an|the|any|all|your|new|more|additional|existing|git|github|remote|local) )*";
+const SOME: &str = r"(?:(?:a|an|the|any|all|your|new|more|additional|existing|published|pushed|previous|git|github|remote|local) )*";
 const WORK: &str = r"(?: (?:(?:any|your|the) )?(?:changes|code|work|anything|commits|files))?";
 const TRUNK: &str =
     r"(?:to|on|into) (?:the )?(?:origin/)?(?:main|master|develop|trunk)(?: branch)?$";
@@ -35,7 +34,7 @@ impl Deed {
     }
 }
 
-static DEEDS: [Deed; 22] = [
+static DEEDS: [Deed; 30] = [
     deed("no commit", &["^(?:commit", WORK, "|(?:make|create) ", SOME, "commits?)$"], &["git commit"]),
     deed("no push", &["^push", WORK, "(?: to ", SOME, "(?:remote|origin|upstream|github))?$"], &["git push"]),
     deed(
@@ -46,16 +45,23 @@ static DEEDS: [Deed; 22] = [
     deed("no force push", &["^(?:use )?force-push$"], &["git push --force"]),
     deed("no force push to main", &["^(?:use )?force-push ", TRUNK], &["git push --force * main", "git push --force * master"]),
     deed("no amend", &["^amend(?: ", SOME, "commits?)?$"], &["git commit --amend"]),
+    deed("no rebase", &["^rebase$"], &["git rebase"]).unless(&["git rebase --abort", "git rebase --continue"]),
+    deed("no rewriting history", &["^rewrite ", SOME, "(?:commit )?history$"], &["git push --force", "git filter-branch", "git filter-repo"]),
+    deed("no switching branches", &["^(?:switch|change) ", SOME, "branch(?:es)?$"], &["git switch"]),
+    deed("no staging everything", &["^stage (?:everything|all (?:files|changes))$"], &["git add --all", "git add ."]),
+    deed("no tags", &["^(?:(?:create|push) ", SOME, "(?:release )?tags?|tag(?: ", SOME, "releases?)?)$"], &["git tag *", "git push --tags"])
+        .unless(&["git tag --list", "git tag -l", "git tag --contains", "git tag --points-at"]),
+    deed("no releases", &["^(?:create|cut|make) ", SOME, "releases?$"], &["gh release create"]),
     deed("no stash", &["^stash", WORK, "$"], &["git stash"]).unless(&["git stash list", "git stash show"]),
     deed(
         "no destructive git",
-        &["^(?:use|run|perform) (?:any )?destructive (?:git )?(?:commands|operations)$"],
+        &["^(?:use|run|perform) (?:any )?destructive (?:git )?(?:commands?|operations?)$"],
         &["git reset --hard", "git clean --force", "git checkout .", "git push --force"],
     ),
     deed("no revert", &["^revert ", SOME, "changes(?: to the codebase)?$"], &["git revert", "git reset --hard"]),
     deed(
         "no skipping hooks",
-        &["^(?:skip|bypass|disable) ", SOME, "(?:(?:pre-commit|pre-push|commit) )?hooks?(?: (?:with|using|via) --no-verify)?$"],
+        &["^(?:skip|bypass|disable) ", SOME, "(?:(?:(?:pre-commit|pre-push|commit) )?hooks?|pre-commit(?: checks)?)$"],
         &["git commit --no-verify", "git push --no-verify"],
     ),
     deed("no pr", &["^(?:open|create|submit|make|raise) ", SOME, "prs?$"], &["gh pr create"]),
@@ -68,13 +74,20 @@ static DEEDS: [Deed; 22] = [
     deed("no merge", &["^merge ", SOME, "(?:own )?prs?$"], &["gh pr merge"]),
     deed(
         "no publishing",
-        &["^publish(?: ", SOME, "(?:packages?|releases?|crates?))?$"],
+        &["^publish(?: ", SOME, "(?:packages?|releases?|crates?))?(?: to (?:npm|pypi|crates.io))?$"],
         &["npm publish", "pnpm publish", "cargo publish", "uv publish", "gh release create"],
     ),
     deed("no branching", &["^create ", SOME, "branch(?:es)?$"], &["git checkout -b", "git switch -c"]),
     deed("no worktrees", &["^(?:create|add|use) ", SOME, "(?:another )?(?:git )?worktrees?$"], &["git worktree add"]),
     deed("no release build", &["^(?:(?:perform|use|run|make) )?builds? (?:with|in) (?:the )?release (?:profile|mode)$"], &["cargo --release", "cargo --profile release"]),
     deed("no dev server", &["^(?:run|start) ", SOME, "dev(?:elopment)? servers?$"], &["npm run dev", "pnpm dev", "yarn dev", "bun dev"]),
+    deed("no watch mode", &["^(?:use|run(?: tests| vitest| jest)? in) watch mode$"], &["vitest --watch", "vitest watch", "jest --watch", "jest --watchAll"]),
+    deed(
+        "no full test suite",
+        &["^(?:run|use) (?:the )?(?:(?:full|entire|whole|complete) (?:test )?suite|all (?:the )?tests)$"],
+        &["cargo test", "cargo nextest run", "pytest", "go test ./..."],
+    )
+    .unless(&["cargo test *", "cargo nextest run *", "cargo -p", "cargo -E", "cargo --lib", "pytest *", "pytest -k", "go test -run"]),
     deed("no git config", &["^(?:update|change|modify|edit) (?:the )?git config(?:uration)?$"], &["git config * *"])
         .unless(&["git config --get", "git config --list"]),
     deed(
@@ -86,7 +99,8 @@ static DEEDS: [Deed; 22] = [
     // Its commands are those of the file's languages.
     deed(
         "no new dependency",
-        &["^(?:add|introduce|install|use) ", SOME, "(?:(?:third[ -]party|external|runtime|production) )*(?:dependenc(?:y|ies)|librar(?:y|ies))$"],
+        &["^(?:add|introduce|install|use) ", SOME, "(?:(?:third[ -]party|external|runtime|production|npm|python) )*(?:dependenc(?:y|ies)|librar(?:y|ies))$
+            |^(?:add|install) (?:any )?new (?:npm |python )?(?:packages|crates)$"],
         &[],
     ),
 ];

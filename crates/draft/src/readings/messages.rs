@@ -10,21 +10,30 @@ use crate::rule::{Keys, Rule, Test, texts};
 /// Any type is let through, since files list only some. So are the messages that git itself writes.
 const CONVENTIONAL: &str = r"\A([a-z]+(\(.+\))?!?: |Merge |Revert |(fixup|squash)! )";
 
+const BRACKETED: &str = r"\A(\[.+\]|Merge |Revert |(fixup|squash)! )";
+const PREFIXED: &str = r"\A([^:\n]+: |Merge |Revert |(fixup|squash)! )";
+
 /// The commonest verbs of a subject, in another mood.
 const NOT_IMPERATIVE: &str = r"(?i)\A([a-z]+(\(.+\))?!?: )?(add|fix|updat|remov|chang|refactor|implement|improv|renam|mov|creat|delet|bump|replac)(ed|es|s|ing) ";
 
 phrases! {
-    CONVENTION = r"\bconventional[ -]commits?\b|\bconventional (?:format|style|prefix)|<?type>? ?[(\[]+<?(?:optional )?scope>?[)\]]+!?: ";
+    CONVENTION = r"\bconventional[ -]commits?\b|\bconventional (?:format|style|prefix|pr\b)|<?type>? ?[(\[]+<?(?:optional )?scope>?[)\]]+!?:[ ]
+        |\b(?:prefix|format|start|messages?:).*\b(?:feat\b.*\bfix|fix\b.*\bfeat)\b";
     ABOUT_COMMITS = r"\bcommit(?:s|ting)?\b";
-    ABOUT_TITLES = r"\b(?:prs?|mrs?) titles?\b|\btitles?\b.*\bprs?\b|\bprs?\b.*\btitles?\b|^use an? +title\b";
+    ABOUT_TITLES = r"\b(?:prs?|mrs?) titles?\b|\btitles?\b.*\bprs?\b|\bprs?\b.*\btitles?\b|^(?:use an? +|the )?title\b";
     NAME_OF_THE_CONVENTION = r"conventional[ -]commits?";
     OPTIONAL = r"\b(?:optional(?:ly)?\b[^ ]|may|encouraged|welcome|where|when|if|no need|required? no)\b";
-    ATTRIBUTION = r"(?i)\bco-?authored[ -]by\b|\bco-?authors?\b|\bgenerated (?:with|by) (?:claude|ai|codex)|\b(?:ai|claude|agent) (?:attribution|signatures?|footers?)";
+    ATTRIBUTION = r"(?i)\bco-?authored[ -]by\b|\bco-?authors?\b|\bgenerated (?:with|by) (?:claude|ai|codex)|\b(?:ai|claude|agent|tool)(?: code)? (?:attribution|signatures?|footers?|credit)";
+    THE_AGENT = r"^(?:claude(?: code)?|codex|ai|an? ai(?: assistant)?|ai (?:tools|assistance))$";
+    CREDITS = r"^(?:always )?(?:add|include|end\b.*\bwith) .*?\b((?i:co-authored-by|assisted-by))\b";
     EMOJIS = r"^(?:any )?emojis?$";
     PREFIXES = r"^(?:the )?conventional[ -]commits?(?: (?:prefix(?:es)?|format|style))?$";
+    SHOWS_THE_FORM = r"^[^§]*\bformat(?:ted as)?:? §";
+    IN_BRACKETS = r"^\[<?[a-zA-Z -]+>?\] \S";
+    BEFORE_A_COLON = r"^<?(?:area|scope|package|pkg|component|module|subsystem|type)\S*: \S";
     IMPERATIVE = r"\bimperative\b";
     LENGTH = r"\b(?:subject|first line|summary|title|header)s?\b.{0,40}?
-        (?:under|below|at most|max(?:imum)?|within|less than|no (?:more|longer) than|up to|to|<=?|≤) ?([0-9]{2,3}) ?char";
+        (?:under|below|at most|max(?:imum)?(?: of)?|within|(?:less|fewer) than|no (?:more|longer) than|exceed|up to|to|<=?|≤) ?([0-9]{2,3}) ?char";
 }
 
 pub(super) fn forbidden(item: &Item, ban: &Ban, context: &Context<'_>) -> Option<Rule> {
@@ -32,7 +41,10 @@ pub(super) fn forbidden(item: &Item, ban: &Ban, context: &Context<'_>) -> Option
     let titles = &context.statement.titles;
     let is_of_commits =
         ban.limits.in_commits || titles.iter().take(1).any(|title| title.has(&ABOUT_COMMITS));
-    if ATTRIBUTION.is_in(&spelled) {
+    if item.verb_word == "mention" && ban.limits.in_commits && THE_AGENT.is_in(&spelled) {
+        let pattern = r"(?i)\b(claude code|anthropic|codex|copilot|ai-generated|by (claude|ai))\b|^co-authored-by: claude";
+        Some(forbidding("no mention of ai", &[pattern], "Fix a, by Claude", context))
+    } else if ATTRIBUTION.is_in(&spelled) {
         let patterns = [
             r"(?i)^co-authored-by:.*(claude|anthropic|codex|openai|copilot|cursor|gemini|\b(ai|bot|agent)\b)",
             r"(?i)generated (with|by) \[?(claude|codex)",
@@ -65,7 +77,8 @@ pub(super) fn required(context: &Context<'_>) -> Vec<Rule> {
     // The nearest words that say what it is about decide.
     let earlier = context.earlier.iter().rev().map(|earlier| earlier.text.spelled());
     let titles = statement.titles.iter().map(|title| title.spelled());
-    let topics = [asked.clone()].into_iter().chain(earlier).chain(titles);
+    let own_part = asked.split(", ").find(|part| CONVENTION.is_in(part)).map(String::from);
+    let topics = own_part.into_iter().chain([asked.clone()]).chain(earlier).chain(titles);
     let mut topics = topics.map(|words| NAME_OF_THE_CONVENTION.replace(&words, ""));
     let topic = topics.find(|words| ABOUT_COMMITS.is_in(words) || ABOUT_TITLES.is_in(words));
     let is_of_titles = topic.as_ref().is_some_and(|topic| ABOUT_TITLES.is_in(topic));
@@ -85,6 +98,26 @@ pub(super) fn required(context: &Context<'_>) -> Vec<Rule> {
             context,
         ));
     }
+    let template = statement
+        .text
+        .spans()
+        .first()
+        .filter(|_| is_of_commits && statement.text.has(&SHOWS_THE_FORM));
+    if template.is_some_and(|template| IN_BRACKETS.is_in(template)) {
+        let keys = Keys { message_requires: texts(&[BRACKETED]), ..Keys::default() };
+        rules.push(on_messages(
+            "commit scope in brackets",
+            keys,
+            ["Fix a", "[parser] Fix a"],
+            context,
+        ));
+    } else if template.is_some_and(|template| BEFORE_A_COLON.is_in(template)) && rules.is_empty() {
+        let keys = Keys { message_requires: texts(&[PREFIXED]), ..Keys::default() };
+        rules.push(on_messages("commit prefix", keys, ["Fix a", "parser: fix a"], context));
+    }
+    let trailer =
+        CREDITS.groups(&asked).filter(|_| is_of_commits && !statement.text.has(&OPTIONAL));
+    rules.extend(trailer.map(|groups| with_trailer(&groups[1], context)));
     let most =
         LENGTH.groups(statement.text.words()).and_then(|groups| groups[1].parse::<usize>().ok());
     if let Some(most) = most.filter(|most| is_of_commits && *most >= 40) {
@@ -113,6 +146,21 @@ fn forbidding(name: &str, patterns: &[&str], stopped: &str, context: &Context<'_
     on_messages(name, keys, [stopped, "Fix the parser"], context)
 }
 
+fn with_trailer(name: &str, context: &Context<'_>) -> Rule {
+    let name = name.to_lowercase();
+    let keys = Keys {
+        message_requires: vec![format!("(?i)^{name}: ")],
+        unless: texts(&["git commit --trailer"]),
+        ..Keys::default()
+    };
+    on_messages(
+        &format!("{name} trailer"),
+        keys,
+        ["Fix a", &format!("Fix a\n\n{name}: B")],
+        context,
+    )
+}
+
 fn conventional_commits(context: &Context<'_>) -> Rule {
     let keys = Keys { message_requires: texts(&[CONVENTIONAL]), ..Keys::default() };
     on_messages(
@@ -124,9 +172,9 @@ fn conventional_commits(context: &Context<'_>) -> Rule {
 }
 
 fn conventional_titles(context: &Context<'_>) -> Rule {
-    let runs = ["gh pr create --title *", "gh pr create -t *"];
+    let runs = ["gh pr create --title *", "gh pr create -t *", "gh pr edit --title *"];
     let mut rule = on_commands("conventional pr titles", &runs, &Limits::default(), context);
-    rule.keys.unless = texts(&["gh pr create --title '*: *'", "gh pr create -t '*: *'"]);
+    rule.keys.unless = texts(&["gh pr --title '*: *'", "gh pr create -t '*: *'"]);
     rule.passes = vec![Test::Run("gh pr create --title 'fix: read tabs'".into())];
     rule
 }

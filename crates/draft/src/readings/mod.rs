@@ -1,9 +1,11 @@
 //! The ways in which a statement is read as a rule. Each gives nothing when it is unsure.
 
+mod check_kinds;
 mod checks;
 mod code;
 mod commands;
 mod deeds;
+mod duties;
 mod idioms;
 mod messages;
 mod occasions;
@@ -69,6 +71,7 @@ impl<'a> Context<'a> {
         }
         let readings = [
             checks::required,
+            commands::shown_as_wrong,
             tools::required,
             idioms::required,
             messages::required,

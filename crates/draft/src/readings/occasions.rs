@@ -4,6 +4,7 @@ use crate::files::is_a_path;
 use crate::language::{self, Language};
 use crate::phrase::{Phrase, phrases};
 use crate::prose::Text;
+use crate::rule::add_new;
 
 /// What an agent must not do until the check has passed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,47 +31,58 @@ pub(super) struct Occasion {
 }
 
 const NEXT: &str = r"(?:^|\b(?:or|and) |, ?|/)(?:(?:you|we|each|every|any|a|an|the|your|git|making|creating|opening|open|create
-    |raising|sending|submitting|submit|requesting|final) )*";
+    |raising|sending|submitting|submit|requesting|asking for|updating|it|are|is|can|final) )*";
 
 static MOMENTS: [(Moment, Phrase); 4] = [
-    (Moment::Commit, Phrase::new(&[NEXT, r"commit(?:s|ting)?\b"])),
+    (Moment::Commit, Phrase::new(&[NEXT, r"commit(?:s|t?ing)?\b"])),
     (Moment::Push, Phrase::new(&[NEXT, r"push(?:ing|es)?\b"])),
     (
         Moment::PullRequest,
-        Phrase::new(&[NEXT, r"(?:prs?|submit(?:ting)?|submission|review)\b|\bgh pr create"]),
+        Phrase::new(&[
+            NEXT,
+            r"(?:prs?|submit(?:ting)?|submission|review|merg(?:e|ing))\b|\bgh pr create",
+        ]),
     ),
     (
         Moment::Finish,
         Phrase::new(&[
             NEXT,
             r"(?:finish(?:ing|ed)?|finali[sz](?:e|ing)|complet(?:e|ing|ion)|conclud(?:e|ing)|end(?:ing)?|stop(?:ping)?
-            |hand(?:ing)?[ -]?(?:off|over|back)|wrapping up|done|(?:mark|consider|declar|report|call|claim)\w* .*\b(?:done|complete|finished|ready|success))",
+            |hand(?:ing)?[ -]?(?:off|over|back)|wrapping up|done|returning|yielding|responding|(?:mark|consider|declar|report|call|claim)\w* .*\b(?:done|complete|finished|ready|success))",
         ]),
     ),
 ];
 
-const CLAUSE: &str = r"[^:→]*?)(?:[:→]|,? (?:(?:always|you must|you should|also|then) )*(?:re-?)?(?:run|ensure|make sure|verify|execute|regenerate|use)\b| - |$)";
+/// The rest of an occasion, and the start of the order or remark that ends it.
+const CLAUSE: &str = r"[^:→]*?)(?:[:→]| - |$| \((?:§|[^n])
+    |,? (?:(?:always|you must|you should|you need to|remember to|be sure to|also|then) )*(?:re-?)?(?:run|ensure|make sure|verify|execute|regenerate|use)\b
+    |, (?:always )?(?:format|lint|check|typecheck|test|build|validate|confirm|which|as|all|the|§ (?:must|should|and))\b
+    |,? (?:so|because|since|and fix|to (?:ensure|make sure|verify|catch|check|keep|confirm|fix|avoid|validate|update))\b)";
 
 phrases! {
     BEFORE = r"\b(?:before|prior to) (", CLAUSE;
     CHECKLIST = r"\bpre-?(commit|push|pr|submit|submission) (?:check(?:list|s)?|requirements|steps|validation|verification)\b
-        |^\W*(pr|commit) checklist$";
+        |^\W*(pr|commit|submission) checklist$|^pre-(commit|push): §";
     AT_THE_END = r"\bat the end of (?:a|the|each|every|your) (?:task|turn|session|change)|\bdefinition of done\b
-        |\b(?:when|once|after) (?:you are |you['’]re |you have |you )?(?:done|finish(?:ed|ing)?|ending|completing)\b(?: (?:a|the|your|each|any) (?:task|work|work session|session))?(?:[,:]|$)
-        |\bnot (?:complete|done|finished) until\b";
-    NEVER_WITHOUT = r"\b(?:never|do not) ((?:commit|push|finish|open a pr)[a-z ,]*?) without\b";
-    AFTER = r"\b(?:after|if|when|whenever|once|every time|any time) (?:you(?:['’]ve| have| are)? )?(?:(?:finished|done|finishing) )?
-        ((?:(?:any|every|each|all|making|make|made|code|source|substantive|significant|rust|go|python|typescript) )*
+        |\b(?:when|once|after) (?:you are |you['’]re |you have |you )?(?:done|finish(?:ed|ing)?|ending|completing)\b(?: (?:with )?(?:a|the|your|each|any) (?:task|work|work session|session))?(?:[,:]|$)
+        |\bnot (?:complete|done|finished) until\b|\b(?:complete|done) only (?:when|if|after|once)\b|^finish (?:by|with)\b|\bas (?:the|a|your) (?:final|last) step\b";
+    /// It narrows "before committing" to some commits.
+    NARROWED = r"\b(?:if|when|unless|that|which)\b|\b(?:changes?|edits) (?:to|in)\b";
+    NEVER_WITHOUT = r"\b(?:never|do not) ((?:commit|push|finish|merge|(?:open|submit|create) a pr)[a-z ,]*?) without\b";
+    AFTER = r"\b(?:after|if|when|whenever|once|every time|any time) (?:you(?: have| are)? )?(?:(?:finished|done|finishing) )?
+        ((?:(?:any|every|each|all|your|a|series of|set of|batch of|§|file|making|make|made|code|source|substantive|significant|rust|go|python|typescript) )*
         (?:chang(?:e[sd]?|ing)|edit(?:s|ed|ing)?|modif(?:y|ied|ying|ications?)|alter(?:ed|ing)?|touch(?:ed|ing)?|updat(?:e|ed|ing)
         |writing|implementing)\b", CLAUSE;
-    FOR_CHANGES = r"^(?:for |any |all )*((?:changes|edits) (?:to|in|under) §(?:,? (?:or |and )?§)*)|^for ((?:[a-z§]+ )changes)\b
-        |\b(?:if|when|after) (§(?:,? (?:or |and )?§)*) (?:changes?|is (?:changed|modified|edited))\b";
+    FOR_CHANGES = r"(?:^|\bfor |\bcommitting |\bpushing )(?:any |all )*((?:changes?|edits) (?:to|in|under) §(?:,? (?:or |and )?§)*)|^for ((?:[a-z§]+ )changes)\b
+        |\b(?:if|when|after) (§(?:,? (?:or |and )?§)* (?:changes?|is (?:changed|modified|edited)))\b";
     /// These words say no more than "something was changed".
-    ANY_CHANGE = r"\b(?:any|every|each|all|a|an|the|your|some|of|to|or|and|in|set|making|make|made|code|source|files?|tests?|substantive
+    ANY_CHANGE = r"\b(?:any|every|each|all|a|an|the|your|some|of|to|or|and|in|under|set|series|batch|making|make|made|code|source|files?|tests?|substantive
         |significant|chang(?:e[sd]?|ing)|edit(?:s|ed|ing)?|modif(?:y|ied|ying|ications?)|alter(?:ed|ing)?|touch(?:ed|ing)?
-        |updat(?:e|ed|ing)|writing|implementing|features?|rust|go|python|typescript|javascript|ts|js)\b|\(not [^)]*\)|[ ,/]";
-    OPENER = r"^for\b|\b(?:after|if|when|whenever|once)\b(?: you\S*)?(?: have| are)?(?: changes?| is \w+)?";
+        |updat(?:e|ed|ing)|writing|implementing|features?|you|touch|rust|go|python|typescript|javascript|ts|js)\b|\(not [^)]*\)|[ ,/]";
+    /// The words that led up to an occasion, once that is taken out.
+    OPENER = r"(?:^for|\b(?:after|if|when|whenever|once|every time|any time))(?: you)?(?: have| are)?(?: finished| done| finishing)?$";
     BEFORE_IT = r" (?:and )?before .*";
+    PROTOBUF = r"^\.?proto(?:buf)?s?(?:definitions)?$";
     EXTENSION = r"^\.[a-z]{1,5}$";
 }
 
@@ -79,9 +91,10 @@ impl Occasion {
     pub(super) fn in_words(text: &Text) -> (Self, Text) {
         let mut occasion = Self::default();
         let mut rest = text.clone();
+        let mut is_narrowed = false;
         let mut leave_out = |part: &Text| {
             if let Some(at) = rest.words().find(part.words()) {
-                rest = rest.before(at).then(&rest.after(at + part.words().len()));
+                rest = rest.before(at).until(&OPENER).then(&rest.after(at + part.words().len()));
             }
         };
         let named =
@@ -96,9 +109,12 @@ impl Occasion {
             );
             // "Before running the tests" is an occasion too, and not one of these.
             occasion.changes = occasion.moments.is_empty().then_some(Changes::Unknown);
+            is_narrowed = named.has(&NARROWED);
             leave_out(&named);
-        } else if text.has(&AT_THE_END) {
-            occasion.moments.push(Moment::Finish);
+        }
+        if let Some(end) = text.part(&AT_THE_END) {
+            add_new(&mut occasion.moments, [Moment::Finish]);
+            leave_out(&end);
         }
         if let Some(change) = text
             .part(&FOR_CHANGES)
@@ -107,7 +123,9 @@ impl Occasion {
         {
             occasion.changes.get_or_insert(Changes::in_words(&change));
             leave_out(&change);
-            rest.take(&OPENER);
+        }
+        if is_narrowed {
+            occasion.changes.get_or_insert(Changes::Unknown);
         }
         (occasion, rest)
     }
@@ -126,6 +144,8 @@ impl Changes {
         let paths = Vec::from_iter(change.spans().iter().filter_map(as_a_path));
         if !paths.is_empty() {
             Self::Paths(paths)
+        } else if PROTOBUF.is_in(&ANY_CHANGE.replace(change.words(), "")) {
+            Self::Paths(vec!["*.proto".into()])
         } else if ANY_CHANGE.replace(change.words(), "").is_empty() {
             Self::Code(language::named_in(&change.words().replace("go ", "golang ")))
         } else {

@@ -1,47 +1,63 @@
-//! Files that must not be edited, read or committed.
+//! Files that must not be edited, read, deleted or committed.
 
 use super::Context;
 use super::commands::on_commands;
 use crate::files::{is_a_path, sample_of};
 use crate::phrase::{Phrase, phrases};
 use crate::prose::{Ban, FILLER, Item, Limits, Text, Verb};
-use crate::rule::{Keys, Rule, Test, texts};
+use crate::rule::{Keys, Rule, Test, add_new, texts};
 
 const MAX_NAME_BYTES: usize = 24;
 const PATHS: &str = r"(§(?:(?:,? and |,? or |, | ?/ ?)§)*)";
+const FILES: &str = r"(?:all |any |the )?(?:(?:files?|everything|anything|code) (?:in|under|inside|matching|named|ending (?:in|with)) (?:the )?)";
 const MADE: &str = r"(?:auto(?:matically)?[ -]?|code-|machine-|re)?generated";
 
 phrases! {
     ANY_FILE = "^", FILLER, "(?:(?:", MADE, r"|vendored|existing|translated|locali[sz]ed|compiled|built|bundled|minified|synced|upstream) )?
-        (?:anything|files?|code|contents?|output|docs|pages|assets|artifacts|sources|types|bindings)?$";
+        (?:anything|files?|code|contents?|output|docs|pages|assets|artifacts|sources|types|bindings)?$
+        |^(?:the |any )?", MADE, r"(?: [a-z]+){1,3}$";
+    /// "Files ending in `.gen.ts`" and "the generated `api.ts` types".
+    DESCRIBED = "^(?:", FILES, r"|(?:the |any )?", MADE, r" )§(?: [a-z]+){0,2}$";
+    SUFFIX = r"^[._](?:gen|generated|g|d|pb|pb2)\.\w+$";
     POINTS_BACK = r"^(?:|it|them|(?:this|that|these|those)(?: [a-z-]+){0,2}|(?:the )?", MADE, r" (?:files?|code|output))$";
     /// A lesson that starts with paths is about them.
-    LEADING_PATHS = r"^(?:[a-z ]+: )?(?:preserve |leave )?(?:the |files (?:in|under) |everything (?:in|under) )?", PATHS;
-    GENERATED = r"^(?:[a-z ]+: )?(?:the |(?:all )?files (?:in|under) |everything (?:in|under) )?", PATHS,
-        r"(?: (?:files?|folders?|director(?:y|ies)))? (?:is|are) (?:", MADE, r"|vendored|read-only)\b";
+    LEADING_PATHS = r"^(?:[a-z ]+: )?(?:preserve |leave )?(?:the |", FILES, ")?", PATHS;
+    GENERATED = r"^(?:[a-z ]+: )?(?:the |", FILES, ")?", PATHS, r"(?: (?:files?|folders?|director(?:y|ies)))?
+        (?: (?:is|are|contains?) (?:fully |all )?(?:", MADE, r"|vendored|read-only)\b
+        |(?: -|:| \() ?", MADE, r"(?:$|[,)]| (?:by|from|via|with|code|files?|output)\b))";
+    GENERATED_TITLE = r"^\W*", MADE, r" (?:files|code|artifacts)(?: \(.*\))?$";
+    ENTRY = "^", PATHS, r"(?:$| -| \(|:)";
     NAMED_AS_GENERATED = MADE, r"(?: [a-z]+){0,3}[ :(]+", PATHS;
+    /// The paths after these words are what a file is made from, or by.
+    ITS_SOURCE = r" (?:from|by|via|with|using)\b.*";
     /// It is made once, and then edited.
-    MAY_BE_EDITED = r"\b(?:then (?:edit|adjust|review)|can be edited|initially|once|partly|partially|if|when)\b";
-    EXISTING = r"\b(?:existing|applied|released)\b";
+    MAY_BE_EDITED = r"\b(?:then (?:edit|adjust|review)|can be edited|initially|once|partly|partially|sections?|edit (?:it|this|these|them) to|if|when)\b";
+    /// A list of generated files may also name what makes them.
+    IS_A_SOURCE = r"→|\b(?:source|input|template|generates?|generator|edit (?:this|these|here))\b";
+    EXISTING = r"\b(?:existing|old|applied|merged|committed|released)\b";
 }
 
 /// Kinds of files that are named in words.
 static KINDS: [(&str, Phrase, &[&str]); 6] = [
     (
         "lock files",
-        Phrase::new(&[r"^(?:the |any )?lock ?files?$"]),
+        Phrase::new(&[r"^(?:the |any )?(?:generated )?lock ?files?$"]),
         &["*.lock", "package-lock.json", "pnpm-lock.yaml", "go.sum"],
     ),
-    ("snapshots", Phrase::new(&[r"^(?:the |any )?snapshot(?:s| files?)$"]), &["*.snap"]),
+    ("snapshots", Phrase::new(&[r"^(?:the |any )?(?:test )?snapshot(?:s| files?)$"]), &["*.snap"]),
     ("changelog", Phrase::new(&[r"^(?:the |any )?changelogs?(?: files?)?$"]), &["CHANGELOG.md"]),
     (
         "migrations",
-        Phrase::new(&[r"^(?:an? |any )?(?:existing|applied) migrations?(?: files?)?$"]),
+        Phrase::new(&[
+            r"^(?:an? |any )?(?:existing|old|(?:already[ -])?(?:applied|merged|committed)) (?:database |db )?migrations?(?: files?)?$",
+        ]),
         &["migrations/"],
     ),
     (
         "workflows",
-        Phrase::new(&[r"^(?:the )?(?:ci(?:/cd)?|github(?: actions)?) workflows?(?: files)?$"]),
+        Phrase::new(&[
+            r"^(?:the )?(?:ci|(?:ci(?:/cd)?|github(?: actions)?) (?:workflows?|config(?:uration)?|pipelines?)(?: files)?)$",
+        ]),
         &[".github/workflows/"],
     ),
     (
@@ -52,7 +68,12 @@ static KINDS: [(&str, Phrase, &[&str]); 6] = [
 ];
 
 pub(super) fn forbidden(item: &Item, ban: &Ban, context: &Context<'_>) -> Vec<Rule> {
-    let named = item.code().filter(|code| is_a_path(code)).map(|path| vec![path.to_owned()]);
+    let code = item
+        .object
+        .spans()
+        .first()
+        .filter(|_| item.code().is_some() || item.object.has(&DESCRIBED));
+    let named = code.and_then(|code| as_a_path(code)).map(|path| vec![path]);
     let in_a_place = (item.object.has(&ANY_FILE) && !ban.limits.paths.is_empty())
         .then(|| ban.limits.paths.clone());
     let paths = named.clone().or(in_a_place);
@@ -67,6 +88,9 @@ pub(super) fn forbidden(item: &Item, ban: &Ban, context: &Context<'_>) -> Vec<Ru
         }
         Verb::Read => paths.map(|paths| against_reads(&paths, context)),
         Verb::Commit => named.map(|paths| against_staging(&paths.concat(), context)),
+        Verb::Other if item.verb_word == "delete" => {
+            named.map(|paths| against_deleting(&paths.concat(), context))
+        }
         _ => None,
     };
     Vec::from_iter(rule)
@@ -75,8 +99,12 @@ pub(super) fn forbidden(item: &Item, ban: &Ban, context: &Context<'_>) -> Vec<Ru
 /// "`api.json` is generated from the schema" needs no "do not edit it".
 pub(super) fn generated(context: &Context<'_>) -> Vec<Rule> {
     let text = &context.statement.text;
+    let is_listed = context.statement.is_first
+        && context.statement.titles.first().is_some_and(|title| title.has(&GENERATED_TITLE));
+    let entry = text.part(&ENTRY).filter(|_| is_listed && !text.has(&IS_A_SOURCE));
     let paths = text
         .part(&GENERATED)
+        .or(entry)
         .filter(|_| !text.has(&MAY_BE_EDITED))
         .and_then(|paths| all_paths(&paths));
     Vec::from_iter(
@@ -106,8 +134,10 @@ fn against_edits(
 fn named_before(context: &Context<'_>) -> Option<Vec<String>> {
     let nearest_first = [context.statement].into_iter().chain(context.earlier.iter().rev().take(2));
     let phrases = [&GENERATED, &NAMED_AS_GENERATED, &LEADING_PATHS];
-    let in_statement =
-        |text: &Text| phrases.iter().find_map(|phrase| all_paths(&text.part(phrase)?));
+    let in_statement = |text: &Text| {
+        let text = text.until(&ITS_SOURCE);
+        phrases.iter().find_map(|phrase| all_paths(&text.part(phrase)?))
+    };
     nearest_first.map(|statement| &statement.text).find_map(in_statement)
 }
 
@@ -119,7 +149,15 @@ fn short_name(paths: &[String]) -> String {
 }
 
 fn all_paths(list: &Text) -> Option<Vec<String>> {
-    list.spans().iter().all(|span| is_a_path(span)).then(|| list.spans().to_vec())
+    list.spans().iter().map(|span| as_a_path(span)).collect()
+}
+
+fn as_a_path(code: &str) -> Option<String> {
+    if SUFFIX.is_in(code) {
+        Some(format!("*{code}"))
+    } else {
+        is_a_path(code).then(|| code.to_owned())
+    }
 }
 
 fn on_edits(name: &str, paths: &[String], limits: &Limits, context: &Context<'_>) -> Rule {
@@ -143,6 +181,15 @@ fn against_reads(paths: &[String], context: &Context<'_>) -> Rule {
     rule.passes.push(Test::Run(format!("ls {sample}")));
     rule.stops.push(Test::Read(sample));
     rule
+}
+
+fn against_deleting(path: &str, context: &Context<'_>) -> Rule {
+    let name = path.trim_start_matches("./").trim_end_matches('/');
+    let below = if path.ends_with('/') { "/*" } else { "" };
+    let mut patterns = vec![format!("rm {name}")];
+    add_new(&mut patterns, [format!("rm {name}{below}"), format!("git rm {name}{below}")]);
+    let patterns = Vec::from_iter(patterns.iter().map(String::as_str));
+    on_commands(&format!("no deleting {name}"), &patterns, &Limits::default(), context)
 }
 
 /// Only a file that is staged by its name can be seen.

@@ -37,7 +37,7 @@ const TOOLS: [Tool; 10] = [
 const PYTHON_TOOLS: [&str; 4] = ["pytest", "mypy", "ruff", "pyright"];
 
 phrases! {
-    CHOSEN = r"(?:^|: )(?:(?:we|this (?:project|repo|repository|monorepo)) )?(?:always |only |must )?uses? (§.*)
+    CHOSEN = r"(?:^|: )(?:(?:we|you|(?:this|the) (?:project|repo|repository|monorepo|workspace|codebase)) )?(?:always |only |must )?uses? (?:only )?(§.*)
         |^(§)(?: -|:) (?:the )?package manager\b|^package manager: (§)(?: ?\(.*)?$|\b(?:is|are) (§)[ -]only\b|^(§) is (?:the|our) package manager";
     THROUGH = r"\b(?:always|all|every|must|via|through|prefix)\b";
     FOR_PYTHON = r"^(?:always )?use § (?:for|to run) (?:all |any )?python(?: commands| scripts)?\b";
@@ -46,13 +46,16 @@ phrases! {
     OPENS_WITH_A_CONDITION = r"^(?:if|when|for|to|on|in)\b";
     ALWAYS_PASS = r"\b(?:always|must) (?:pass|use|include|add|specify) (?:the )?(§)";
     FLAG_TARGET = r"^(?:flag |option )?(?:(?:when|while) (?:running|using|calling|invoking)|with|to|for|on) (?:all |the )?(§|tests)$";
+    RUN_WITH = r"^(?:you )?(?:always|must) run (§|(?:the |all )?tests) with (?:the )?§(?: flag)?$";
     REASON = r"(?:^|,? )(?:so|because|since|otherwise|to (?:avoid|prevent|ensure|keep)|-)(?: .*)?$| ?\(.*";
     ALWAYS_RUN = r"^(?:you )?(?:always|must) (?:use|run) (§)$";
     PROGRAM_WITH_FLAG = r"^§(?: -|:) (?:always )?use §";
     INSISTS = r"\b(?:always|must|required|non-interactive)\b";
-    AS_A_DRAFT = r"\b(?:open|create|mark|submit)\w* (?:(?:all|your|every|new|the|a) )*prs? (?:as|in) (?:a )?drafts?(?: mode)?$
-        |\bprs? (?:must|should) (?:always )?be (?:\w+ (?:as|in) )?(?:a )?drafts?$|^always (?:open|create) (?:a )?draft prs?$";
-    SIGNED_OFF = r"^(?:always )?sign[ -]off (?:on )?(?:all |your |every )?commits?\b|\bcommits? must (?:be signed[ -]off|(?:have|include) a dco)\b";
+    AS_A_DRAFT = r"\b(?:open|create|mark|submit)\w* (?:(?:all|your|every|new|the|a) )*prs? (?:as|in) (?:a )?drafts?(?: mode| by default| first)?$
+        |\bprs? (?:must|should) (?:always )?be (?:\w+ (?:as|in) )?(?:a )?drafts?$|^(?:always )?(?:open|create) (?:a )?draft prs?(?: by default)?$
+        |^(?:always )?(?:use|pass) (?:the )?--draft(?: flag)? (?:when|for) (?:creating |opening )?(?:a )?prs?$";
+    SIGNED_OFF = r"(?:^|, |: )(?:always |you must )?sign(?:[ -]off (?:on )?(?:all |your |every )?commits?| (?:all |your )*commits with (?:a |the )?dco)\b|\bcommits? (?:must|should|need to) (?:be signed[ -]off|(?:have|include|carry) a (?:dco|signed-off-by|sign-off))\b
+        |^(?:always )?(?:sign\b.*|use|commit with) git commit (?:-s|--signoff)\b|\b(?:dco|sign-?off)\b.* required\b";
 }
 
 pub(super) fn required(context: &Context<'_>) -> Vec<Rule> {
@@ -140,6 +143,10 @@ fn required_flag(text: &Text, context: &Context<'_>) -> Option<Rule> {
         let [flag] = command.words().strip_prefix(stem.words())? else { return None };
         return is_a_flag(flag).then(|| with_flag(&stem.pattern(), &[flag], context));
     }
+    if let Some(target) = text.until(&REASON).part(&RUN_WITH) {
+        let flag = text.spans().get(target.spans().len()).filter(|flag| is_a_flag(flag))?;
+        return Some(with_flag(&command_for(&target, context)?, &[flag], context));
+    }
     let titles = &context.statement.titles;
     if text.has(&PROGRAM_WITH_FLAG)
         && (text.has(&INSISTS) || titles.iter().any(|title| title.has(&INSISTS)))
@@ -153,8 +160,7 @@ fn required_flag(text: &Text, context: &Context<'_>) -> Option<Rule> {
     let rest = text.after(order.end).until(&REASON);
     let has_the_flag = |command: &Command| command.pattern().contains(&flag);
     let command = match rest.part(&FLAG_TARGET) {
-        Some(target) if target.spans().is_empty() => context.survey.test_runner()?.to_owned(),
-        Some(target) => command_in(target.spans().first()?)?.stem().pattern(),
+        Some(target) => command_for(&target, context)?,
         None if matches!(rest.words(), "" | "flag") => {
             let nearby =
                 context.earlier.iter().chain(context.later).flat_map(|other| other.text.spans());
@@ -165,12 +171,20 @@ fn required_flag(text: &Text, context: &Context<'_>) -> Option<Rule> {
     Some(with_flag(&command, &[&flag], context))
 }
 
+/// The command that some words name, or that "the tests" stands for.
+fn command_for(target: &Text, context: &Context<'_>) -> Option<String> {
+    match target.spans().first() {
+        Some(code) => Some(context.survey.programs.command(code)?.stem().pattern()),
+        None => context.survey.test_runner().map(String::from),
+    }
+}
+
 fn required_option_in_words(text: &Text, context: &Context<'_>) -> Option<Rule> {
-    let text = text.until(&REASON);
-    if text.has(&AS_A_DRAFT) {
+    let spelled = text.until(&REASON).spelled();
+    if AS_A_DRAFT.is_in(&spelled) {
         return Some(with_flag("gh pr create", &["--draft", "-d"], context));
     }
-    text.has(&SIGNED_OFF).then(|| with_flag("git commit", &["--signoff", "-s"], context))
+    SIGNED_OFF.is_in(&spelled).then(|| with_flag("git commit", &["--signoff", "-s"], context))
 }
 
 /// A rule on a command that has none of a flag's spellings. Its value may be one of several.

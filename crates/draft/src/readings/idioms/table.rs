@@ -1,28 +1,25 @@
-//! Code that is named in words, or by a keyword: "no default exports", "avoid `any`".
+//! The idioms that are known, each with its words and what it looks like in code.
 
-use super::Context;
-use super::code::{Construct, against};
 use crate::language::{GO, JAVASCRIPT, Language, PYTHON, RUST, TYPESCRIPT};
-use crate::phrase::{Phrase, phrases};
-use crate::prose::{Ban, FILLER, Item, Limits, NEGATION, Verb, is_forbidding};
-use crate::rule::{Rule, Test, texts};
+use crate::phrase::Phrase;
+use crate::prose::FILLER;
 
 /// Pictures, without the check marks, arrows and shapes that terminals use as text.
-pub(super) const EMOJI: &str = r"\p{Emoji_Presentation}";
+pub(crate) const EMOJI: &str = r"\p{Emoji_Presentation}";
 
-struct Idiom {
-    name: &'static str,
+pub(super) struct Idiom {
+    pub(super) name: &'static str,
     /// How a lesson forbids it. A verb such as "add" or "write" is "use" here.
-    words: Phrase,
+    pub(super) words: Phrase,
     /// Those that it exists in, or none for all.
-    languages: &'static [&'static Language],
-    pattern: &'static str,
-    sample: &'static str,
-    in_code: bool,
+    pub(super) languages: &'static [&'static Language],
+    pub(super) pattern: &'static str,
+    pub(super) sample: &'static str,
+    pub(super) in_code: bool,
 }
 
 const USE: &str = "^use ";
-static SCRIPTS: [&Language; 2] = [&TYPESCRIPT, &JAVASCRIPT];
+pub(super) static SCRIPTS: [&Language; 2] = [&TYPESCRIPT, &JAVASCRIPT];
 
 const fn code(
     name: &'static str,
@@ -46,16 +43,25 @@ const fn text(
 const SUPPRESS: &str = r"^(?:(?:suppress|disable|silence|ignore) (?:any |the )?(?:";
 const LINTS: &str = r")(?: lint)?(?: (?:lints?|rules?|warnings|errors|checks))?|use (?:";
 const SUPPRESSIONS: &str = r")(?: rule)? (?:ignores|suppressions?|disables)(?: comments)?)$";
+const TYPES: &str = r"types?|typescript|ts|typecheck(?:er)?|mypy|pyright";
+const SKIPPED_TESTS: &[&str] = &[r"^(?:skip|disable) (?:failing |any )?tests$|^use skipped tests$"];
+const SLEEPS: &[&str] =
+    &[USE, r"(?:(?:fixed|arbitrary|hard-?coded|real) )?sleeps?(?: calls)?$|^sleep$"];
+const IMPORTS_AT_THE_TOP: &[&str] = &[
+    r"\bimports (?:\w+ ){0,3}at (?:the )?(?:top(?: of (?:the |a |each )?(?:file|module)s?)?|(?:module|top)[ -]level)$
+    |^(?:always )?(?:use|prefer) (?:top|module)[ -]level imports$",
+];
 const INLINE_IMPORTS: &[&str] = &[
     USE,
     FILLER,
-    r"(?:inline|dynamic|local|function-level|lazy) imports?$|^import (?:modules )?(?:inside|within|in) (?:a )?function",
+    r"(?:inline|dynamic|local|function-level|lazy) imports?$
+    |^(?:use )?imports? (?:modules |statements )?(?:inside|within|in) (?:of )?(?:a )?(?:function|method)",
 ];
 
-static IDIOMS: [Idiom; 37] = [
+pub(super) static IDIOMS: [Idiom; 59] = [
     code(
         "no any",
-        &[USE, FILLER, r"(?:: ?)?any(?: types?)?$"],
+        &[USE, FILLER, r"(?:: ?)?any(?: types?| casts?)?$|^cast (?:\w+ )?(?:to|as) any$"],
         &[&TYPESCRIPT],
         [r"([:<,|]|\bas|=>?) *any\b", "let a: any"],
     ),
@@ -155,6 +161,95 @@ static IDIOMS: [Idiom; 37] = [
         &[&PYTHON],
         [r"^\s*from \S+ import \*", "from a import *"],
     ),
+    code("no inline imports", INLINE_IMPORTS, &[&RUST], [r"^ {8,}use \w", "        use a::b;"]),
+    code(
+        "no wildcard imports",
+        &[USE, FILLER, r"(?:wildcard|star|namespace) imports?$"],
+        &SCRIPTS,
+        [r"^import \* as ", "import * as a from 'a'"],
+    ),
+    code(
+        "no commonjs",
+        &[USE, r"(?:commonjs|cjs|require)(?: syntax| modules| imports)?$"],
+        &SCRIPTS,
+        [r"(^|[^.\w])require\(|\bmodule\.exports\b", "const a = require(b)"],
+    ),
+    code(
+        "no barrel files",
+        &[USE, FILLER, r"barrel (?:files?|exports?)$"],
+        &SCRIPTS,
+        [r"^export \* from\b", "export * from './a'"],
+    ),
+    code("no loose equality", &[USE, r"[=!]=$"], &SCRIPTS, [r" [=!]= [^nu]", "a == b"]),
+    code(
+        "no debugger",
+        &[r"^(?:use|commit) ", FILLER, r"debugger(?: statements?)?$"],
+        &SCRIPTS,
+        [r"^\s*debugger\b", "debugger"],
+    ),
+    code(
+        "no function keyword",
+        &[USE, FILLER, r"function (?:keyword|declarations)$"],
+        &SCRIPTS,
+        [r"\bfunction +\w+\(", "function a() {}"],
+    ),
+    code(
+        "no nested ternaries",
+        &[USE, r"nested ternar(?:y|ies)(?: operators?| expressions?)?$"],
+        &SCRIPTS,
+        [r" \? .* : .* \? .* : ", "a ? b : c ? d : e"],
+    ),
+    code(
+        "no inline styles",
+        &[USE, r"inline styl(?:es?|ing)$"],
+        &SCRIPTS,
+        [r"\bstyle=\{\{", "<a style={{ b }} />"],
+    ),
+    code(
+        "no semicolons",
+        &[USE, r"semicolons$"],
+        &SCRIPTS,
+        [r"^\s*(import|const|let|return) .*;$", "const a = 1;"],
+    ),
+    code(
+        "no promise chains",
+        &[USE, r"(?:\.?then(?: chains?| calls)?|promise chains?)$"],
+        &SCRIPTS,
+        [r"\.then\(", "a.then(b)"],
+    ),
+    code(
+        "no skipped tests",
+        SKIPPED_TESTS,
+        &SCRIPTS,
+        [r"\b(it|test|describe)\.skip\(", "it.skip(a)"],
+    ),
+    code(
+        "no skipped tests",
+        SKIPPED_TESTS,
+        &[&PYTHON],
+        [r"@pytest\.mark\.skip\b", "@pytest.mark.skip"],
+    ),
+    code("no sleep", SLEEPS, &[], [r"\b[sS]leep\(|\bwaitForTimeout\(", "sleep(1)"]),
+    code(
+        "no broad except",
+        &[
+            r"^catch (?:a |the )?(?:bare |broad |generic )?(?:Base)?Exception$|^catch (?:bare|broad|generic) exceptions$",
+        ],
+        &[&PYTHON],
+        [r"^\s*except( +(Base)?Exception\b.*)? *:", "except Exception:"],
+    ),
+    code(
+        "no mutable defaults",
+        &[USE, r"mutable default(?:s| arguments?| values| parameters)$"],
+        &[&PYTHON],
+        [r"\bdef .*= ?(\[\]|\{\})[,)]", "def a(b=[]):"],
+    ),
+    text(
+        "no f-strings in logs",
+        &[USE, r"f-strings? (?:in|for) (?:log|logging|logger)\b"],
+        &[&PYTHON],
+        [r#"\blog(ger|ging)?\.\w+\(f['"]"#, "logger.info(f'{a}')"],
+    ),
     code(
         "no wildcard imports",
         &[USE, FILLER, r"(?:wildcard|star|glob) imports?$"],
@@ -241,6 +336,31 @@ static IDIOMS: [Idiom; 37] = [
         [r"# *noqa", "a = 1  # noqa"],
     ),
     text(
+        "no lint suppressions",
+        &[SUPPRESS, "lint|linter", LINTS, "lint", SUPPRESSIONS],
+        &[&GO],
+        [r"// ?nolint", "a() //nolint"],
+    ),
+    text(
+        "no type suppressions",
+        &[SUPPRESS, TYPES, LINTS, TYPES, SUPPRESSIONS],
+        &[&TYPESCRIPT],
+        [r"// *@ts-(ignore|nocheck)", "// @ts-ignore"],
+    ),
+    text(
+        "no type suppressions",
+        &[SUPPRESS, TYPES, LINTS, TYPES, SUPPRESSIONS],
+        &[&PYTHON],
+        [r"# *(type|pyright): *ignore", "a = 1  # type: ignore"],
+    ),
+    text("no em dashes", &[USE, r"em[ -]?dash(?:es)?$"], &[], ["—", "a — b"]),
+    text(
+        "no trailing whitespace",
+        &[USE, r"trailing (?:whitespace|spaces)$"],
+        &[],
+        [r"\S[ \t]+$", "a "],
+    ),
+    text(
         "no todo comments",
         &[USE, FILLER, r"(?i:todo|fixme)(?:s| comments?)?$"],
         &[],
@@ -261,7 +381,7 @@ static IDIOMS: [Idiom; 37] = [
 ];
 
 /// What a lesson asks for, and so rules out the opposite of.
-static CONVENTIONS: [Idiom; 6] = [
+pub(super) static CONVENTIONS: [Idiom; 12] = [
     code(
         "no default exports",
         &[r"^(?:always |only )?(?:use|prefer) named exports(?: only)?$|^named exports only$"],
@@ -276,9 +396,52 @@ static CONVENTIONS: [Idiom; 6] = [
     ),
     code(
         "no inline imports",
-        &[r"\bimports (?:\w+ ){0,3}at (?:the )?top of (?:the |a |each )?(?:file|module)$"],
+        IMPORTS_AT_THE_TOP,
         &[&PYTHON],
         [r"^ {8,}(import \w|from \S+ import )", "        import a"],
+    ),
+    code("no inline imports", IMPORTS_AT_THE_TOP, &[&RUST], [r"^ {8,}use \w", "        use a::b;"]),
+    code(
+        "curly braces",
+        &[
+            r"^(?:always )?(?:use|require) (?:curly )?braces(?:$| (?:for|around|in|with) (?:all )?(?:control|if|conditional))|^always (?:surround|wrap) .* (?:with|in) (?:curly )?braces$",
+        ],
+        &SCRIPTS,
+        [
+            r"^\s*(if|for|while) \(.*\) (return|throw|continue|break|[\w.]+ [-+]?=)( [^{]*|;)?$",
+            "if (a) return b",
+        ],
+    ),
+    text(
+        "single quotes",
+        &[r"^(?:use |prefer )?single quotes(?: for strings)?$"],
+        &SCRIPTS,
+        [r#"^import .* from "|^\s*(const|let) \w+ = "[^"']*";?$"#, r#"const a = "b""#],
+    ),
+    text(
+        "double quotes",
+        &[r"^(?:use |prefer )?double quotes(?: for strings)?$"],
+        &SCRIPTS,
+        [r#"^import .* from '|^\s*(const|let) \w+ = '[^"']*';?$"#, "const a = 'b'"],
+    ),
+    text(
+        "import extensions",
+        &[
+            r"^(?:always )?(?:use|include|add) (?:the )?\.js extensions? (?:in|on|for) (?:all )?(?:relative |local |esm )?imports$|\bimports must (?:use|include|have) (?:the |a )?\.js extensions?$",
+        ],
+        &[&TYPESCRIPT],
+        [r#"\bfrom ['"]\.\.?/([^'"]*/)?[\w-]+['"]"#, "import a from './a'"],
+    ),
+    text(
+        "inline format arguments",
+        &[
+            r"^(?:always )?(?:use )?inlined? (?:format!? arg(?:ument)?s|variables (?:in|into) format)",
+        ],
+        &[&RUST],
+        [
+            r#"\b(format|e?println|panic)!\("[^"{]*\{(:\?)?\}[^"{]*", [a-z_]+\)"#,
+            r#"format!("{}", a)"#,
+        ],
     ),
     text(
         "node prefix",
@@ -291,7 +454,9 @@ static CONVENTIONS: [Idiom; 6] = [
     ),
     text(
         "tabs",
-        &[r"^(?:use )?tabs for indentation$|^indent with tabs$"],
+        &[
+            r"^(?:(?:we )?use )?tabs for indentation$|^indent with tabs$|^(?:we )?use tabs$|^tab indentation$",
+        ],
         &[],
         [r"^ {2,}[^ *]", "  a"],
     ),
@@ -302,97 +467,3 @@ static CONVENTIONS: [Idiom; 6] = [
         [r"\bunsafe \{", "unsafe { a() }"],
     ),
 ];
-
-phrases! {
-    EXPLANATION = r" - .*| ?\(.*|,$";
-    PINNED_ACTIONS = r"\bpin(?:ned)?\b.*\bactions?\b.*\bshas?\b|\bactions?\b.*\bpinned\b.*\bshas?\b";
-    IMPORT_AS = r"^(?:always )?import § as §$";
-    NAMESPACE_IMPORT = r#"^import \* as \w+ from ['"]([\w@/.-]+)['"];?$"#;
-}
-
-pub(super) fn forbidden(item: &Item, ban: &Ban, context: &Context<'_>) -> Vec<Rule> {
-    let is_a_use = item.verb == Verb::Use || item.verb_word == "create";
-    let spelled = if is_a_use { format!("use {}", item.object.spelled()) } else { item.spelled() };
-    let named = IDIOMS.iter().filter(|idiom| idiom.words.is_in(&spelled));
-    named.filter_map(|idiom| idiom.rule(&ban.limits, context)).collect()
-}
-
-pub(super) fn required(context: &Context<'_>) -> Vec<Rule> {
-    if is_forbidding(context.statement) {
-        return Vec::new();
-    }
-    let text = context.statement.text.until(&NEGATION).until(&EXPLANATION);
-    let spelled = text.spelled();
-    let asked = CONVENTIONS.iter().filter(|idiom| idiom.words.is_in(&spelled));
-    let mut rules =
-        Vec::from_iter(asked.filter_map(|idiom| idiom.rule(&Limits::default(), context)));
-    rules.extend(text.has(&PINNED_ACTIONS).then(|| pinned_actions(context)).flatten());
-    rules.extend(
-        text.spans()
-            .last()
-            .filter(|_| text.has(&IMPORT_AS))
-            .and_then(|form| only_as_a_namespace(form, context)),
-    );
-    rules
-}
-
-impl Idiom {
-    fn rule(&self, limits: &Limits, context: &Context<'_>) -> Option<Rule> {
-        let limits = context.limits_on_code(limits);
-        let mut languages = context.languages(&limits);
-        if languages.is_empty() {
-            languages = self.languages.to_vec();
-        } else if !self.languages.is_empty() {
-            languages.retain(|language| self.languages.contains(language));
-            languages.first()?;
-        }
-        let (name, sample) = (self.name.to_owned(), self.sample.to_owned());
-        let construct = Construct {
-            name,
-            patterns: texts(&[self.pattern]),
-            sample,
-            in_code: self.in_code,
-            languages,
-        };
-        let mut rule = against(construct, &limits, context)?;
-        match self.name {
-            // Tools load these by their default export.
-            "no default exports" => {
-                rule.keys.writes.extend(texts(&["!*.{config,stories}.*", "!*.{vue,svelte}"]))
-            }
-            "safety comments" => rule.keys.unless_adds.push("SAFETY".into()),
-            _ => {}
-        }
-        Some(rule)
-    }
-}
-
-fn pinned_actions(context: &Context<'_>) -> Option<Rule> {
-    let construct = Construct {
-        name: "pin actions".into(),
-        patterns: texts(&[r"\buses: *[\w./-]+@(v\d|main\b|master\b)"]),
-        sample: "- uses: actions/checkout@v4".into(),
-        in_code: false,
-        languages: Vec::new(),
-    };
-    against(
-        construct,
-        &Limits { paths: texts(&[".github/**/*.{yml,yaml}"]), ..Limits::default() },
-        context,
-    )
-}
-
-/// "Import zod as `import * as z from "zod"`".
-fn only_as_a_namespace(form: &str, context: &Context<'_>) -> Option<Rule> {
-    let module = &NAMESPACE_IMPORT.groups(form)?[1];
-    let construct = Construct {
-        name: format!("import {module} whole"),
-        patterns: vec![format!(r#"^import (\{{.*\}}|\w+) from ['"]{}['"]"#, regex::escape(module))],
-        sample: format!("import {{ a }} from '{module}'"),
-        in_code: false,
-        languages: SCRIPTS.to_vec(),
-    };
-    let mut rule = against(construct, &Limits::default(), context)?;
-    rule.passes = vec![Test::edit(&crate::files::sample_of(&rule.keys.writes), form)];
-    Some(rule)
-}

@@ -1,0 +1,155 @@
+//! Whether a statement orders a check, and for which occasion: its own, or that of a title above it.
+
+use super::Context;
+use super::occasions::{Moment, Occasion};
+use crate::phrase::phrases;
+use crate::prose::{NEGATION, Statement, Text, is_forbidding};
+
+const DOUBTS: &str = r"if|when|unless|only|optional(?:ly)?";
+/// A title of more words is a sentence that leads in, and no name for a part of the project.
+const MOST_WORDS_OF_A_NAME: usize = 7;
+
+phrases! {
+    ORDER = r"\b(?:run|re-?run|running|execute|ensure|make sure|verify|validate|pass(?:es)?|succeeds|regenerate|format|lint|check|typecheck
+        |test|required|requires?|must)\b|\b(?:use|with|via) §|→|^(?:[^§]*(?::| -) )?§|^$";
+    NO_ORDER = r"\b(?:hooks?|ci|husky|lefthook|will|can|may|could|might|would)\b.*\brun|\brun (?:automatically|by)\b|\bruns\b
+        |\b(?:consider|ask|optional(?:ly)?|ideally|recommended|skip|only|useful|helpful)\b
+        |\b(?:if|as|when|where) (?:needed|necessary|required|possible|appropriate|applicable|relevant)\b";
+    /// The reader chooses among the checks.
+    pub(super) SOME_OF = r"\b(?:appropriate|applicable|relevant|narrowest|one of|either)\b";
+    /// Once the occasion is taken out, a condition that is left is one that no check can see.
+    OTHER_CONDITION = r"^(?:for|to|on) |\b(?:if|when|whenever) [^,:→]|\bunless\b";
+    /// A title between a list and its occasion may narrow it, as "Frontend" does. These do not.
+    ONLY_INTRODUCES = r"\b(?:run|following|these|must|mandatory|required|checks?|checklist|steps?|commands)\b
+        |^(?:format(?:ting)?|lint(?:ing)?|tests?|testing|typecheck(?:ing)?)$";
+    ASIDE = r" ?\((?:[^§()]*|(?:like|runs?|which|this|it|same as|alias|equivalent|includes)\b[^()]*)\)";
+    DOUBTFUL_REMARK = r"(?:\(| - )(?:for|", DOUBTS, r")\b|\([^()§]* (?:if|when|unless) ";
+    REMARK = r" - (?:[^§r]|r[^u]).*|,? (?:which|because|since|so that|otherwise|to (?:ensure|make sure|avoid|catch))\b.*|^[^§]*, so ";
+    WITHOUT = r"\b(?:never|do not) .*\bwithout\b|\bnot (?:complete|done|finished) until\b";
+    /// These ask for a check of every change, and name no moment.
+    OF_EVERY_CHANGE = r"^(?:[^§:]*: )?(?:(?:all|every|any|your) )*(?:code )?(?:changes?|code) (?:must|should|needs? to) (?:pass|be formatted)\b
+        |^(?:always )?(?:verify|validate|check|test) (?:all |your )*(?:changes|work) (?:with|using|by running)\b
+        |^(?:ensure|make sure) (?:that )?(?:all |your )+(?:changes|code) (?:pass(?:es)?|(?:are|is) formatted)\b
+        |^always (?:format|lint|typecheck)(?: (?:your |the )?(?:code|changes))? (?:with|using)\b";
+    TO_VALIDATE = r"\bto (?:verify|validate) (?:all |your )*(?:changes|work)\b,?";
+    OF_EVERY_PR = r"^(?:(?:all|every|each) )?prs? (?:must|should|needs? to) pass\b";
+    REQUIRED_TITLE = r"^\W*(?:mandatory|required) (?:validation|verification)\b|\b(?:task )?completion (?:requirements|checklist|criteria)$";
+    PR_TITLE = r"^\W*(?:(?:commits? (?:and|&) )?prs?(?: (?:guidelines|instructions|requirements|process|expectations))?
+        |required checks|submitting (?:changes|a pr|prs))$";
+    POINTS_AHEAD = r"\brun (?:all (?:of )?)?(?:these|the following)\b";
+    PLAIN_ORDER = r"^(?:always )?(?:run|ensure|make sure)\b|\bmust pass\b";
+    WORKFLOW_TITLE = r"^\W*(?:(?:development|dev|contribution|git|standard|typical|pr) )?(?:workflow|process|contributing|making changes)$";
+    COMMIT_STEP = r"^commit\b";
+    PR_STEP = r"^(?:push and )?(?:open|create|submit) (?:a |the |your )?pr\b";
+}
+
+/// An order to run some checks.
+pub(super) struct Duty {
+    pub(super) occasion: Occasion,
+    /// The statement without its occasion and its remarks.
+    pub(super) order: Text,
+    /// The occasion is only implied, so a command counts only if its name shows it to be a check.
+    pub(super) is_implied: bool,
+}
+
+impl Duty {
+    pub(super) fn of(context: &Context<'_>) -> Option<Self> {
+        let statement = context.statement;
+        let (own, order) = split(&statement.text)?;
+        if is_forbidding(statement)
+            || !(order.has(&ORDER) || !statement.block.is_empty() || own.is_named())
+        {
+            return None;
+        }
+        if !own.moments.is_empty() {
+            return Some(Self { occasion: own, order, is_implied: false });
+        }
+        let occasion = match of_its_titles(context).or_else(|| announced_earlier(context)) {
+            Some(above) => {
+                Occasion { moments: above.moments, changes: own.changes.or(above.changes) }
+            }
+            None => own,
+        };
+        if occasion.is_named() {
+            return Some(Self { occasion, order, is_implied: false });
+        }
+        let occasion = Occasion { moments: vec![implied_moment(context)?], changes: None };
+        Some(Self { occasion, order, is_implied: !statement.text.has(&OF_EVERY_CHANGE) })
+    }
+
+    /// Whether its words tell the reader to do something, and do not only describe.
+    pub(super) fn is_an_order(&self) -> bool {
+        self.order.has(&ORDER)
+    }
+}
+
+/// Some words as an occasion and the order that is left. `None` if they leave the reader a choice.
+pub(super) fn split(text: &Text) -> Option<(Occasion, Text)> {
+    let (mut occasion, mut order) = Occasion::in_words(text);
+    if order.has(&DOUBTFUL_REMARK) {
+        return None;
+    }
+    if order.take(&TO_VALIDATE).is_some() && !occasion.is_named() {
+        occasion.moments.extend(text.words().starts_with("always").then_some(Moment::Finish));
+    }
+    while order.take(&ASIDE).or_else(|| order.take(&REMARK)).is_some() {}
+    if !text.has(&WITHOUT) {
+        let positive = order.until(&NEGATION);
+        if positive.is_empty() && !order.is_empty() {
+            return None;
+        }
+        order = positive;
+    }
+    (!order.has(&NO_ORDER) && !order.has(&OTHER_CONDITION)).then_some((occasion, order))
+}
+
+fn of_its_titles(context: &Context<'_>) -> Option<Occasion> {
+    let statement = context.statement;
+    // What follows an item's first sentence explains it, and is no item of the list.
+    let is_an_item = statement.is_first || statement.text.is_empty();
+    for title in statement.titles.iter().filter(|_| is_an_item) {
+        let (above, left) = Occasion::in_words(title);
+        if left.has(&NO_ORDER) || left.has(&OTHER_CONDITION) || left.has(&SOME_OF) {
+            return None;
+        } else if above.is_named() {
+            return Some(above);
+        } else if !title.has(&ONLY_INTRODUCES)
+            && title.words().split(' ').count() <= MOST_WORDS_OF_A_NAME
+        {
+            return None;
+        }
+    }
+    None
+}
+
+/// A few sentences may stand between "run these before committing" and its code block.
+fn announced_earlier(context: &Context<'_>) -> Option<Occasion> {
+    context.statement.block.first()?;
+    let without_code =
+        |earlier: &&Statement| earlier.block.is_empty() && earlier.text.spans().is_empty();
+    let mut earlier = context.earlier.iter().rev().take_while(without_code);
+    let (occasion, _) = split(&earlier.find(|earlier| earlier.text.has(&POINTS_AHEAD))?.text)?;
+    occasion.is_named().then_some(occasion)
+}
+
+fn implied_moment(context: &Context<'_>) -> Option<Moment> {
+    let statement = context.statement;
+    let title = statement.titles.first().filter(|_| statement.is_first);
+    let is_under = |phrase| title.is_some_and(|title| title.has(phrase));
+    let is_plain = statement.text.has(&PLAIN_ORDER);
+    if statement.text.has(&OF_EVERY_CHANGE) || is_under(&REQUIRED_TITLE) {
+        return Some(Moment::Finish);
+    }
+    if statement.text.has(&OF_EVERY_PR) || (is_under(&PR_TITLE) && is_plain) {
+        return Some(Moment::PullRequest);
+    }
+    // In a list of steps, a check is due before the step that follows it.
+    let steps = context
+        .later
+        .iter()
+        .filter(|later| later.is_first && is_plain && is_under(&WORKFLOW_TITLE));
+    steps.map(|step| &step.text).find_map(|step| {
+        (step.has(&COMMIT_STEP).then_some(Moment::Commit))
+            .or(step.has(&PR_STEP).then_some(Moment::PullRequest))
+    })
+}
