@@ -12,12 +12,13 @@ const PROGRAMS: &str = "
     gradlew mvn mvnw dotnet swift xcodebuild zig bundle rake rails rspec rubocop composer php phpunit mix flutter dart
     docker docker-compose podman kubectl helm terraform tofu pulumi ansible aws gcloud az vercel wrangler prisma psql
     sudo rm cp mv chmod chown kill pkill killall curl wget ssh scp rsync apt apt-get brew grep rg find sed cat awk
-    bash sh shellcheck actionlint zizmor clang-format nix buf protoc hk lefthook sqlc breeze stylelint swiftlint";
+    bash sh shellcheck actionlint zizmor clang-format nix buf protoc hk lefthook sqlc stylelint swiftlint
+    mage poe moon tsgo oxfmt dprint gotestsum basedpyright taplo typos";
 
 /// These take a subcommand or a task's name, without which they say little.
 const DISPATCHERS: &str = "
     git gh npm pnpm yarn bun deno turbo nx cargo go make just task mise bazel gradle gradlew mvn mvnw dotnet swift zig
-    rake rails mix flutter dart docker uv poetry pdm hatch pixi ruff biome terraform composer buf";
+    rake rails mix flutter dart docker uv poetry pdm hatch pixi ruff biome terraform composer buf mage poe";
 
 /// Options whose value is the next word, and could be taken for a subcommand.
 const OPTIONS_WITH_A_VALUE: [&str; 14] = [

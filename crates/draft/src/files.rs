@@ -9,7 +9,7 @@ const TEST_FOLDERS: &str = "{test,tests,__tests__,e2e}";
 
 phrases! {
     PATH = r"^[\w.*{},<>+/-]+$";
-    FILE_NAME = r"^\.(?:env|github|gitignore|changeset|vscode|claude|cursor)\b|^(?:Makefile|Dockerfile|LICENSE|node_modules|dist|vendor|third_party)$
+    FILE_NAME = r"^\.(?:env|github|gitignore|changeset|vscode|claude|cursor|\w+rc)\b|^(?:Makefile|Dockerfile|LICENSE|node_modules|dist|vendor|third_party)$
         |^[\w.-]*generated[\w-]*\.\*$|^\*[\w.*-]*\.[\w{},]+$
         |^[\w.*-]*\.(?:json|jsonc|toml|lock|lockb|ya?ml|mdx?|rst|txt|ini|cfg|xml|sum|mod|snap|proto|sql|sh|html|css|prisma|graphql|tf|nix
             |[cm]?[jt]sx?|pyi?|rs|go|java|kt|rb|cs|cpp|swift|php)$";

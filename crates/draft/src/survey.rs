@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use crate::Lesson;
-use crate::command::{Command, Programs};
+use crate::command::{Command, Programs, is_a_flag};
 use crate::files::is_a_path;
 use crate::language::{self, GO, Language, PYTHON, RUST};
 use crate::phrase::phrases;
@@ -118,7 +118,13 @@ impl Survey {
             let mut is_recommending = false;
             for (lead, span) in clause.spans_with_their_leads() {
                 is_recommending |= RECOMMENDS.is_in(lead);
-                codes.extend(is_recommending.then(|| span.clone()));
+                match codes.last_mut() {
+                    // "Run `go test` with `-race`" recommends the two together.
+                    Some(command) if is_recommending && lead == " with " && is_a_flag(span) => {
+                        *command += &format!(" {span}");
+                    }
+                    _ => codes.extend(is_recommending.then(|| span.clone())),
+                }
                 if SAYS_TO_EDIT.is_in(lead) && is_a_path(span) {
                     self.edited.push(Recommended { code: span.clone(), line, is_a_command: false });
                 }

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::purpose::without_its_own_purpose;
 use super::{CONDITION, Item, Limits, Statement, Text, Verb};
 use crate::phrase::phrases;
 
@@ -26,15 +27,6 @@ phrases! {
         |for (?:better|faster|improved|consistent|proper|cross-platform|compatibility))\b.*";
     /// "Instead of `a`, use `b`".
     THEN_THE_CHOICE = r",? (?:always )?(?:use|prefer|run|call)\b.*";
-    /// Waiting, printing and silencing a check are what some code is for, so to say so narrows nothing.
-    ITS_OWN_PURPOSE = r"§(?: [a-z]+)??( (?:to|for|as|in) .*)";
-    PURPOSE = r"\b(?:to|for|as)\b";
-    WAITS = r"(?i)sleep|timeout|delay";
-    OF_WAITING = r"\b(?:wait|sync|timing|rac(?:e|es|y)\b|flak)";
-    PRINTS = r"(?i)print|^console\.";
-    OF_PRINTING = r"\b(?:log|debug|diagnos)";
-    SILENCES = r"@ts-|eslint-disable|biome-ignore|noqa|nolint|: ?ignore|#!?\[allow|^(?:as )?any$|--no-verify";
-    OF_SILENCING = r"^(?:to|as) [a-z]";
     AFTER_THE_VERB = r"^.*\b(?:uses?|using|used|prefer|favou?r|run|call|import(?: from)?|write)\b(.*)";
     PREFERENCE = r"\b(?:prefer|favou?r|use)\b";
     /// Where the next clause starts.
@@ -68,7 +60,7 @@ phrases! {
     BARE_TITLE = r"(?:^\W*|\b(?:you|to|agents?|things|what) )(?:", ORDERS, r"|avoid|ask first|do nots|don['’]ts)(?: (?:to )?do)?
         (?: (?:any of )?(?:this|these|the following))?\W*$|^\W*(?:what not to do|(?:patterns|practices|commands) to avoid)\W*$";
     MIXED_TITLE = r"\b(?:do['’]?s|dos|do|always) ?(?:and|&|/|vs)";
-    FORBIDDING_TITLE = r"^\W*(?:", LABELS, r")\b|\b(?:", LABELS, r"|off[ -]limits)(?: (?:in|across) .*)?\W*$|^\W*anti-?patterns\W*$";
+    FORBIDDING_TITLE = r"^\W*(?:", LABELS, r")\b|\b(?:", LABELS, r"|off[ -]limits)(?: (?:in|across) (?:this|the) (?:repo|repository|project|codebase))?\W*$|^\W*anti-?patterns\W*$";
     POINTS_BELOW = r"^(?:|(?:any of )?(?:them|these|those|the following|(?:auto-?)?generated)(?: [a-z]+){0,2})$";
 }
 
@@ -165,9 +157,9 @@ fn in_the_active(text: &Text) -> Option<Text> {
     Some(Text::plain(&format!("never {verb}")).then(&subject).then(&rest.unwrap_or_default()))
 }
 
-/// "Reserve `x` for releases" and "only run `x` when asked" as "never run `x` unless asked".
+/// "Reserve `x` for releases" and "only run `x` when asked" as "never use `x` unless asked".
 fn only_on_request(text: &Text) -> Option<Text> {
-    let command = text.part(&RESERVED).map(|command| Text::plain("run").then(&command));
+    let command = text.part(&RESERVED).map(|command| Text::plain("use").then(&command));
     let deed = command.or_else(|| text.part(&RESERVED_DEED))?;
     Some(Text::plain("never").then(&deed).then(&Text::plain("unless asked")))
 }
@@ -240,23 +232,6 @@ fn ban_at(text: &Text, negation: Range<usize>) -> Option<Ban> {
         );
     }
     Some(Ban { items, limits, instead })
-}
-
-/// "Never call `sleep` to wait for a task" forbids `sleep`.
-fn without_its_own_purpose(clause: Text, limits: &mut Limits) -> Text {
-    let Some(mut purpose) = clause.part(&ITS_OWN_PURPOSE) else { return clause };
-    let code = clause.before(clause.words().len().saturating_sub(purpose.words().len()));
-    let kinds = [(&WAITS, &OF_WAITING), (&PRINTS, &OF_PRINTING), (&SILENCES, &OF_SILENCING)];
-    let is_its_own = kinds.into_iter().any(|(kind, its_purpose)| {
-        purpose.has(its_purpose) && code.spans().iter().all(|span| kind.is_in(span))
-    });
-    if !is_its_own {
-        return clause;
-    }
-    // In "in tests to wait for a task", the place still counts.
-    purpose = purpose.until(&PURPOSE);
-    limits.take_from(&mut purpose);
-    if purpose.is_empty() { code } else { clause }
 }
 
 /// Reads what stands before a negation, and gives the code that it recommends. `None` if the negation

@@ -46,7 +46,7 @@ const VERBS: [(Verb, &str); 7] = [
         Verb::Use,
         "use call add introduce write leave include put insert pass throw raise define declare access emit",
     ),
-    (Verb::Run, "run execute invoke launch do"),
+    (Verb::Run, "run execute invoke launch start do"),
     (Verb::Import, "import"),
     (Verb::Edit, "edit modify change touch update alter overwrite patch rewrite replace hand-edit"),
     (Verb::Read, "read"),
@@ -54,7 +54,7 @@ const VERBS: [(Verb, &str); 7] = [
     (
         Verb::Other,
         "push force-push amend rebase stash merge open create submit skip bypass disable suppress silence ignore \
-         install publish release deploy tag post comment revert delete remove mock start switch perform make cast \
+         install publish release deploy tag post comment revert delete remove mock switch perform make cast \
          reopen upgrade build catch squash bump mention",
     ),
 ];
@@ -81,7 +81,9 @@ impl Item {
             let part =
                 part.part(&BY_MEANS_OF).map_or(part, |means| Text::plain("use").then(&means));
             let word = part.words().split(' ').next().unwrap_or_default();
-            let is_a_verb = items.is_empty() && (starts_with_a_verb || word.ends_with("ing"));
+            let is_a_verb = items.is_empty()
+                && (starts_with_a_verb || word.ends_with("ing"))
+                && !part.has(&ONLY_CODE);
             let unknown = (is_a_verb && !part.starts_with_code()).then_some((Verb::Other, word));
             let (verb, verb_word, object) = match (known_verb(word).or(unknown), items.last()) {
                 (Some((verb, plain)), _) => (verb, plain, part.after(word.len())),

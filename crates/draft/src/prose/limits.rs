@@ -7,10 +7,10 @@ use crate::phrase::phrases;
 
 const PLACE: &str = r"(?:(?:the|any|all|new|your|our|a|git) )*(?:
     §(?: (?:files?|folders?|director(?:y|ies)|packages?))?
-    |(?:unit |e2e |integration |async )?(?:tests?|testing)(?: files| code| suites| cases| functions)?
+    |(?:unit |e2e |integration |async |committed )?(?:tests?|testing)(?: files| code| suites| cases| functions)?
     |(?:production|library|non-test|source|application|runtime|package|committed|shipped|final)(?: code| source)?(?: files| paths| crates| modules)?
     |(?:typescript|javascript|ts|js|python|rust|go|java|kotlin|ruby|swift)(?: code| files| packages| sources?)?
-    |code|(?:edited|changed|modified) files|type (?:hints|annotations)|commits?|commit messages?|issues|prs?|pr \w+|(?:cli |log )?output|logs|log messages
+    |code|(?:edited|changed|modified) files|(?:type )?(?:hints|annotations)|commits?|commit messages?|issues|prs?|pr \w+|(?:cli |log )?output|logs|log messages
     |(?:code )?comments|docs|documentation|responses)";
 const PREPOSITION: &str = r"(?:in|inside|within|under|into|to|for|across|(?:when|while) (?:writing|editing|working (?:in|on|with)))";
 const AND: &str = r"(?:,? (?:and|or) |, | ?/ ?)";
@@ -29,7 +29,7 @@ phrases! {
         |(?:when|where|whenever|wherever|if|as much as) possible|by default|in general|for any reason|from scratch
         |between edits|(?:while|when) (?:iterating|developing)|(?:during|for) (?:routine |normal |everyday )?(?:development|iteration)|routinely
         |for (?:this|that|now|consistency|readability|clarity|performance|safety)|in any form|as (?:a|the) (?:default|fix|solution)
-        |as (?:the|a) type[a-z, ]*|on (?:the )?user['’]s behalf|on your own(?: initiative)?|on the host|entirely|exclusively|only|as an? (?:type|escape hatch|shortcut|workaround)
+        |as (?:the|a) type[a-z, ]*|on (?:the )?user['’]s behalf|on behalf of the user|as a dependency|on your own(?: initiative)?|on the host|entirely|exclusively|only|as an? (?:type|escape hatch|shortcut|workaround)
         |as (?:the|our|a|its) (?:primary |only )?package manager
         |to (?:install|manage|add|run|build|compile|format|lint|test|start|execute) (?:(?:the|all|any|your|this|python|typescript|rust|go) )*
             (?:packages|dependencies|tests|code|project|scripts|binaries|commands|tools|files|app)
@@ -40,15 +40,15 @@ phrases! {
             |type (?:hints|annotations)|error handling|(?:file |path )+(?:operations|handling|manipulation)|paths|(?:http )?requests|search(?:es|ing)?)", AND, r"?)+)$";
     /// The user can lift the order, or the agent is trusted to know when it must be broken.
     EXCUSE = r"\b(?:ask|request|instruct|told|tell|say|direct|approv|permi|confirm|consent|authori[sz]|necess|need|requir
-        |unavoidable|comment|explain|explanation|reason|justif|sure|certain|discuss|sign-off|review|want|last resort|top-level)";
+        |unavoidable|alternative|no other|descri|comment|explain|explanation|reason|justif|sure|certain|discuss|sign-off|review|want|last resort|top-level)";
     /// Much ordinary work has an approved issue, so this is no rare excuse.
     EVERYDAY_CASE = r"\b(?:issue|ticket)\b";
-    WITH_A_REASON = r"\b(?:comment|expla[in]|document)|^[ ,]*without\b.*\b(?:reason|justif)";
+    WITH_A_REASON = r"\b(?:comment|expla[in]|document|descri)|^[ ,]*without\b.*\b(?:reason|justif)";
     BY_THE_USER = r"\b(?:ask|request|instruct|told|tell|say|approv|permi|confirm|consent|authori[sz]|want)";
     pub(super) TESTS = r"(?:^|[^-])\b(?:tests?|testing)\b";
     PRODUCTION = r"\b(?:production|library|non-test|application|runtime|package source|shipped)\b";
     COMMITS = r"\bcommit(?:s| messages?)?\b";
-    CODE = r"§|\b(?:code|type|source|files|tests?|testing|output|logs?|production|library|packages?
+    CODE = r"§|\b(?:code|hints|annotations|source|files|tests?|testing|output|logs?|production|library|packages?
         |typescript|javascript|ts|js|python|rust|go|java|kotlin|ruby|swift)\b";
     /// What must be there, or be done first.
     PREREQUISITE = r"^[ ,]*(?:without|until)\b|\b(?:pass(?:es)?|green)\b";

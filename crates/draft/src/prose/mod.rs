@@ -3,6 +3,7 @@
 mod ban;
 mod item;
 mod limits;
+mod purpose;
 mod text;
 mod wording;
 

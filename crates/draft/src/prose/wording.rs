@@ -3,7 +3,7 @@
 use crate::phrase::Phrase;
 
 /// The rewrites apply in this order. None may drop or move a `§`, which stands for a piece of code.
-static REWRITES: [(Phrase, &str); 37] = [
+static REWRITES: [(Phrase, &str); 40] = [
     // Spelling and punctuation.
     (Phrase::new(&[r"\b(do|should|must|does|is|are)n['’]?t\b"]), "$1 not"),
     (Phrase::new(&[r"\bcan['’]t\b|\bcan not\b"]), "cannot"),
@@ -41,12 +41,14 @@ static REWRITES: [(Phrase, &str); 37] = [
     ),
     (
         Phrase::new(&[
-            r"\b(?:mak(?:e|ing) (?:any |manual )?(?:changes|edits) (?:to|in)|add (?:new )?entries to) ",
+            r"\b(?:mak(?:e|ing) (?:any |manual )?(?:changes|edits) (?:to|in)|add (?:new )?entries to|commit changes to) ",
         ]),
         "edit ",
     ),
     (Phrase::new(&[r"\b(prefer §) to §"]), "$1 over §"),
     // Ways to forbid.
+    (Phrase::new(&[r"^never, |\bit is (?:forbidden|prohibited|not allowed) to "]), "never "),
+    (Phrase::new(&[r"^(?:using|running|calling) (§ (?:is|are) )"]), "$1"),
     (
         Phrase::new(&[
             r"\b(?:(?:make sure|be sure|be careful|take care|remember|try) (?:not to|to not|to never|you do not)
@@ -62,6 +64,10 @@ static REWRITES: [(Phrase, &str); 37] = [
         "no",
     ),
     (Phrase::new(&[r"^(❌ ?|🚫 ?)?(never|do not|avoid): "]), "$2 "),
+    (
+        Phrase::new(&[r"^(?:instead of|banned|deprecated): (§(?:,? ?(?:or |/ ?)?§)*)$"]),
+        "never use $1",
+    ),
     (Phrase::new(&[r"^(?:❌|🚫) ?(never|do not|avoid|no)\b"]), "$1"),
     (Phrase::new(&[r"^(?:leave|keep) (§[^,]*?) (?:alone|untouched|unchanged)\b"]), "never edit $1"),
     (Phrase::new(&[r"^treat ([^,]*?) as (?:read-only|generated|immutable)\b"]), "never edit $1"),

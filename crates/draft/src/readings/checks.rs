@@ -20,9 +20,10 @@ phrases! {
     ALTERNATIVE = r"\bor\b|/|\bfor\b|\blike\b|^ ?\(|^ on [a-z ]*\($| - (?:run )?$";
     MENU = r"\b(?:if|or|optional|only|when|specific|single|alternative\w*)\b|[#(] ?for\b";
     /// These are steps of the work, and check nothing.
-    NO_CHECK = r"^(?:cd|source|export|echo|ls|mkdir|nvm|git (?:add|commit|checkout|switch|pull|fetch|rebase|log|stash)|gh|rm|cp|mv|cat|grep|rg|find|sed|curl|docker compose)\b|\b(?:dev|start|serve|watch)$";
+    NO_CHECK = r"^(?:cd|source|export|echo|ls|mkdir|nvm|git (?:add|commit|checkout|switch|pull|fetch|rebase|merge|log|stash|worktree|branch)|gh|rm|cp|mv|cat|grep|rg|find|sed|curl|docker compose)\b|\b(?:dev|start|serve|watch)$";
     SETS_UP = r"^(?:git (?:push|diff)|\S+ (?:install|i|sync)|npm ci)$";
     INSTALLS_HOOKS = r"^(?:pre-commit|prek) install\b";
+    ALL_OF_THEM = r"\b(?:each|all) (?:of )?(?:these|the following)\b";
     UNTIL = r"\buntil\b";
     /// An order whose command was named just before it: "`make lint`. Always run this first."
     POINTS_BACK = r"^(?:[a-z]+: )?(?:always |must |you must )*(?:run|pass)(?: it| this)?(?: before| prior to)?$";
@@ -114,8 +115,10 @@ fn in_the_block(context: &Context<'_>) -> Vec<Check> {
     let commands =
         shell_lines(context).flat_map(|line| context.survey.programs.commands_in(&line.code));
     let commands = Vec::from_iter(commands.take(4 * MOST_REQUIRED));
-    if commands.len() > MOST_REQUIRED || shell_lines(context).any(|line| MENU.is_in(&line.comment))
-    {
+    let lead_in = context.earlier.last().into_iter().chain([context.statement]);
+    let asks_for_all = lead_in.map(|statement| &statement.text).any(|text| text.has(&ALL_OF_THEM));
+    let most = if asks_for_all { 2 * MOST_REQUIRED } else { MOST_REQUIRED };
+    if commands.len() > most || shell_lines(context).any(|line| MENU.is_in(&line.comment)) {
         return vec![Check::any_of(commands)];
     }
     commands.into_iter().map(|command| Check::any_of(vec![command])).collect()

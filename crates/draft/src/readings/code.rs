@@ -44,8 +44,15 @@ const OUTSIDE_QUOTES: &str = r#"^([^#/*"'`]*[^.\w#/*"'`])?"#;
 const A_REASON: &str = r"(//|#).*( [[:alpha:]']+){3}";
 
 /// A lower-case word is taken for a module only if it is one of these, or the sentence says so.
-const LIBRARIES: [&str; 19] = [
+const LIBRARIES: [&str; 26] = [
     "zod",
+    "winston",
+    "luxon",
+    "ramda",
+    "bluebird",
+    "sinon",
+    "chai",
+    "classnames",
     "lodash",
     "axios",
     "jquery",
@@ -74,9 +81,10 @@ phrases! {
     /// A name in its module, which an import may set apart from it.
     PYTHON_MEMBER = r"^([a-z_]+(?:\.[a-z_]+)*)\.(\w+)(?:\(\))?$";
     RUST_MEMBER = r"^(\w+(?:::\w+)*)::(\w+)$";
-    GO_MODULE = r"^\w+\.\w+/[\w./-]+$";
+    GO_MODULE = r"^\w+\.\w+/[\w./-]+$|^(?:io|math|encoding|net|os|text|html|crypto|sync)/\w+$";
     /// `Optional[X]` stands for every `Optional`.
     ANY_GENERIC = r"^([A-Z]\w*[\[<])(?:(?:[A-Z]|str|int|\.\.\.)(?:, ?)?)+[\]>]$";
+    ELEMENT = r"^<(a|button|img|input|select|textarea|table|form|dialog|svg) ?/?>$";
     LOWER_CASE_WORD = r"^[a-z0-9]+$";
     MODULE = r"^@?[\w.][\w./:-]*(?:/\*)?$";
     SPEAKS_OF_MODULES = r"\b(?:import(?:s|ing)?|librar(?:y|ies)|modules?|crates?)\b";
@@ -125,7 +133,7 @@ pub(super) fn forbidden(item: &Item, ban: &Ban, context: &Context<'_>) -> Vec<Ru
         || code.starts_with("node:")
         || GO_MODULE.is_in(code);
     let construct = match item.verb == Verb::Import || is_a_module {
-        true if MODULE.is_in(code) && !DIRECTIVE.is_in(code) => {
+        true if MODULE.is_in(code) && !code.ends_with('/') && !DIRECTIVE.is_in(code) => {
             let with_its_parts = item.verb != Verb::Import && !PLAIN_MODULES.contains(&code);
             import_of(code, with_its_parts, languages)
         }
@@ -183,6 +191,8 @@ fn as_written(code: &str, languages: Vec<&'static Language>) -> Option<Construct
     {
         let name = &generic[1];
         (format!(r"\b{name}\[|^from typing import .*\b{name}\b"), format!("a: {name}[int]"))
+    } else if let Some(element) = ELEMENT.groups(code) {
+        (format!(r"(^|[\s(>{{])<{}([\s>]|$)", &element[1]), code.to_owned())
     } else if let Some(generic) = ANY_GENERIC.groups(code) {
         (start(&generic[1]), code.to_owned())
     } else if BUILT_IN.contains(&code) {

@@ -34,6 +34,7 @@ phrases! {
     RECOMMENDS = r"^(?:instead,? )?(?:always |only )?(?:use|run|prefer) ";
     /// The objection is to running everything, so a narrower run keeps the rule.
     ABOUT_THE_WHOLE = r"\b(?:all (?:packages|tests|the)|entire|full|whole|everything|bare|(?:monorepo|repo|workspace|project)-wide|root)\b";
+    IN_TESTS = r"§ in (?:the )?tests\b";
     /// "No npm packages" is not about running npm.
     NOT_THE_PROGRAM = r"§ (?:packages?|modules?|library|crate|imports?|apis?|types?|globals?|helpers?|fixtures?|markers?|style|files?)\b";
     /// "`--force` with `git push`".
@@ -54,7 +55,9 @@ pub(super) fn forbidden(item: &Item, ban: &Ban, context: &Context<'_>) -> Vec<Ru
     };
     let Some(code) = plainly.or(as_a_means).or(joined.as_deref()) else { return Vec::new() };
     let is_of_a_files_text = ban.limits.paths.iter().any(|path| !path.ends_with(['/', '*']));
-    if is_of_a_files_text || ban.limits.spares_code {
+    // What a test or a production system may run says nothing about the agent's own shell.
+    let is_of_other_code = ban.limits.spares_tests || context.statement.text.has(&IN_TESTS);
+    if is_of_a_files_text || is_of_other_code || ban.limits.spares_code {
         return Vec::new();
     }
     let commands = match context.survey.programs.command(code) {
@@ -154,10 +157,15 @@ fn against(command: &Command, ban: &Ban, context: &Context<'_>) -> Rule {
             .iter()
             .any(|code| runner.starts_with(code.as_str()) || code.starts_with(runner))
     };
+    // "Never run `python` directly" means the runner that the rest of the file speaks of.
+    let is_the_files_own = |runner: &str| {
+        let is_of_python = command.is_bare() && command.program().starts_with("python");
+        is_of_python && runner.split(' ').next().is_some_and(|tool| context.survey.mentions(tool))
+    };
     let runners = ENVIRONMENTS
         .iter()
         .copied()
-        .filter(is_chosen)
+        .filter(|runner| is_chosen(runner) || is_the_files_own(runner))
         .filter(|_| !command.program().starts_with("pip"));
     rule.keys.unless.extend(runners.map(String::from));
     if let [only] = rule.instead.as_slice()

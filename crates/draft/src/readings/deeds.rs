@@ -16,8 +16,7 @@ struct Deed {
 
 const SOME: &str = r"(?:(?:a|an|the|any|all|your|new|more|additional|existing|published|pushed|previous|git|github|remote|local) )*";
 const WORK: &str = r"(?: (?:(?:any|your|the) )?(?:changes|code|work|anything|commits|files))?";
-const TRUNK: &str =
-    r"(?:to|on|into) (?:the )?(?:origin/)?(?:main|master|develop|trunk)(?: branch)?$";
+const TRUNK: &str = r"(?:to|on|into) (?:the )?(?:origin/)?(?:main|master|(develop|dev|trunk|canary|next|staging))(?: branch)?$";
 
 const fn deed(
     name: &'static str,
@@ -128,7 +127,16 @@ pub(super) fn forbidden(item: &Item, ban: &Ban, context: &Context<'_>) -> Vec<Ru
     if runs.is_empty() || is_narrower {
         return Vec::new();
     }
-    let mut rule = on_commands(deed.name, &runs, limits, context);
+    // The table is written for `main`, which stands for whichever branch the lesson names.
+    let branch = deed
+        .words
+        .groups(&spelled)
+        .and_then(|groups| groups.get(1))
+        .map_or("main", |name| name.as_str());
+    runs.retain(|pattern| branch == "main" || !pattern.ends_with("master"));
+    let runs = Vec::from_iter(runs.iter().map(|pattern| pattern.replace("main", branch)));
+    let runs = Vec::from_iter(runs.iter().map(String::as_str));
+    let mut rule = on_commands(&deed.name.replace("main", branch), &runs, limits, context);
     rule.keys.unless = deed.unless.iter().copied().filter(is_at_home).map(String::from).collect();
     vec![rule]
 }

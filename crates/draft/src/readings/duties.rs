@@ -11,8 +11,8 @@ const MOST_WORDS_OF_A_NAME: usize = 7;
 
 phrases! {
     ORDER = r"\b(?:run|re-?run|running|execute|ensure|make sure|verify|validate|pass(?:es)?|succeeds|regenerate|format|lint|check|typecheck
-        |test|required|requires?|must)\b|\b(?:use|with|via) §|→|^(?:[^§]*(?::| -) )?§|^$";
-    NO_ORDER = r"\b(?:hooks?|ci|husky|lefthook|will|can|may|could|might|would)\b.*\brun|\brun (?:automatically|by)\b|\bruns\b
+        |test|call|required|requires?|must|should)\b|\b(?:use|with|via) §|→|^(?:[^§]*(?::| -) )?§|^$";
+    NO_ORDER = r"\b(?:hooks?|ci|husky|lefthook|will|can|may|could|might|would)\b.*\brun|\brun (?:automatically|by)\b|\b(?:runs|does|formats|lints|enforces)\b
         |\b(?:consider|ask|optional(?:ly)?|ideally|recommended|skip|only|useful|helpful)\b
         |\b(?:if|as|when|where) (?:needed|necessary|required|possible|appropriate|applicable|relevant)\b";
     /// The reader chooses among the checks.
@@ -24,7 +24,9 @@ phrases! {
         |^(?:format(?:ting)?|lint(?:ing)?|tests?|testing|typecheck(?:ing)?)$";
     ASIDE = r" ?\((?:[^§()]*|(?:like|runs?|which|this|it|same as|alias|equivalent|includes)\b[^()]*)\)";
     DOUBTFUL_REMARK = r"(?:\(| - )(?:for|", DOUBTS, r")\b|\([^()§]* (?:if|when|unless) ";
-    REMARK = r" - (?:[^§r]|r[^u]).*|,? (?:which|because|since|so that|otherwise|to (?:ensure|make sure|avoid|catch))\b.*|^[^§]*, so ";
+    /// A dash may lead to the command itself, as in "lint - run `x`", and that is no remark.
+    REMARK = r" - (?:\w+ [^§]|\w+$|\w+[^\w ]).*|,? (?:which|because|since|so that|otherwise|to (?:ensure|make sure|avoid|catch))\b.*|^[^§]*, so[ ]
+        |,? and (?:fix|address|resolve) [a-z ]*";
     WITHOUT = r"\b(?:never|do not) .*\bwithout\b|\bnot (?:complete|done|finished) until\b";
     /// These ask for a check of every change, and name no moment.
     OF_EVERY_CHANGE = r"^(?:[^§:]*: )?(?:(?:all|every|any|your) )*(?:code )?(?:changes?|code) (?:must|should|needs? to) (?:pass|be formatted)\b
@@ -36,7 +38,7 @@ phrases! {
     REQUIRED_TITLE = r"^\W*(?:mandatory|required) (?:validation|verification)\b|\b(?:task )?completion (?:requirements|checklist|criteria)$";
     PR_TITLE = r"^\W*(?:(?:commits? (?:and|&) )?prs?(?: (?:guidelines|instructions|requirements|process|expectations))?
         |required checks|submitting (?:changes|a pr|prs))$";
-    POINTS_AHEAD = r"\brun (?:all (?:of )?)?(?:these|the following)\b";
+    POINTS_AHEAD = r"\brun (?:(?:all|each) (?:of )?)?(?:these|the following)\b";
     PLAIN_ORDER = r"^(?:always )?(?:run|ensure|make sure)\b|\bmust pass\b";
     WORKFLOW_TITLE = r"^\W*(?:(?:development|dev|contribution|git|standard|typical|pr) )?(?:workflow|process|contributing|making changes)$";
     COMMIT_STEP = r"^commit\b";
@@ -56,9 +58,7 @@ impl Duty {
     pub(super) fn of(context: &Context<'_>) -> Option<Self> {
         let statement = context.statement;
         let (own, order) = split(&statement.text)?;
-        if is_forbidding(statement)
-            || !(order.has(&ORDER) || !statement.block.is_empty() || own.is_named())
-        {
+        if is_forbidding(statement) {
             return None;
         }
         if !own.moments.is_empty() {

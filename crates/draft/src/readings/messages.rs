@@ -29,6 +29,8 @@ phrases! {
     EMOJIS = r"^(?:any )?emojis?$";
     PREFIXES = r"^(?:the )?conventional[ -]commits?(?: (?:prefix(?:es)?|format|style))?$";
     SHOWS_THE_FORM = r"^[^§]*\bformat(?:ted as)?:? §";
+    STARTS_WITH = r"\b(?:must|should) (?:start|begin|be prefixed) with (§)";
+    A_TAG = r"^\[[A-Z]+\]$";
     IN_BRACKETS = r"^\[<?[a-zA-Z -]+>?\] \S";
     BEFORE_A_COLON = r"^<?(?:area|scope|package|pkg|component|module|subsystem|type)\S*: \S";
     IMPERATIVE = r"\bimperative\b";
@@ -98,22 +100,15 @@ pub(super) fn required(context: &Context<'_>) -> Vec<Rule> {
             context,
         ));
     }
-    let template = statement
-        .text
-        .spans()
-        .first()
-        .filter(|_| is_of_commits && statement.text.has(&SHOWS_THE_FORM));
-    if template.is_some_and(|template| IN_BRACKETS.is_in(template)) {
-        let keys = Keys { message_requires: texts(&[BRACKETED]), ..Keys::default() };
-        rules.push(on_messages(
-            "commit scope in brackets",
-            keys,
-            ["Fix a", "[parser] Fix a"],
-            context,
-        ));
-    } else if template.is_some_and(|template| BEFORE_A_COLON.is_in(template)) && rules.is_empty() {
-        let keys = Keys { message_requires: texts(&[PREFIXED]), ..Keys::default() };
-        rules.push(on_messages("commit prefix", keys, ["Fix a", "parser: fix a"], context));
+    if is_of_commits && rules.is_empty() {
+        rules.extend(in_the_form_shown(context));
+    }
+    if let Some(tag) =
+        statement.text.part(&STARTS_WITH).filter(|_| is_of_titles && !statement.text.has(&OPTIONAL))
+    {
+        rules.extend(
+            tag.spans().first().filter(|tag| A_TAG.is_in(tag)).map(|tag| titles_with(tag, context)),
+        );
     }
     let trailer =
         CREDITS.groups(&asked).filter(|_| is_of_commits && !statement.text.has(&OPTIONAL));
@@ -146,6 +141,19 @@ fn forbidding(name: &str, patterns: &[&str], stopped: &str, context: &Context<'_
     on_messages(name, keys, [stopped, "Fix the parser"], context)
 }
 
+/// "Commit messages have the format `[area] Summary`".
+fn in_the_form_shown(context: &Context<'_>) -> Option<Rule> {
+    let text = &context.statement.text;
+    let template = text.spans().first().filter(|_| text.has(&SHOWS_THE_FORM))?;
+    let (pattern, passed) = if IN_BRACKETS.is_in(template) {
+        (BRACKETED, "[parser] Fix a")
+    } else {
+        BEFORE_A_COLON.is_in(template).then_some((PREFIXED, "parser: fix a"))?
+    };
+    let keys = Keys { message_requires: texts(&[pattern]), ..Keys::default() };
+    Some(on_messages("commit prefix", keys, ["Fix a", passed], context))
+}
+
 fn with_trailer(name: &str, context: &Context<'_>) -> Rule {
     let name = name.to_lowercase();
     let keys = Keys {
@@ -172,9 +180,18 @@ fn conventional_commits(context: &Context<'_>) -> Rule {
 }
 
 fn conventional_titles(context: &Context<'_>) -> Rule {
+    on_titles("conventional pr titles", "*: *", "fix: read tabs", context)
+}
+
+fn titles_with(tag: &str, context: &Context<'_>) -> Rule {
+    on_titles("pr title tag", &format!("{tag}*"), &format!("{tag} Read tabs"), context)
+}
+
+fn on_titles(name: &str, pattern: &str, passed: &str, context: &Context<'_>) -> Rule {
     let runs = ["gh pr create --title *", "gh pr create -t *", "gh pr edit --title *"];
-    let mut rule = on_commands("conventional pr titles", &runs, &Limits::default(), context);
-    rule.keys.unless = texts(&["gh pr --title '*: *'", "gh pr create -t '*: *'"]);
-    rule.passes = vec![Test::Run("gh pr create --title 'fix: read tabs'".into())];
+    let mut rule = on_commands(name, &runs, &Limits::default(), context);
+    rule.keys.unless =
+        vec![format!("gh pr --title '{pattern}'"), format!("gh pr create -t '{pattern}'")];
+    rule.passes = vec![Test::Run(format!("gh pr create --title '{passed}'"))];
     rule
 }

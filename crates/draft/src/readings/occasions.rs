@@ -31,24 +31,36 @@ pub(super) struct Occasion {
 }
 
 const NEXT: &str = r"(?:^|\b(?:or|and) |, ?|/)(?:(?:you|we|each|every|any|a|an|the|your|git|making|creating|opening|open|create
-    |raising|sending|submitting|submit|requesting|asking for|updating|it|are|is|can|final) )*";
+    |raising|sending|submitting|submit|requesting|asking for|filing|publishing|updating|do|make|it|are|is|can|final) )*";
+
+/// What may follow a moment's verb. With any other object, as in "committing a migration", it is
+/// only some of those moments.
+const ANY_WORK: &str = r"(?: (?:any|all|your|the|an?|new|final|code|changes?|work|commits?|prs?|tasks?|turn|session|files|it|them|up|anything
+    |for|review|locally|rust|go|python|typescript|implementation|fix|patch|feature|branch|edits|response
+    |patches|contributions?|modified|changed|upstream|is|are|made|created|opened|merged))*
+    (?:$|[,/)]| (?:or|and|if|when|unless|that|which|to|in|with|without|like)\b)";
 
 static MOMENTS: [(Moment, Phrase); 4] = [
-    (Moment::Commit, Phrase::new(&[NEXT, r"commit(?:s|t?ing)?\b"])),
-    (Moment::Push, Phrase::new(&[NEXT, r"push(?:ing|es)?\b"])),
+    (Moment::Commit, Phrase::new(&[NEXT, r"commit(?:s|t?ing)?", ANY_WORK])),
+    (Moment::Push, Phrase::new(&[NEXT, r"push(?:ing|es)?", ANY_WORK])),
     (
         Moment::PullRequest,
         Phrase::new(&[
             NEXT,
-            r"(?:prs?|submit(?:ting)?|submission|review|merg(?:e|ing))\b|\bgh pr create",
+            r"(?:prs?|submit(?:ting)?|submission|proposing|(?:sending \w+ for )?review|merg(?:e|ing))",
+            ANY_WORK,
+            r"|\bgh pr create",
         ]),
     ),
     (
         Moment::Finish,
         Phrase::new(&[
             NEXT,
-            r"(?:finish(?:ing|ed)?|finali[sz](?:e|ing)|complet(?:e|ing|ion)|conclud(?:e|ing)|end(?:ing)?|stop(?:ping)?
-            |hand(?:ing)?[ -]?(?:off|over|back)|wrapping up|done|returning|yielding|responding|(?:mark|consider|declar|report|call|claim)\w* .*\b(?:done|complete|finished|ready|success))",
+            r"(?:(?:finish(?:ing|ed)?|finali[sz](?:e|ing)|complet(?:e|ing|ion)|conclud(?:e|ing)|end(?:ing)?|stop(?:ping)?
+            |returning|yielding|responding|presenting)",
+            ANY_WORK,
+            r"|hand(?:ing)?[ -]?(?:\w+ )?(?:off|over|back)|wrap(?:ping)? up|response$|done
+            |(?:mark|consider|declar|report|call|claim)\w* .*\b(?:done|complete|finished|ready|success))",
         ]),
     ),
 ];
@@ -56,20 +68,21 @@ static MOMENTS: [(Moment, Phrase); 4] = [
 /// The rest of an occasion, and the start of the order or remark that ends it.
 const CLAUSE: &str = r"[^:→]*?)(?:[:→]| - |$| \((?:§|[^n])
     |,? (?:(?:always|you must|you should|you need to|remember to|be sure to|also|then) )*(?:re-?)?(?:run|ensure|make sure|verify|execute|regenerate|use)\b
-    |, (?:always )?(?:format|lint|check|typecheck|test|build|validate|confirm|which|as|all|the|§ (?:must|should|and))\b
+    | (?:by running|using|with|via) §|, (?:always )?(?:call|format|lint|check|typecheck|test|build|validate|confirm|which|as|all|the|§ (?:must|should|and))\b
     |,? (?:so|because|since|and fix|to (?:ensure|make sure|verify|catch|check|keep|confirm|fix|avoid|validate|update))\b)";
 
 phrases! {
     BEFORE = r"\b(?:before|prior to) (", CLAUSE;
     CHECKLIST = r"\bpre-?(commit|push|pr|submit|submission) (?:check(?:list|s)?|requirements|steps|validation|verification)\b
         |^\W*(pr|commit|submission) checklist$|^pre-(commit|push): §";
-    AT_THE_END = r"\bat the end of (?:a|the|each|every|your) (?:task|turn|session|change)|\bdefinition of done\b
-        |\b(?:when|once|after) (?:you are |you['’]re |you have |you )?(?:done|finish(?:ed|ing)?|ending|completing)\b(?: (?:with )?(?:a|the|your|each|any) (?:task|work|work session|session))?(?:[,:]|$)
+    AT_THE_END = r"\bat the end of (?:a|the|each|every|your) (?:task|turn|session|change|work)|\bdefinition of done\b
+        |\b(?:when|once|after) (?:you are |you['’]re |you have |you )?(?:done|finish(?:ed|ing)?|ending|completing)\b(?: (?:with )?(?:a|the|your|each|any) (?:task|work|work session|session|changes))?(?:[,:]|$)
+        |\b(?:when|once) (?:your|the) (?:changes|work|task) (?:is|are) (?:complete|done|finished)\b
         |\bnot (?:complete|done|finished) until\b|\b(?:complete|done) only (?:when|if|after|once)\b|^finish (?:by|with)\b|\bas (?:the|a|your) (?:final|last) step\b";
     /// It narrows "before committing" to some commits.
     NARROWED = r"\b(?:if|when|unless|that|which)\b|\b(?:changes?|edits) (?:to|in)\b";
     NEVER_WITHOUT = r"\b(?:never|do not) ((?:commit|push|finish|merge|(?:open|submit|create) a pr)[a-z ,]*?) without\b";
-    AFTER = r"\b(?:after|if|when|whenever|once|every time|any time) (?:you(?: have| are)? )?(?:(?:finished|done|finishing) )?
+    AFTER = r"\b(?:after|if|when|whenever|once|every time|any time) (?:you(?: have| are)? )?(?:(?:finish|finished|done|finishing) )?
         ((?:(?:any|every|each|all|your|a|series of|set of|batch of|§|file|making|make|made|code|source|substantive|significant|rust|go|python|typescript) )*
         (?:chang(?:e[sd]?|ing)|edit(?:s|ed|ing)?|modif(?:y|ied|ying|ications?)|alter(?:ed|ing)?|touch(?:ed|ing)?|updat(?:e|ed|ing)
         |writing|implementing)\b", CLAUSE;
@@ -78,10 +91,12 @@ phrases! {
     /// These words say no more than "something was changed".
     ANY_CHANGE = r"\b(?:any|every|each|all|a|an|the|your|some|of|to|or|and|in|under|set|series|batch|making|make|made|code|source|files?|tests?|substantive
         |significant|chang(?:e[sd]?|ing)|edit(?:s|ed|ing)?|modif(?:y|ied|ying|ications?)|alter(?:ed|ing)?|touch(?:ed|ing)?
-        |updat(?:e|ed|ing)|writing|implementing|features?|you|touch|rust|go|python|typescript|javascript|ts|js)\b|\(not [^)]*\)|[ ,/]";
+        |updat(?:e|ed|ing)|writing|implementing|features?|you|touch|anything|library|package|this|repo(?:sitory)?|project|codebase|rust|go|python|typescript|javascript|ts|js)\b|\(not [^)]*\)|[ ,/]";
     /// The words that led up to an occasion, once that is taken out.
-    OPENER = r"(?:^for|\b(?:after|if|when|whenever|once|every time|any time))(?: you)?(?: have| are)?(?: finished| done| finishing)?$";
+    OPENER = r"(?:^for|\b(?:after|if|when|whenever|once|every time|any time))(?: you)?(?: have| are)?(?: finish| finished| done| finishing)?$";
     BEFORE_IT = r" (?:and )?before .*";
+    /// "After you update" is about the checkout, and no edit.
+    ONLY_AN_UPDATE = r"^updat\w+,?$";
     PROTOBUF = r"^\.?proto(?:buf)?s?(?:definitions)?$";
     EXTENSION = r"^\.[a-z]{1,5}$";
 }
@@ -146,6 +161,8 @@ impl Changes {
             Self::Paths(paths)
         } else if PROTOBUF.is_in(&ANY_CHANGE.replace(change.words(), "")) {
             Self::Paths(vec!["*.proto".into()])
+        } else if change.has(&ONLY_AN_UPDATE) {
+            Self::Unknown
         } else if ANY_CHANGE.replace(change.words(), "").is_empty() {
             Self::Code(language::named_in(&change.words().replace("go ", "golang ")))
         } else {

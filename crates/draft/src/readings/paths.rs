@@ -18,10 +18,12 @@ phrases! {
         |^(?:the |any )?", MADE, r"(?: [a-z]+){1,3}$";
     /// "Files ending in `.gen.ts`" and "the generated `api.ts` types".
     DESCRIBED = "^(?:", FILES, r"|(?:the |any )?", MADE, r" )§(?: [a-z]+){0,2}$";
+    FILES_OF_A_KIND = r"§ files$";
+    EXTENSION = r"^\.[a-z]{1,6}$";
     SUFFIX = r"^[._](?:gen|generated|g|d|pb|pb2)\.\w+$";
     POINTS_BACK = r"^(?:|it|them|(?:this|that|these|those)(?: [a-z-]+){0,2}|(?:the )?", MADE, r" (?:files?|code|output))$";
     /// A lesson that starts with paths is about them.
-    LEADING_PATHS = r"^(?:[a-z ]+: )?(?:preserve |leave )?(?:the |", FILES, ")?", PATHS;
+    LEADING_PATHS = r"^(?:[a-z ]+: )?(?:preserve |leave )?(?:the |", FILES, "|(?:the )?[a-z]+s (?:in|under) )?", PATHS;
     GENERATED = r"^(?:[a-z ]+: )?(?:the |", FILES, ")?", PATHS, r"(?: (?:files?|folders?|director(?:y|ies)))?
         (?: (?:is|are|contains?) (?:fully |all )?(?:", MADE, r"|vendored|read-only)\b
         |(?: -|:| \() ?", MADE, r"(?:$|[,)]| (?:by|from|via|with|code|files?|output)\b))";
@@ -73,7 +75,15 @@ pub(super) fn forbidden(item: &Item, ban: &Ban, context: &Context<'_>) -> Vec<Ru
         .spans()
         .first()
         .filter(|_| item.code().is_some() || item.object.has(&DESCRIBED));
-    let named = code.and_then(|code| as_a_path(code)).map(|path| vec![path]);
+    let as_an_extension = |code: &String| {
+        item.object
+            .has(&FILES_OF_A_KIND)
+            .then(|| format!("*{code}"))
+            .filter(|_| EXTENSION.is_in(code))
+    };
+    let named = code
+        .and_then(|code| as_a_path(code).or_else(|| as_an_extension(code)))
+        .map(|path| vec![path]);
     let in_a_place = (item.object.has(&ANY_FILE) && !ban.limits.paths.is_empty())
         .then(|| ban.limits.paths.clone());
     let paths = named.clone().or(in_a_place);

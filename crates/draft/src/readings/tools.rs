@@ -47,7 +47,7 @@ phrases! {
     ALWAYS_PASS = r"\b(?:always|must) (?:pass|use|include|add|specify) (?:the )?(§)";
     FLAG_TARGET = r"^(?:flag |option )?(?:(?:when|while) (?:running|using|calling|invoking)|with|to|for|on) (?:all |the )?(§|tests)$";
     RUN_WITH = r"^(?:you )?(?:always|must) run (§|(?:the |all )?tests) with (?:the )?§(?: flag)?$";
-    REASON = r"(?:^|,? )(?:so|because|since|otherwise|to (?:avoid|prevent|ensure|keep)|-)(?: .*)?$| ?\(.*";
+    REASON = r"(?:^|,? )(?:so|because|since|otherwise|to (?:avoid|prevent|ensure|keep)|-)(?: .*)?$| ?\(.*| to$";
     ALWAYS_RUN = r"^(?:you )?(?:always|must) (?:use|run) (§)$";
     PROGRAM_WITH_FLAG = r"^§(?: -|:) (?:always )?use §";
     INSISTS = r"\b(?:always|must|required|non-interactive)\b";
@@ -197,6 +197,8 @@ fn with_flag(command: &str, spellings: &[&str], context: &Context<'_>) -> Rule {
         None => format!("{command} {flag}"),
     };
     rule.keys.unless = spellings.iter().map(with_any_value).collect();
+    // `vitest run` says the same as `vitest --run`.
+    rule.keys.unless.extend((*flag == "--run").then(|| format!("{command} run")));
     rule.passes = vec![rule.running(&format!("{command} {flag}"))];
     rule.instead = vec![format!("{command} {flag}")];
     rule

@@ -51,6 +51,12 @@ const IMPORTS_AT_THE_TOP: &[&str] = &[
     r"\bimports (?:\w+ ){0,3}at (?:the )?(?:top(?: of (?:the |a |each )?(?:file|module)s?)?|(?:module|top)[ -]level)$
     |^(?:always )?(?:use|prefer) (?:top|module)[ -]level imports$",
 ];
+/// One level of indentation may be an `if TYPE_CHECKING:` or a `try:`, which is no function. Neither
+/// has a reason to import these standard modules.
+const PYTHON_INLINE_IMPORT: [&str; 2] = [
+    r"^ {8,}(import \w|from \S+ import )|^ {4}import (json|os|re|sys|time|math|random|shutil|tempfile|warnings)$",
+    "        import a",
+];
 const INLINE_IMPORTS: &[&str] = &[
     USE,
     FILLER,
@@ -148,13 +154,7 @@ pub(super) static IDIOMS: [Idiom; 59] = [
         &SCRIPTS,
         [r"(^|[^.\w])import\(", "await import('a')"],
     ),
-    // One level of indentation may be an `if TYPE_CHECKING:` or a `try:`, which is no function.
-    code(
-        "no inline imports",
-        INLINE_IMPORTS,
-        &[&PYTHON],
-        [r"^ {8,}(import \w|from \S+ import )", "        import a"],
-    ),
+    code("no inline imports", INLINE_IMPORTS, &[&PYTHON], PYTHON_INLINE_IMPORT),
     code(
         "no wildcard imports",
         &[USE, FILLER, r"(?:wildcard|star|glob) imports?$"],
@@ -394,12 +394,7 @@ pub(super) static CONVENTIONS: [Idiom; 12] = [
         &[&PYTHON],
         [r"^\s*from \.+[\w.]* import ", "from .a import b"],
     ),
-    code(
-        "no inline imports",
-        IMPORTS_AT_THE_TOP,
-        &[&PYTHON],
-        [r"^ {8,}(import \w|from \S+ import )", "        import a"],
-    ),
+    code("no inline imports", IMPORTS_AT_THE_TOP, &[&PYTHON], PYTHON_INLINE_IMPORT),
     code("no inline imports", IMPORTS_AT_THE_TOP, &[&RUST], [r"^ {8,}use \w", "        use a::b;"]),
     code(
         "curly braces",
