@@ -46,8 +46,17 @@ pub(crate) const ENVIRONMENTS: [&str; 6] =
     ["uv run", "poetry run", "pdm run", "pipenv run", "pixi run", "hatch run"];
 
 /// These too run the command that follows them.
-const RUNNERS: [&str; 8] =
-    ["bundle exec", "pnpm exec", "python -m", "python3 -m", "npx", "bunx", "uvx", "sudo"];
+const RUNNERS: [&str; 9] = [
+    "bundle exec",
+    "mise exec",
+    "pnpm exec",
+    "python -m",
+    "python3 -m",
+    "npx",
+    "bunx",
+    "uvx",
+    "sudo",
+];
 
 phrases! {
     PLACEHOLDER = r"<[^<>]+>|\[[^\[\]]+\]|\{[^{}]+\}|(?:^| )(?:\.\.\.|…)";

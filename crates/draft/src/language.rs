@@ -55,7 +55,7 @@ pub(crate) static GO: Language = Language {
         r"\bgolang\b|(?:^|\bin )go(?:$| code| files| style| conventions)|\bgo (?:code|files)\b",
     ]),
     signs: Phrase::new(&[
-        r"\b(?:golang|golangci|gofmt|testify|go (?:test|build|vet|mod|run|generate|code)|go\.mod)\b|\.go\b",
+        r"\b(?:golang|golangci|gofmt|goimports|testify|go (?:test|build|vet|mod|run|generate|code)|go\.mod)\b|\.go\b",
     ]),
     extensions: &["go"],
     test_files: &["*_test.go"],

@@ -53,6 +53,13 @@ impl Lesson {
     pub(crate) fn quote(&self, statement: &Statement, needs_its_title: bool) -> String {
         let is_whole = self.body.len() <= MAX_QUOTE_BYTES || statement.written.is_empty();
         let words = if is_whole { self.body.trim() } else { &statement.written };
+        // A title says nothing without the code under it.
+        let is_the_title = self.context.last() == Some(&statement.written);
+        if !is_whole && is_the_title && !statement.block.is_empty() {
+            let lines = statement.block.iter().map(|line| line.code.trim());
+            let code = Vec::from_iter(lines).join("; ");
+            return self.behind_its_title(&code[..code.floor_char_boundary(MAX_QUOTE_BYTES)]);
+        }
         if needs_its_title { self.behind_its_title(words) } else { words.to_owned() }
     }
 

@@ -21,6 +21,7 @@ pub(crate) struct Keys {
     pub(crate) unless: Vec<String>,
     pub(crate) writes: Vec<String>,
     pub(crate) existing: bool,
+    pub(crate) new: bool,
     pub(crate) reads: Vec<String>,
     pub(crate) adds: Vec<String>,
     pub(crate) in_code: bool,
@@ -49,6 +50,7 @@ pub(crate) struct Rule {
 pub(crate) enum Test {
     Run(String),
     Edit { path: String, adds: String },
+    Create { path: String, adds: String },
     Read(String),
     Finish,
     Steps(Vec<Test>),
@@ -130,6 +132,7 @@ impl Rule {
             ("within", one_or_list(&keys.within)),
             ("writes", one_or_list(&keys.writes)),
             ("existing", flag(keys.existing)),
+            ("new", flag(keys.new)),
             ("reads", one_or_list(&keys.reads)),
             ("adds", one_or_list(&keys.adds)),
             ("in_code", flag(keys.in_code)),
@@ -154,11 +157,16 @@ impl Test {
         Self::Edit { path: path.to_owned(), adds: adds.to_owned() }
     }
 
+    pub(crate) fn create(path: &str, adds: &str) -> Self {
+        Self::Create { path: path.to_owned(), adds: adds.to_owned() }
+    }
+
     fn to_toml(&self) -> Value {
         let entries: Vec<(&str, Value)> = match self {
             Self::Run(line) => return line.into(),
             Self::Edit { path, adds } if adds.is_empty() => vec![("edit", path.into())],
             Self::Edit { path, adds } => vec![("edit", path.into()), ("adds", adds.into())],
+            Self::Create { path, adds } => vec![("create", path.into()), ("adds", adds.into())],
             Self::Read(path) => vec![("read", path.into())],
             Self::Finish => vec![("finish", true.into())],
             Self::Steps(steps) => {

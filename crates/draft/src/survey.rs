@@ -14,8 +14,9 @@ const MOST_STEMS: usize = 512;
 
 phrases! {
     WORD = r"[a-z][a-z0-9]*";
-    /// Here npm is the place where packages are, and no tool that the project uses.
-    REGISTRY = r"\b(?:to|on|from) npm\b|\bnpm (?:packages?|registry|releases?|publish)\b";
+    /// Here npm or pip is named, and is not the tool that installs the project.
+    REGISTRY = r"\b(?:to|on|from) npm\b|\bnpm (?:packages?|scripts?|registry|releases?|publish|view|pack|(?:i|install) (?:-g|--global))\b
+        |\buv pip\b|\bpip install (?:uv|poetry)\b";
     SAYS_TO_RUN = r"\brun:? $";
     /// What stands before code that is recommended: an order, a label, or nothing.
     RECOMMENDS = r"\b(?:use|run|prefer|call|execute|import|write|try|with|via|using)\b|: ?$|^$|→";

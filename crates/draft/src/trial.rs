@@ -52,7 +52,7 @@ fn suspects<'a>(rule: &Rule, line: u32, survey: &'a Survey) -> Vec<(&'a Recommen
     let keys = &rule.keys;
     let shown = survey.recommended.iter();
     let tests: Box<dyn Iterator<Item = (&Recommended, Test)>> =
-        if !keys.needs.is_empty() || rule.yields_to_the_user {
+        if !keys.needs.is_empty() || keys.new || rule.yields_to_the_user {
             return Vec::new();
         } else if !keys.adds.is_empty() {
             let Ok(patterns) = RegexSet::new(&keys.adds) else { return Vec::new() };

@@ -45,6 +45,7 @@ fn action_rule() -> Value {
             "instead": texts("The command to use in its place. It decides nothing."),
             "writes": texts("Globs as in .gitignore, from the checkout's root. `!` excludes."),
             "existing": flag("Only files that exist already."),
+            "new": flag("Only files that do not exist yet."),
             "reads": texts("Globs, as for `writes`."),
             "adds": texts("A regular expression for an added line."),
             "in_code": flag("`adds` passes over comments and quoted text."),

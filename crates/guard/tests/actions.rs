@@ -120,6 +120,19 @@ fn paths_are_globs_as_in_gitignore() {
 }
 
 #[test]
+fn a_file_is_new_only_if_it_is_known_not_to_exist() {
+    let is_stopped = |mut action: Action, exists| {
+        action.writes[0].exists = exists;
+        stops("writes = '*.md'\nnew = true", &action)
+    };
+    assert!(is_stopped(write("NOTES.md", "a"), Some(false)));
+    assert!(is_stopped(shell("echo a >> NOTES.md"), Some(false)));
+    assert!(!is_stopped(write("NOTES.md", "a"), Some(true)));
+    assert!(!is_stopped(write("NOTES.md", "a"), None));
+    assert!(!is_stopped(shell("rm -f NOTES.md"), Some(false)));
+}
+
+#[test]
 fn added_text_is_found_in_every_tool_and_only_where_it_is_added() {
     let keys = "adds = '\\bdebugger\\b'\nwrites = '*.js'";
     check(

@@ -61,6 +61,10 @@ phrases! {
         (?: (?:any of )?(?:this|these|the following))?\W*$|^\W*(?:what not to do|(?:patterns|practices|commands) to avoid)\W*$";
     MIXED_TITLE = r"\b(?:do['’]?s|dos|do|always) ?(?:and|&|/|vs)";
     FORBIDDING_TITLE = r"^\W*(?:", LABELS, r")\b|\b(?:", LABELS, r"|off[ -]limits)(?: (?:in|across) (?:this|the) (?:repo|repository|project|codebase))?\W*$|^\W*anti-?patterns\W*$";
+    /// A ban names these ways past a check only to forbid them, whatever its grammar.
+    SHORTCUT = r"^(?:--no-verify|as any|@ts-(?:ignore|nocheck)|// ?nolint|# ?noqa|# ?type: ?ignore|#\[allow\(dead_code\)\]|git reset --hard)$";
+    OTHER_CLAUSE = r" - |\b(?:use|prefer|instead|but|only|with an?)\b";
+    WANTS_IT_KEPT = r"^(?:remove|delete|drop|omit|strip|replace|change|edit|touch|modify)$";
     POINTS_BELOW = r"^(?:|(?:any of )?(?:them|these|those|the following|(?:auto-?)?generated)(?: [a-z]+){0,2})$";
 }
 
@@ -182,6 +186,9 @@ fn ban_at(text: &Text, negation: Range<usize>) -> Option<Ban> {
     let mut limits = Limits { yields_to_the_user, ..Limits::default() };
     let mut instead = read_lead(lead, &marker, &mut limits)?;
 
+    let shortcuts = Vec::from_iter(
+        rest.until(&OTHER_CLAUSE).spans().iter().filter(|span| SHORTCUT.is_in(span)).cloned(),
+    );
     let mut examples = Text::default();
     let mut listed = Text::default();
     // An aside that opens before the clause ends belongs to it.
@@ -230,6 +237,14 @@ fn ban_at(text: &Text, negation: Range<usize>) -> Option<Ban> {
         items.extend(
             named.map(|span| Item { object: Text::new(&format!("`{span}`")), ..last.clone() }),
         );
+    }
+    if !items.iter().any(|item| WANTS_IT_KEPT.is_in(&item.verb_word)) {
+        let is_missing = |span: &&String| {
+            items.iter().all(|item| item.verb != Verb::Use || item.code() != Some(span))
+        };
+        let missing =
+            Vec::from_iter(shortcuts.iter().filter(is_missing).map(|span| Item::using(span)));
+        items.extend(missing);
     }
     Some(Ban { items, limits, instead })
 }

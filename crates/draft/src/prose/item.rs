@@ -84,6 +84,11 @@ impl Item {
             let is_a_verb = items.is_empty()
                 && (starts_with_a_verb || word.ends_with("ing"))
                 && !part.has(&ONLY_CODE);
+            // In "no `a` in `b` or `c`", `c` is one more place, and nothing that is forbidden.
+            let follows_a_condition = items.last().is_some_and(|last| last.object.has(&CONDITION));
+            if follows_a_condition && known_verb(word).is_none() && !part.has(&CONDITION) {
+                continue;
+            }
             let unknown = (is_a_verb && !part.starts_with_code()).then_some((Verb::Other, word));
             let (verb, verb_word, object) = match (known_verb(word).or(unknown), items.last()) {
                 (Some((verb, plain)), _) => (verb, plain, part.after(word.len())),
@@ -94,6 +99,11 @@ impl Item {
         }
         share_what_follows(&mut items);
         items
+    }
+
+    /// "Use `code`".
+    pub(super) fn using(code: &str) -> Self {
+        Self { verb: Verb::Use, verb_word: "use".into(), object: Text::new(&format!("`{code}`")) }
     }
 
     /// The code that it is about, if its other words add nothing.

@@ -33,7 +33,8 @@ phrases! {
         |as (?:the|our|a|its) (?:primary |only )?package manager
         |to (?:install|manage|add|run|build|compile|format|lint|test|start|execute) (?:(?:the|all|any|your|this|python|typescript|rust|go) )*
             (?:packages|dependencies|tests|code|project|scripts|binaries|commands|tools|files|app)
-        |to (?:silence|suppress|bypass|skip|work around|get around|run tests)\b[^§,]*
+        |naked|separately|due to [^§,]*|for scripting(?: tasks)?|to make [^§,]* (?:pass|green|compile|happy)
+        |to (?:prevent|avoid|reduce|silence|suppress|bypass|skip|work around|get around|run tests)\b[^§,]*
         |for (?:all )?(?:python |js |node |running |installing |managing |new )?(?:(?:logging|debugging|output|validation
             |assertions|anything|everything|packages|dependencies|(?:package|dependency) management|lint(?:ing)?|formatting
             |type ?check(?:ing|s)?|test(?:s|ing)?|builds|commands|scripts|operations|tasks|development|types|typing
@@ -46,6 +47,8 @@ phrases! {
     WITH_A_REASON = r"\b(?:comment|expla[in]|document|descri)|^[ ,]*without\b.*\b(?:reason|justif)";
     BY_THE_USER = r"\b(?:ask|request|instruct|told|tell|say|approv|permi|confirm|consent|authori[sz]|want)";
     pub(super) TESTS = r"(?:^|[^-])\b(?:tests?|testing)\b";
+    /// A title such as "Testing and code quality".
+    OF_ALL_CODE_TOO = r"(?:&|\band) (?:code )?(?:quality|style|lint)|\b(?:quality|style|linting) (?:&|and)";
     PRODUCTION = r"\b(?:production|library|non-test|application|runtime|package source|shipped)\b";
     COMMITS = r"\bcommit(?:s| messages?)?\b";
     CODE = r"§|\b(?:code|hints|annotations|source|files|tests?|testing|output|logs?|production|library|packages?
@@ -135,7 +138,8 @@ impl Limits {
                 let folders = title.spans().iter().filter(|span| span.ends_with('/'));
                 self.paths.extend(folders.filter(|span| is_a_path(span)).cloned());
             }
-            self.only_tests |= title.has(&TESTS) && !self.spares_tests && self.paths.is_empty();
+            let is_of_tests = title.has(&TESTS) && !title.has(&OF_ALL_CODE_TOO);
+            self.only_tests |= is_of_tests && !self.spares_tests && self.paths.is_empty();
         }
     }
 }

@@ -3,7 +3,7 @@
 use crate::phrase::Phrase;
 
 /// The rewrites apply in this order. None may drop or move a `§`, which stands for a piece of code.
-static REWRITES: [(Phrase, &str); 40] = [
+static REWRITES: [(Phrase, &str); 46] = [
     // Spelling and punctuation.
     (Phrase::new(&[r"\b(do|should|must|does|is|are)n['’]?t\b"]), "$1 not"),
     (Phrase::new(&[r"\bcan['’]t\b|\bcan not\b"]), "cannot"),
@@ -19,7 +19,7 @@ static REWRITES: [(Phrase, &str); 40] = [
     (
         Phrase::new(&[
             r" ?\b(?:directly|manually|by hand|ever|yourself|autonomously|proactively|please|just|generally
-            |strictly|simply|explicitly|blindly|silently|absolutely|anywhere|everywhere|(?:try(?: hard)?|attempt) to)\b
+            |strictly|simply|randomly|explicitly|blindly|silently|absolutely|anywhere|everywhere|(?:try(?: hard)?|attempt) to)\b
             |,? etc\b\.?|\u{fe0f}",
         ]),
         "",
@@ -46,6 +46,8 @@ static REWRITES: [(Phrase, &str); 40] = [
         "edit ",
     ),
     (Phrase::new(&[r"\b(prefer §) to §"]), "$1 over §"),
+    (Phrase::new(&[r"^(unless [^,§]*), (.*)"]), "$2 $1"),
+    (Phrase::new(&[r"\bmake (?:any )?commits or pushes\b"]), "commit or push"),
     // Ways to forbid.
     (Phrase::new(&[r"^never, |\bit is (?:forbidden|prohibited|not allowed) to "]), "never "),
     (Phrase::new(&[r"^(?:using|running|calling) (§ (?:is|are) )"]), "$1"),
@@ -69,7 +71,12 @@ static REWRITES: [(Phrase, &str); 40] = [
         "never use $1",
     ),
     (Phrase::new(&[r"^(?:❌|🚫) ?(never|do not|avoid|no)\b"]), "$1"),
-    (Phrase::new(&[r"^(?:leave|keep) (§[^,]*?) (?:alone|untouched|unchanged)\b"]), "never edit $1"),
+    (
+        Phrase::new(&[
+            r"^(?:(?:\w+ )?prs )?(?:leave|keep) (§[^,]*?) (?:alone|untouched|unchanged)\b",
+        ]),
+        "never edit $1",
+    ),
     (Phrase::new(&[r"^treat ([^,]*?) as (?:read-only|generated|immutable)\b"]), "never edit $1"),
     (Phrase::new(&[r"^(§[^,]*?) (?:is|are) off[ -]limits\b"]), "never edit $1"),
     (
@@ -77,6 +84,19 @@ static REWRITES: [(Phrase, &str); 40] = [
         "is deprecated",
     ),
     // Ways to require.
+    (Phrase::new(&[r"^(§) (?:should|must) (?:always )?be run "]), "run $1 "),
+    (
+        Phrase::new(&[r"^(?:never|do not) skip (§|linting|formatting)$"]),
+        "always run $1 after changes",
+    ),
+    (
+        Phrase::new(&[r"^always (format|lint) (?:any|all|your) (?:\w+ )?code(?: you write)?$"]),
+        "always $1 after changes",
+    ),
+    (
+        Phrase::new(&[r"^changes to (§(?:,? (?:or |and )?§)*) (?:require|need) (?:running )?§"]),
+        "after changing $1, run §",
+    ),
     (Phrase::new(&[r"\b(?:never|do not) (?:forget|fail) to\b"]), "always"),
     (Phrase::new(&[r"^(?:never|do not) skip (?:running )?(.* before )"]), "always run $1"),
     (

@@ -35,8 +35,8 @@ static KINDS: [Kind; 5] = [
     Kind {
         name: "format",
         words: Phrase::new(&[r"\bformat"]),
-        looks: Phrase::new(&[r"format|fmt|fumpt|prett|black|biome|fix|style"]),
-        tools: &["ruff format", "cargo fmt", "gofmt", "prettier"],
+        looks: Phrase::new(&[r"format|fmt|fumpt|goimports|prett|black|biome|fix|style"]),
+        tools: &["ruff format", "cargo fmt", "gofmt", "goimports", "prettier"],
     },
     Kind {
         name: "type check",

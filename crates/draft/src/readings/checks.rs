@@ -186,9 +186,8 @@ fn gate(check: &Check, moment: Moment, changes: &Changes, context: &Context<'_>)
                 needs.iter().map(String::as_str).filter(|need| !need.contains(['/', '*'])),
             );
             let shown = language::shown_by(&tools.join("\n"));
-            let known = [named, &shown, &context.survey.languages]
-                .into_iter()
-                .find(|languages| !languages.is_empty());
+            // A file may name only a minor language of its project, so `make test` is due for any.
+            let known = [named, &shown].into_iter().find(|languages| !languages.is_empty());
             context.files.of_code(known.map_or(&[], Vec::as_slice), &Limits::default())
         }
         Changes::Unknown => return None,

@@ -91,8 +91,8 @@ static DEEDS: [Deed; 30] = [
         .unless(&["git config --get", "git config --list"]),
     deed(
         "no updating everything",
-        &["^(?:update|upgrade) (?:all (?:the )?dependencies|the (?:whole|entire) lock ?file)(?: in the lock ?file| at once)?$"],
-        &["cargo update", "pnpm update", "npm update", "uv lock --upgrade"],
+        &["^(?:update|upgrade|bump) (?:(?:all |any )?(?:the )?dependencies|the (?:whole|entire) lock ?file)(?: in the lock ?file| at once)?$"],
+        &["cargo update", "pnpm update", "npm update", "uv lock --upgrade", "go get -u"],
     )
     .unless(&["cargo update *", "cargo update -p", "pnpm update *", "npm update *"]),
     // Its commands are those of the file's languages.

@@ -1,7 +1,7 @@
 //! Whether a statement orders a check, and for which occasion: its own, or that of a title above it.
 
 use super::Context;
-use super::occasions::{Moment, Occasion};
+use super::occasions::{Changes, Moment, Occasion};
 use crate::phrase::phrases;
 use crate::prose::{NEGATION, Statement, Text, is_forbidding};
 
@@ -18,7 +18,7 @@ phrases! {
     /// The reader chooses among the checks.
     pub(super) SOME_OF = r"\b(?:appropriate|applicable|relevant|narrowest|one of|either)\b";
     /// Once the occasion is taken out, a condition that is left is one that no check can see.
-    OTHER_CONDITION = r"^(?:for|to|on) |\b(?:if|when|whenever) [^,:→]|\bunless\b";
+    OTHER_CONDITION = r"^(?:for|to|on|otherwise)\b|\b(?:backend|frontend|ui|docs|api) (?:changes|modifications)\b|\b(?:if|when|whenever) [^,:→]|\bunless\b";
     /// A title between a list and its occasion may narrow it, as "Frontend" does. These do not.
     ONLY_INTRODUCES = r"\b(?:run|following|these|must|mandatory|required|checks?|checklist|steps?|commands)\b
         |^(?:format(?:ting)?|lint(?:ing)?|tests?|testing|typecheck(?:ing)?)$";
@@ -39,8 +39,14 @@ phrases! {
     PR_TITLE = r"^\W*(?:(?:commits? (?:and|&) )?prs?(?: (?:guidelines|instructions|requirements|process|expectations))?
         |required checks|submitting (?:changes|a pr|prs))$";
     POINTS_AHEAD = r"\brun (?:(?:all|each) (?:of )?)?(?:these|the following)\b";
-    PLAIN_ORDER = r"^(?:always )?(?:run|ensure|make sure)\b|\bmust pass\b";
-    WORKFLOW_TITLE = r"^\W*(?:(?:development|dev|contribution|git|standard|typical|pr) )?(?:workflow|process|contributing|making changes)$";
+    PLAIN_ORDER = r"^(?:always )?(?:run|ensure|make sure)\b|\bmust pass\b|^[a-z ]+ pass(?:es)?: §";
+    VALIDATION_STEP = r"^(?:validate|verify)(?: (?:your|the) (?:changes|work))?$";
+    CHANGES_TITLE = r"^\W*(?:if|when|after) (?:you )?(?:chang|edit|modif|touch)\w*(?: (?:things|files|code))?\W*$";
+    CHANGE_THEN_COMMANDS = r"^([^→]+)→ (?:run )?§|^([^:]*§[^:]*): (?:run )?§";
+    /// A table's row is read as its cells, each behind its column's name.
+    CHANGED_CELL = r"^[a-z ]*\b(?:chang|edit|modif|touch)[a-z ]*: (.*§.*)";
+    COMMAND_CELL = r"^[a-z ]*\b(?:commands?|run)\b[a-z ]*: §";
+    WORKFLOW_TITLE = r"^\W*(?:(?:development|dev|contribution|git|standard|typical|pr|agent|recommended|suggested) )?(?:workflow|process|contributing|making changes)$";
     COMMIT_STEP = r"^commit\b";
     PR_STEP = r"^(?:push and )?(?:open|create|submit) (?:a |the |your )?pr\b";
 }
@@ -57,6 +63,11 @@ pub(super) struct Duty {
 impl Duty {
     pub(super) fn of(context: &Context<'_>) -> Option<Self> {
         let statement = context.statement;
+        if let Some((changed, order)) = in_a_list_of_changes(context) {
+            let changes = Some(Changes::in_words(&changed));
+            let occasion = Occasion { moments: Vec::new(), changes };
+            return Some(Self { occasion, order: split(&order)?.1, is_implied: false });
+        }
         let (own, order) = split(&statement.text)?;
         if is_forbidding(statement) {
             return None;
@@ -74,7 +85,9 @@ impl Duty {
             return Some(Self { occasion, order, is_implied: false });
         }
         let occasion = Occasion { moments: vec![implied_moment(context)?], changes: None };
-        Some(Self { occasion, order, is_implied: !statement.text.has(&OF_EVERY_CHANGE) })
+        let is_demanded = statement.text.has(&OF_EVERY_CHANGE)
+            || statement.titles.first().is_some_and(|title| title.has(&REQUIRED_TITLE));
+        Some(Self { occasion, order, is_implied: !is_demanded })
     }
 
     /// Whether its words tell the reader to do something, and do not only describe.
@@ -101,6 +114,19 @@ pub(super) fn split(text: &Text) -> Option<(Occasion, Text)> {
         order = positive;
     }
     (!order.has(&NO_ORDER) && !order.has(&OTHER_CONDITION)).then_some((occasion, order))
+}
+
+/// What was changed and what must then be run, from "`*.proto` → `make proto`" under "If you change",
+/// or from the same as a row of a table.
+fn in_a_list_of_changes(context: &Context<'_>) -> Option<(Text, Text)> {
+    let Statement { text, titles, .. } = context.statement;
+    if titles.first().is_some_and(|title| title.has(&CHANGES_TITLE)) {
+        let changed = text.part(&CHANGE_THEN_COMMANDS)?;
+        let order = text.after(changed.words().len());
+        return Some((changed, order));
+    }
+    let cell = context.earlier.last().filter(|_| text.has(&COMMAND_CELL))?;
+    Some((cell.text.part(&CHANGED_CELL)?, text.clone()))
 }
 
 fn of_its_titles(context: &Context<'_>) -> Option<Occasion> {
@@ -137,7 +163,8 @@ fn implied_moment(context: &Context<'_>) -> Option<Moment> {
     let title = statement.titles.first().filter(|_| statement.is_first);
     let is_under = |phrase| title.is_some_and(|title| title.has(phrase));
     let is_plain = statement.text.has(&PLAIN_ORDER);
-    if statement.text.has(&OF_EVERY_CHANGE) || is_under(&REQUIRED_TITLE) {
+    let is_a_step = statement.text.has(&VALIDATION_STEP) && is_under(&WORKFLOW_TITLE);
+    if statement.text.has(&OF_EVERY_CHANGE) || is_under(&REQUIRED_TITLE) || is_a_step {
         return Some(Moment::Finish);
     }
     if statement.text.has(&OF_EVERY_PR) || (is_under(&PR_TITLE) && is_plain) {

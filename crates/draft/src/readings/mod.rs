@@ -8,8 +8,11 @@ mod deeds;
 mod duties;
 mod idioms;
 mod messages;
+mod new_files;
 mod occasions;
 mod paths;
+mod pull_requests;
+mod rivals;
 mod tools;
 
 use crate::files::Files;
@@ -75,7 +78,9 @@ impl<'a> Context<'a> {
             tools::required,
             idioms::required,
             messages::required,
+            new_files::required,
             paths::generated,
+            pull_requests::required,
         ];
         read.rules.extend(readings.into_iter().flat_map(|reading| reading(self)));
         read
@@ -85,6 +90,7 @@ impl<'a> Context<'a> {
     fn forbidden_by(&self, ban: &Ban) -> Vec<Rule> {
         let readings = [
             deeds::forbidden,
+            new_files::forbidden,
             paths::forbidden,
             idioms::forbidden,
             commands::forbidden,

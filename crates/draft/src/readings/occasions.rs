@@ -98,7 +98,7 @@ phrases! {
     /// "After you update" is about the checkout, and no edit.
     ONLY_AN_UPDATE = r"^updat\w+,?$";
     PROTOBUF = r"^\.?proto(?:buf)?s?(?:definitions)?$";
-    EXTENSION = r"^\.[a-z]{1,5}$";
+    EXTENSION = r"^\.[a-z]{1,7}$";
 }
 
 impl Occasion {
@@ -151,7 +151,7 @@ impl Occasion {
 }
 
 impl Changes {
-    fn in_words(change: &Text) -> Self {
+    pub(super) fn in_words(change: &Text) -> Self {
         let as_a_path = |span: &String| match EXTENSION.is_in(span) && span != ".env" {
             true => Some(format!("*{span}")),
             false => is_a_path(span).then(|| span.clone()),

@@ -25,7 +25,7 @@ phrases! {
     /// A lesson that starts with paths is about them.
     LEADING_PATHS = r"^(?:[a-z ]+: )?(?:preserve |leave )?(?:the |", FILES, "|(?:the )?[a-z]+s (?:in|under) )?", PATHS;
     GENERATED = r"^(?:[a-z ]+: )?(?:the |", FILES, ")?", PATHS, r"(?: (?:files?|folders?|director(?:y|ies)))?
-        (?: (?:is|are|contains?) (?:fully |all )?(?:", MADE, r"|vendored|read-only)\b
+        (?: (?:is|are|contains?) (?:fully |all )?(?:", MADE, r"|vendored|read-only|(?:a )?(?:git )?submodules?|build (?:output|artifacts))\b
         |(?: -|:| \() ?", MADE, r"(?:$|[,)]| (?:by|from|via|with|code|files?|output)\b))";
     GENERATED_TITLE = r"^\W*", MADE, r" (?:files|code|artifacts)(?: \(.*\))?$";
     ENTRY = "^", PATHS, r"(?:$| -| \(|:)";
@@ -64,8 +64,18 @@ static KINDS: [(&str, Phrase, &[&str]); 6] = [
     ),
     (
         "generated files",
-        Phrase::new(&["^(?:the |any )?", MADE, " (?:files?|code)$"]),
-        &["*.{gen,generated,pb}.*", "*_{generated,pb2}.*", "zz_generated*", "__generated__/"],
+        Phrase::new(&[
+            "^(?:the |any |other )?",
+            MADE,
+            "(?: proto| protobuf| source)? (?:files?|code)$",
+        ]),
+        &[
+            "*.{gen,generated,pb}.*",
+            "*_{generated,pb2}.*",
+            "zz_generated*",
+            "__generated__/",
+            "generated/",
+        ],
     ),
 ];
 

@@ -1,59 +1,31 @@
-//! How commands must be run: with which tool, through which runner, and with which flag.
+//! How commands must be run: through which runner, and with which flag.
 
-use super::Context;
 use super::commands::on_commands;
+use super::{Context, rivals};
 use crate::command::{Command, ENVIRONMENTS, is_a_flag};
 use crate::phrase::phrases;
-use crate::prose::{CONDITION, Limits, NEGATION, Text, is_forbidding};
-use crate::rule::{Rule, add_new, texts};
-
-/// A tool, the commands that choosing it rules out, and the file that shows a checkout to use it.
-struct Tool {
-    name: &'static str,
-    replaces: &'static [&'static str],
-    files: &'static [&'static str],
-}
-
-const NODE_INSTALLS: &[&str] =
-    &["npm install", "npm ci", "yarn add", "yarn install", "pnpm add", "pnpm install"];
-
-const TOOLS: [Tool; 10] = [
-    Tool { name: "pnpm", replaces: NODE_INSTALLS, files: &["pnpm-lock.yaml"] },
-    Tool { name: "yarn", replaces: NODE_INSTALLS, files: &["yarn.lock"] },
-    Tool { name: "bun", replaces: NODE_INSTALLS, files: &["bun.lock", "bun.lockb"] },
-    Tool { name: "npm", replaces: NODE_INSTALLS, files: &["package-lock.json"] },
-    Tool {
-        name: "uv",
-        replaces: &["pip install", "poetry add", "poetry install"],
-        files: &["uv.lock"],
-    },
-    Tool { name: "poetry", replaces: &["pip install", "uv add"], files: &["poetry.lock"] },
-    Tool { name: "ruff", replaces: &["black", "flake8", "isort"], files: &[] },
-    Tool { name: "biome", replaces: &["eslint", "prettier"], files: &[] },
-    Tool { name: "eslint", replaces: &[], files: &["eslint.config.js", "eslint.config.mjs"] },
-    Tool { name: "prettier", replaces: &[], files: &[".prettierrc"] },
-];
+use crate::prose::{Limits, NEGATION, Text, is_forbidding};
+use crate::rule::{Rule, texts};
 
 const PYTHON_TOOLS: [&str; 4] = ["pytest", "mypy", "ruff", "pyright"];
 
 phrases! {
-    CHOSEN = r"(?:^|: )(?:(?:we|you|(?:this|the) (?:project|repo|repository|monorepo|workspace|codebase)) )?(?:always |only |must )?uses? (?:only )?(§.*)
-        |^(§)(?: -|:) (?:the )?package manager\b|^package manager: (§)(?: ?\(.*)?$|\b(?:is|are) (§)[ -]only\b|^(§) is (?:the|our) package manager";
-    THROUGH = r"\b(?:always|all|every|must|via|through|prefix)\b";
+    THROUGH = r"\b(?:always|all|every|must|via|through|prefix(?:ed)?)\b|^prefer §$|^run (?:the )?tests (?:using|with) §$";
     FOR_PYTHON = r"^(?:always )?use § (?:for|to run) (?:all |any )?python(?: commands| scripts)?\b";
-    RUNS = r"\b(?:use|run|execute|invoke|prefix|executed)\b";
+    RUNS = r"\b(?:use|run|execute|invoke|prefix(?:ed)?|executed|prefer)\b";
     VIA = r"^(?:always )?run (§) (?:via|through) §";
     OPENS_WITH_A_CONDITION = r"^(?:if|when|for|to|on|in)\b";
     ALWAYS_PASS = r"\b(?:always|must) (?:pass|use|include|add|specify) (?:the )?(§)";
     FLAG_TARGET = r"^(?:flag |option )?(?:(?:when|while) (?:running|using|calling|invoking)|with|to|for|on) (?:all |the )?(§|tests)$";
     RUN_WITH = r"^(?:you )?(?:always|must) run (§|(?:the |all )?tests) with (?:the )?§(?: flag)?$";
-    REASON = r"(?:^|,? )(?:so|because|since|otherwise|to (?:avoid|prevent|ensure|keep)|-)(?: .*)?$| ?\(.*| to$";
+    pub(super) REASON = r"(?:^|,? )(?:so|because|since|otherwise|to (?:avoid|prevent|ensure|keep)|-)(?: .*)?$| ?\(.*| to$";
     ALWAYS_RUN = r"^(?:you )?(?:always|must) (?:use|run) (§)$";
     PROGRAM_WITH_FLAG = r"^§(?: -|:) (?:always )?use §";
     INSISTS = r"\b(?:always|must|required|non-interactive)\b";
     AS_A_DRAFT = r"\b(?:open|create|mark|submit)\w* (?:(?:all|your|every|new|the|a) )*prs? (?:as|in) (?:a )?drafts?(?: mode| by default| first)?$
         |\bprs? (?:must|should) (?:always )?be (?:\w+ (?:as|in) )?(?:a )?drafts?$|^(?:always )?(?:open|create) (?:a )?draft prs?(?: by default)?$
         |^(?:always )?(?:use|pass) (?:the )?--draft(?: flag)? (?:when|for) (?:creating |opening )?(?:a )?prs?$";
+    REBASED_PULLS = r"^(?:always )?(?:use rebase (?:for|with|when) (?:git )?pull(?:s|ing)?|pull with (?:--)?rebase)$";
     SIGNED_OFF = r"(?:^|, |: )(?:always |you must )?sign(?:[ -]off (?:on )?(?:all |your |every )?commits?| (?:all |your )*commits with (?:a |the )?dco)\b|\bcommits? (?:must|should|need to) (?:be signed[ -]off|(?:have|include|carry) a (?:dco|signed-off-by|sign-off))\b
         |^(?:always )?(?:sign\b.*|use|commit with) git commit (?:-s|--signoff)\b|\b(?:dco|sign-?off)\b.* required\b";
 }
@@ -63,32 +35,8 @@ pub(super) fn required(context: &Context<'_>) -> Vec<Rule> {
     if is_forbidding(context.statement) || text.has(&OPENS_WITH_A_CONDITION) {
         return Vec::new();
     }
-    let readings = [chosen_tool, through_a_runner, required_flag, required_option_in_words];
+    let readings = [rivals::ruled_out, through_a_runner, required_flag, required_option_in_words];
     readings.into_iter().filter_map(|reading| reading(&text, context)).collect()
-}
-
-/// "Use pnpm" rules out those of its rivals of which neither the file nor the checkout knows.
-fn chosen_tool(text: &Text, context: &Context<'_>) -> Option<Rule> {
-    let mut choice = text.part(&CHOSEN)?.until(&REASON);
-    let mut limits = Limits::default();
-    limits.take_from(&mut choice);
-    let is_plain = choice.spans().len() == 1 && !choice.has(&CONDITION) && !limits.is_unsure;
-    let tool = TOOLS.iter().find(|tool| is_plain && choice.spans() == [tool.name])?;
-    let is_foreign = |command: &&&str| {
-        let rival = command.split(' ').next().unwrap_or_default();
-        let mut files = TOOLS.iter().filter(|tool| tool.name == rival).flat_map(|tool| tool.files);
-        !context.survey.mentions(rival)
-            && !files.any(|file| context.files.surroundings.has_path(file) == Some(true))
-    };
-    let rivals = Vec::from_iter(tool.replaces.iter().filter(is_foreign).copied());
-    let mut rule = on_commands(
-        &format!("use {}", tool.name),
-        rivals.first().and(Some(&rivals))?,
-        &limits,
-        context,
-    );
-    rule.instead = texts(&[tool.name]);
-    Some(rule)
 }
 
 /// "Always use `uv run`", and "run tox via uv".
@@ -112,15 +60,11 @@ fn through_a_runner(text: &Text, context: &Context<'_>) -> Option<Rule> {
             (runner.to_owned(), texts(&[&["python", "python3"][..], &PYTHON_TOOLS].concat()))
         }
         None if text.has(&THROUGH) && text.has(&RUNS) => {
-            let runner = commands.iter().find(is_a_runner)?;
-            let named = commands
-                .iter()
-                .filter(|command| command.is_bare() && command.program() != runner.program());
-            let mut programs = Vec::from_iter(named.map(Command::pattern));
-            if programs.is_empty() {
-                add_new(&mut programs, texts(&PYTHON_TOOLS));
-            }
-            (runner.pattern().trim_end_matches([' ', '*']).to_owned(), programs)
+            let runner = commands.iter().find_map(environment_of)?;
+            let is_another =
+                |command: &&Command| command.is_bare() && !runner.starts_with(command.program());
+            let named = Vec::from_iter(commands.iter().filter(is_another).map(Command::pattern));
+            (runner.to_owned(), if named.is_empty() { texts(&PYTHON_TOOLS) } else { named })
         }
         None => return None,
     };
@@ -131,6 +75,16 @@ fn through_a_runner(text: &Text, context: &Context<'_>) -> Option<Rule> {
     rule.keys.unless = vec![runner.clone()];
     rule.instead = vec![runner];
     Some(rule)
+}
+
+/// The `uv run` of a command that has nothing behind it, or only a tool such as `pytest`.
+fn environment_of(command: &Command) -> Option<&'static str> {
+    let pattern = command.pattern();
+    let runner = ENVIRONMENTS.into_iter().find(|runner| pattern.starts_with(runner))?;
+    let stands_for_any = |(_, inner): (&str, Command)| {
+        inner.program() == "*" || PYTHON_TOOLS.contains(&inner.program())
+    };
+    command.behind_its_runner().is_none_or(stands_for_any).then_some(runner)
 }
 
 /// "Always pass `--frozen`", where the command that takes it is plain to see.
@@ -183,6 +137,9 @@ fn required_option_in_words(text: &Text, context: &Context<'_>) -> Option<Rule> 
     let spelled = text.until(&REASON).spelled();
     if AS_A_DRAFT.is_in(&spelled) {
         return Some(with_flag("gh pr create", &["--draft", "-d"], context));
+    }
+    if REBASED_PULLS.is_in(&spelled) {
+        return Some(with_flag("git pull", &["--rebase", "-r", "--ff-only"], context));
     }
     SIGNED_OFF.is_in(&spelled).then(|| with_flag("git commit", &["--signoff", "-s"], context))
 }

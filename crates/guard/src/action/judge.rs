@@ -335,9 +335,11 @@ impl ActionRule {
             None => !is_outside(file),
         };
         let exists = write.exists.unwrap_or(write.change != Change::Replace);
+        let is_new = write.exists == Some(false) && write.change != Change::Delete;
         let writer = write.command.and_then(|at| action.commands.get(at));
         is_covered
             && (exists || !self.existing)
+            && (is_new || !self.new)
             && !writer.is_some_and(|command| self.exempts(command, action))
     }
 

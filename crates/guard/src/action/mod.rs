@@ -28,7 +28,7 @@ pub(crate) use paths::compile_glob;
 use text::TextPattern;
 pub(crate) use wording::for_the_model;
 
-pub(crate) const KEYS: [&str; 23] = [
+pub(crate) const KEYS: [&str; 24] = [
     "id",
     "runs",
     "within",
@@ -36,6 +36,7 @@ pub(crate) const KEYS: [&str; 23] = [
     "instead",
     "writes",
     "existing",
+    "new",
     "reads",
     "adds",
     "in_code",
@@ -95,6 +96,8 @@ pub struct ActionRule {
     writes: Option<PathPatterns>,
     /// Whether `writes` means only files that exist already.
     existing: bool,
+    /// Whether `writes` means only files that are known not to exist yet.
+    new: bool,
     reads: Option<PathPatterns>,
     adds: Vec<TextPattern>,
     /// Whether `adds` passes over comments and quoted text.
@@ -158,6 +161,7 @@ impl ActionRule {
             instead: instead.into_iter().map(String::from).collect(),
             writes: paths("writes")?,
             existing: flag(written, "existing")?,
+            new: flag(written, "new")?,
             reads: paths("reads")?,
             adds: TextPattern::all(&texts(written, "adds")?),
             in_code: flag(written, "in_code")?,
@@ -185,6 +189,12 @@ impl ActionRule {
         }
         if rule.existing && !rule.is_about_writes() {
             return Err("`existing` narrows `writes` or `adds`, and it has neither".into());
+        }
+        if rule.new && !rule.is_about_writes() {
+            return Err("`new` narrows `writes` or `adds`, and it has neither".into());
+        }
+        if rule.new && rule.existing {
+            return Err("no file is both `new` and `existing`".into());
         }
         if rule.within.is_some() && !rule.is_about_commands() {
             return Err("`within` narrows `runs` or `message`, and it has neither".into());

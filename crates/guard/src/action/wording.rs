@@ -37,8 +37,10 @@ impl ActionRule {
         clauses.extend(self.reads.iter().map(|reads| format!("reads {}", globs(reads))));
         let files = match (&self.writes, self.existing) {
             (Some(writes), true) => format!("an existing file in {}", globs(writes)),
+            (Some(writes), false) if self.new => format!("a new file in {}", globs(writes)),
             (Some(writes), false) => globs(writes),
             (None, true) => "an existing file".into(),
+            (None, false) if self.new => "a new file".into(),
             (None, false) => "a file".into(),
         };
         if !self.adds.is_empty() {
@@ -46,7 +48,8 @@ impl ActionRule {
             clauses
                 .push(format!("adds {line} that matches {} to {files}", any_pattern(&self.adds)));
         } else if self.writes.is_some() {
-            clauses.push(format!("changes {files}"));
+            let verb = if self.new { "makes" } else { "changes" };
+            clauses.push(format!("{verb} {files}"));
         }
         let faults =
             [("does not match", &self.message_requires), ("matches", &self.message_forbids)];

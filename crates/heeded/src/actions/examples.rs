@@ -3,7 +3,7 @@
 use std::fmt;
 
 use heeded_guard::{ActionRule, AnyRule, Deed, Example};
-use heeded_receipts::action::Action;
+use heeded_receipts::action::{Action, Change};
 use heeded_receipts::occasion::Ending;
 use serde::Serialize;
 
@@ -91,13 +91,18 @@ fn call_of((deed, succeeded): &(Deed, bool)) -> (Action, Ending) {
     (action, ending)
 }
 
+/// A test has no checkout to look at, so a file that it writes whole is taken to be new.
 fn action_of(deed: &Deed) -> Action {
-    match deed {
+    let mut action = match deed {
         Deed::Run(line) => heeded_actions::shell(line),
         Deed::Edit { path, adds } => heeded_actions::edit(path, &[("", adds.as_str())]),
         Deed::Create { path, adds } => heeded_actions::write(path, adds),
         Deed::Read(path) => heeded_actions::read(path),
         Deed::Finish => Action::finishing(),
         _ => Action::default(),
+    };
+    for write in action.writes.iter_mut().filter(|write| write.change == Change::Replace) {
+        write.exists = Some(false);
     }
+    action
 }

@@ -1,5 +1,6 @@
 //! Code that is named in words, or by a keyword: "no default exports", "avoid `any`".
 
+mod conventions;
 mod table;
 
 use super::Context;
@@ -7,12 +8,14 @@ use super::code::{Construct, against};
 use crate::phrase::phrases;
 use crate::prose::{Ban, Item, Limits, NEGATION, Verb, is_forbidding};
 use crate::rule::{Rule, Test, texts};
+use conventions::CONVENTIONS;
 pub(super) use table::EMOJI;
-use table::{CONVENTIONS, IDIOMS, Idiom, SCRIPTS};
+use table::{IDIOMS, Idiom, SCRIPTS, Tests};
 
 phrases! {
     EXPLANATION = r" - .*| ?\(.*|,$";
-    LABEL = r"^(?:formatting|style|imports|quotes|strings|indentation|types|typing): ";
+    LABEL = r"^(?:formatting|style|imports|quotes|strings|indentation|types|typing|type hints|settings|modules|errors|error handling|logging|tests|testing
+        |(?:test )?framework|context|file permissions|python|typescript|go|rust)(?::| -) ";
     NARROWED = r"^for\b|\b(?:if|when|in|only|otherwise)\b";
     PINNED_ACTIONS = r"\bpin(?:ned)?\b.*\bactions?\b.*\bshas?\b|\bactions?\b.*\bpinned\b.*\bshas?\b";
     IMPORT_AS = r"^(?:always )?import § as §$";
@@ -30,16 +33,24 @@ pub(super) fn required(context: &Context<'_>) -> Vec<Rule> {
     if is_forbidding(context.statement) {
         return Vec::new();
     }
-    let mut text = context.statement.text.until(&NEGATION).until(&EXPLANATION);
+    let mut text = context.statement.text.until(&NEGATION);
+    // "Use `a`, not `b`" says itself what it rules out.
+    if text.spans().len() < context.statement.text.spans().len() && !text.spans().is_empty() {
+        return Vec::new();
+    }
+    text.take(&LABEL);
+    let with_its_examples = text.spelled();
+    text = text.until(&EXPLANATION);
     let mut limits = Limits::default();
     limits.take_from(&mut text);
     if limits.is_unsure {
         return Vec::new();
     }
-    let spelled = LABEL.replace(&text.spelled(), "");
+    let spelled = text.spelled();
     // A line such as "Tabs, single quotes, no semicolons" lists several.
     let is_a_list = !text.has(&NARROWED);
-    let parts = Vec::from_iter(spelled.split(", ").filter(|_| is_a_list).chain([spelled.as_str()]));
+    let mut parts = vec![spelled.as_str(), &with_its_examples];
+    parts.extend(spelled.split(", ").filter(|_| is_a_list));
     let asked = CONVENTIONS.iter().filter(|idiom| parts.iter().any(|part| idiom.words.is_in(part)));
     let mut rules = Vec::from_iter(asked.filter_map(|idiom| idiom.rule(&limits, context)));
     rules.extend(text.has(&PINNED_ACTIONS).then(|| pinned_actions(context)).flatten());
@@ -54,7 +65,10 @@ pub(super) fn required(context: &Context<'_>) -> Vec<Rule> {
 
 impl Idiom {
     fn rule(&self, limits: &Limits, context: &Context<'_>) -> Option<Rule> {
-        let limits = context.limits_on_code(limits);
+        let mut limits = limits.clone();
+        limits.only_tests |= self.tests == Tests::Only;
+        limits.spares_tests |= self.tests == Tests::Spared && !limits.only_tests;
+        let limits = context.limits_on_code(&limits);
         let mut languages = context.languages(&limits);
         if languages.is_empty() {
             languages = self.languages.to_vec();

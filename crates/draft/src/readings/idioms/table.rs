@@ -1,4 +1,4 @@
-//! The idioms that are known, each with its words and what it looks like in code.
+//! The idioms that lessons forbid, each with its words and what it looks like in code.
 
 use crate::language::{GO, JAVASCRIPT, Language, PYTHON, RUST, TYPESCRIPT};
 use crate::phrase::Phrase;
@@ -16,28 +16,60 @@ pub(super) struct Idiom {
     pub(super) pattern: &'static str,
     pub(super) sample: &'static str,
     pub(super) in_code: bool,
+    pub(super) tests: Tests,
+}
+
+/// Whether an idiom is looked for in test files.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Tests {
+    Included,
+    Only,
+    Spared,
+}
+
+impl Idiom {
+    pub(super) const fn with_tests(mut self, tests: Tests) -> Self {
+        self.tests = tests;
+        self
+    }
 }
 
 const USE: &str = "^use ";
 pub(super) static SCRIPTS: [&Language; 2] = [&TYPESCRIPT, &JAVASCRIPT];
 
-const fn code(
+pub(super) const fn code(
     name: &'static str,
     words: &'static [&'static str],
     languages: &'static [&'static Language],
     [pattern, sample]: [&'static str; 2],
 ) -> Idiom {
-    Idiom { name, words: Phrase::new(words), languages, pattern, sample, in_code: true }
+    Idiom {
+        name,
+        words: Phrase::new(words),
+        languages,
+        pattern,
+        sample,
+        in_code: true,
+        tests: Tests::Included,
+    }
 }
 
 /// The same, for what is in a comment or between quotes.
-const fn text(
+pub(super) const fn text(
     name: &'static str,
     words: &'static [&'static str],
     languages: &'static [&'static Language],
     [pattern, sample]: [&'static str; 2],
 ) -> Idiom {
-    Idiom { name, words: Phrase::new(words), languages, pattern, sample, in_code: false }
+    Idiom {
+        name,
+        words: Phrase::new(words),
+        languages,
+        pattern,
+        sample,
+        in_code: false,
+        tests: Tests::Included,
+    }
 }
 
 const SUPPRESS: &str = r"^(?:(?:suppress|disable|silence|ignore) (?:any |the )?(?:";
@@ -47,13 +79,9 @@ const TYPES: &str = r"types?|typescript|ts|typecheck(?:er)?|mypy|pyright";
 const SKIPPED_TESTS: &[&str] = &[r"^(?:skip|disable) (?:failing |any )?tests$|^use skipped tests$"];
 const SLEEPS: &[&str] =
     &[USE, r"(?:(?:fixed|arbitrary|hard-?coded|real) )?sleeps?(?: calls)?$|^sleep$"];
-const IMPORTS_AT_THE_TOP: &[&str] = &[
-    r"\bimports (?:\w+ ){0,3}at (?:the )?(?:top(?: of (?:the |a |each )?(?:file|module)s?)?|(?:module|top)[ -]level)$
-    |^(?:always )?(?:use|prefer) (?:top|module)[ -]level imports$",
-];
 /// One level of indentation may be an `if TYPE_CHECKING:` or a `try:`, which is no function. Neither
 /// has a reason to import these standard modules.
-const PYTHON_INLINE_IMPORT: [&str; 2] = [
+pub(super) const PYTHON_INLINE_IMPORT: [&str; 2] = [
     r"^ {8,}(import \w|from \S+ import )|^ {4}import (json|os|re|sys|time|math|random|shutil|tempfile|warnings)$",
     "        import a",
 ];
@@ -306,14 +334,14 @@ pub(super) static IDIOMS: [Idiom; 59] = [
     ),
     code("no unwrap", &[USE, FILLER, r"\.?unwraps?$"], &[&RUST], [r"\.unwrap\(\)", "a.unwrap()"]),
     code("no expect", &[USE, FILLER, r"\.?expect$"], &[&RUST], [r"\.expect\(", "a.expect(b)"]),
-    code("no panic", &[r"^(?:use )?panics?$"], &[&RUST], [r"\bpanic!", "panic!()"]),
-    code("no panic", &[r"^(?:use )?panics?$"], &[&GO], [r"\bpanic\(", "panic(a)"]),
+    code("no panic", &[r"^(?:use )?panic(?:s|king)?$"], &[&RUST], [r"\bpanic!", "panic!()"]),
+    code("no panic", &[r"^(?:use )?panic(?:s|king)?$"], &[&GO], [r"\bpanic\(", "panic(a)"]),
     code(
         "no mocks",
         &[r"^(?:mock(?: anything)?|use (?:any )?mock(?:s|ing)|mocking(?: policy)?)$"],
         &[&TYPESCRIPT, &JAVASCRIPT, &PYTHON],
         [
-            r"\b(vi|jest)\.(mock|spyOn)\(|\b(Magic|Async)?Mock\(|\b(mock|mocker)\.patch\b",
+            r"\b(vi|jest)\.(mock|spyOn)\(|\b(Magic|Async)?Mock\(|\b(mock|mocker)\.patch\b|(@|with )patch[(.]",
             "vi.mock(a)",
         ],
     ),
@@ -377,88 +405,5 @@ pub(super) static IDIOMS: [Idiom; 59] = [
         &[USE, FILLER, r"emojis?(?:-style)?(?: icons| characters)?$"],
         &[],
         [EMOJI, "🎉"],
-    ),
-];
-
-/// What a lesson asks for, and so rules out the opposite of.
-pub(super) static CONVENTIONS: [Idiom; 12] = [
-    code(
-        "no default exports",
-        &[r"^(?:always |only )?(?:use|prefer) named exports(?: only)?$|^named exports only$"],
-        &SCRIPTS,
-        [r"^\s*export default\b", "export default a"],
-    ),
-    code(
-        "no relative imports",
-        &[r"^(?:always |only )?use absolute imports(?: only)?$"],
-        &[&PYTHON],
-        [r"^\s*from \.+[\w.]* import ", "from .a import b"],
-    ),
-    code("no inline imports", IMPORTS_AT_THE_TOP, &[&PYTHON], PYTHON_INLINE_IMPORT),
-    code("no inline imports", IMPORTS_AT_THE_TOP, &[&RUST], [r"^ {8,}use \w", "        use a::b;"]),
-    code(
-        "curly braces",
-        &[
-            r"^(?:always )?(?:use|require) (?:curly )?braces(?:$| (?:for|around|in|with) (?:all )?(?:control|if|conditional))|^always (?:surround|wrap) .* (?:with|in) (?:curly )?braces$",
-        ],
-        &SCRIPTS,
-        [
-            r"^\s*(if|for|while) \(.*\) (return|throw|continue|break|[\w.]+ [-+]?=)( [^{]*|;)?$",
-            "if (a) return b",
-        ],
-    ),
-    text(
-        "single quotes",
-        &[r"^(?:use |prefer )?single quotes(?: for strings)?$"],
-        &SCRIPTS,
-        [r#"^import .* from "|^\s*(const|let) \w+ = "[^"']*";?$"#, r#"const a = "b""#],
-    ),
-    text(
-        "double quotes",
-        &[r"^(?:use |prefer )?double quotes(?: for strings)?$"],
-        &SCRIPTS,
-        [r#"^import .* from '|^\s*(const|let) \w+ = '[^"']*';?$"#, "const a = 'b'"],
-    ),
-    text(
-        "import extensions",
-        &[
-            r"^(?:always )?(?:use|include|add) (?:the )?\.js extensions? (?:in|on|for) (?:all )?(?:relative |local |esm )?imports$|\bimports must (?:use|include|have) (?:the |a )?\.js extensions?$",
-        ],
-        &[&TYPESCRIPT],
-        [r#"\bfrom ['"]\.\.?/([^'"]*/)?[\w-]+['"]"#, "import a from './a'"],
-    ),
-    text(
-        "inline format arguments",
-        &[
-            r"^(?:always )?(?:use )?inlined? (?:format!? arg(?:ument)?s|variables (?:in|into) format)",
-        ],
-        &[&RUST],
-        [
-            r#"\b(format|e?println|panic)!\("[^"{]*\{(:\?)?\}[^"{]*", [a-z_]+\)"#,
-            r#"format!("{}", a)"#,
-        ],
-    ),
-    text(
-        "node prefix",
-        &[r"^(?:always )?use (?:the )?node: (?:protocol|prefix)\b"],
-        &SCRIPTS,
-        [
-            r#"\bfrom ['"](assert|buffer|child_process|crypto|events|fs|https?|module|net|os|path|process|stream|url|util|zlib)(/\w+)?['"]"#,
-            "import fs from 'fs'",
-        ],
-    ),
-    text(
-        "tabs",
-        &[
-            r"^(?:(?:we )?use )?tabs for indentation$|^indent with tabs$|^(?:we )?use tabs$|^tab indentation$",
-        ],
-        &[],
-        [r"^ {2,}[^ *]", "  a"],
-    ),
-    code(
-        "safety comments",
-        &[r"\bSAFETY:? comments?\b.*\bunsafe\b|\bunsafe\b.*\bSAFETY:? comments?\b"],
-        &[&RUST],
-        [r"\bunsafe \{", "unsafe { a() }"],
     ),
 ];
