@@ -1,7 +1,9 @@
 //! What can be asked of any host. Its adapter has the answers.
 
+use std::collections::HashMap;
 use std::io::{self, BufRead, Write};
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use heeded::AgentHandle;
@@ -10,6 +12,12 @@ use heeded::guard::{Call, HostTool};
 
 use crate::input::Input;
 use crate::{HookAnswer, Host};
+
+/// The host that reads each tool's calls. Where two have a tool, the later one does: Codex's shell takes
+/// all that Claude Code's does, and a list of words too.
+static HOSTS_BY_TOOL: LazyLock<HashMap<&str, Host>> = LazyLock::new(|| {
+    Host::ALL.into_iter().flat_map(|host| host.tools().map(move |(name, _)| (name, host))).collect()
+});
 
 impl Host {
     /// The host that a user means by a name or an alias, in any case.
@@ -49,8 +57,7 @@ impl Host {
     /// What a call of any host's tool would do, with its paths as they are written. `None` for a tool
     /// that no host has.
     pub fn action_of(tool: &str, arguments: &str) -> Option<Action> {
-        // Codex's shell takes all that Claude Code's does, and a list of words too.
-        let host = Self::ALL.into_iter().rfind(|host| host.owner_of(tool) == Some(*host))?;
+        let host = HOSTS_BY_TOOL.get(tool)?;
         Some(Input::action(arguments, |input| host.adapter().action(tool, input)))
     }
 

@@ -30,7 +30,7 @@ const NAME: &str = r"(?:api|access|secret|private|[_-])key|api\ key|token|secret
 const VALUE: &str = r#"'[^'\n]+'|"[^"\n]+"|[^\s'"`,;&|)]+"#;
 
 /// Without one of these or a long word, a text has no credential, and no pattern need be compiled.
-const HINTS: [&str; 13] = [
+const HINTS: [&str; 15] = [
     "key",
     "token",
     "secret",
@@ -42,7 +42,9 @@ const HINTS: [&str; 13] = [
     "hooks.slack",
     " -u",
     "--user",
-    " -p",
+    "mysql",
+    "mariadb",
+    "login",
     "xox",
 ];
 const SHORTEST_KEY: usize = 20;
