@@ -12,6 +12,9 @@ use crate::prose::{NEGATION, OF_THE_ENTRY, Statement, Text, is_forbidding};
 /// A file with more commands than this says nothing new with the rest.
 const MOST_STEMS: usize = 512;
 
+const NODE_TOOLS: [&str; 10] =
+    ["nx", "turbo", "tsc", "vitest", "jest", "playwright", "eslint", "prettier", "biome", "oxlint"];
+
 phrases! {
     WORD = r"[a-z][a-z0-9]*";
     /// Here npm or pip is named, and is not the tool that installs the project.
@@ -92,13 +95,20 @@ impl Survey {
             .map(|(_, runner)| runner)
     }
 
-    /// The patterns for a check: its own, and that of a twin which also mends what it finds.
+    /// The patterns for a check: its own, that of a twin which also mends what it finds, and its own
+    /// behind a package manager.
     pub(crate) fn ways_to_run(&self, check: &Command) -> Vec<String> {
         let own = check.essence().pattern();
         let is_a_twin =
             |other: &String| matches!(other.strip_prefix(&own), Some(":fix" | "-fix" | "_fix"));
         let twins = Vec::from_iter(self.stems.iter().map(Command::pattern).filter(is_a_twin));
-        [vec![own], twins].concat()
+        // `pnpm vitest` runs vitest, and a rule sees only pnpm in it.
+        let is_a_node_tool = NODE_TOOLS.contains(&check.essence().program());
+        let managers = ["pnpm", "yarn", "bun"]
+            .into_iter()
+            .filter(|name| is_a_node_tool && self.mentions(name));
+        let through_managers = Vec::from_iter(managers.map(|manager| format!("{manager} {own}")));
+        [vec![own], twins, through_managers].concat()
     }
 
     fn learn_programs(&mut self, statement: &Statement) {

@@ -86,7 +86,8 @@ impl Item {
                 && !part.has(&ONLY_CODE);
             // In "no `a` in `b` or `c`", `c` is one more place, and nothing that is forbidden.
             let follows_a_condition = items.last().is_some_and(|last| last.object.has(&CONDITION));
-            if follows_a_condition && known_verb(word).is_none() && !part.has(&CONDITION) {
+            let is_a_deed = known_verb(word).is_some() && part.words() != word;
+            if follows_a_condition && !is_a_deed && !part.has(&CONDITION) {
                 continue;
             }
             let unknown = (is_a_verb && !part.starts_with_code()).then_some((Verb::Other, word));

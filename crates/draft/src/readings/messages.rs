@@ -81,7 +81,7 @@ phrases! {
     ABOUT_COMMITS = r"\bcommit(?:s|ting)?\b";
     ABOUT_TITLES = r"\b(?:prs?|mrs?) titles?\b|\btitles?\b.*\bprs?\b|\bprs?\b.*\btitles?\b|^(?:use an? +|the )?titles?\b";
     NAME_OF_THE_CONVENTION = r"conventional[ -]commits?";
-    OPTIONAL = r"\b(?:optional(?:ly)?\b[^ ]|may|either|encouraged|welcome|where|when|if|no need|required? no)\b";
+    OPTIONAL = r"\b(?:optional(?:ly)?\b[^ ]|may|either|encouraged|welcome|where|when|if|no need|required? no|not (?:required|needed|necessary|enforced|used))\b";
     pub(super) ATTRIBUTION = r"(?i)\bco-?authored[ -]by\b|\bco-?authors?\b|\bgenerated (?:with|by) (?:claude|ai|codex)|\b(?:ai|claude|agent|tool)(?: code)? (?:attribution|signatures?|footers?|credit)";
     THE_AGENT = r"^(?:claude(?: code)?|codex|ai|an? ai(?: assistant)?|ai (?:tools|assistance))$";
     CREDITS = r"^(?:always )?(?:add|include|end\b.*\bwith) .*?\b((?i:co-authored-by|assisted-by))\b";
