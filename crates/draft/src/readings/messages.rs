@@ -148,28 +148,23 @@ pub(super) fn required(context: &Context<'_>) -> Vec<Rule> {
         || statement.titles.iter().any(|title| title.has(&NAME_OF_THE_CONVENTION));
     let is_of_commits =
         topic.as_ref().map_or(is_of_the_convention, |topic| ABOUT_COMMITS.is_in(topic));
+    let is_required = !statement.text.has(&OPTIONAL);
     let mut rules = Vec::new();
-    if CONVENTION.is_in(&asked) && !statement.text.has(&OPTIONAL) {
+    if CONVENTION.is_in(&asked) && is_required {
         rules.extend(is_of_commits.then(|| conventional_commits(context)));
         rules.extend(is_of_titles.then(|| conventional_titles(context)));
     }
-    if rules.is_empty() && !statement.text.has(&OPTIONAL) {
-        rules.extend(
-            form_shown(context).filter(|_| is_of_commits).map(|form| in_the_form(form, context)),
-        );
-        rules.extend(
-            form_shown(context).filter(|_| is_of_titles).map(|form| titles_like(form, context)),
-        );
+    if let Some(form) = form_shown(context).filter(|_| rules.is_empty() && is_required) {
+        rules.extend(is_of_commits.then(|| in_the_form(form, context)));
+        rules.extend(is_of_titles.then(|| titles_like(form, context)));
     }
-    if is_of_commits && !statement.text.has(&OPTIONAL) {
+    if is_of_commits && is_required {
         rules.extend(HABITS.iter().filter(|habit| habit.words.is_in(&asked)).map(|habit| {
             let keys = Keys { message_forbids: texts(&[habit.fault]), ..Keys::default() };
             on_messages(habit.name, keys, [habit.stopped, habit.passed], context)
         }));
     }
-    if let Some(tag) =
-        statement.text.part(&STARTS_WITH).filter(|_| is_of_titles && !statement.text.has(&OPTIONAL))
-    {
+    if let Some(tag) = statement.text.part(&STARTS_WITH).filter(|_| is_of_titles && is_required) {
         rules.extend(
             tag.spans().first().filter(|tag| A_TAG.is_in(tag)).map(|tag| titles_with(tag, context)),
         );
@@ -178,7 +173,7 @@ pub(super) fn required(context: &Context<'_>) -> Vec<Rule> {
     let trailer = CREDITS
         .groups(&asked)
         .or_else(|| TRAILERS_NAME.groups(&shown_below?.code))
-        .filter(|_| is_of_commits && !statement.text.has(&OPTIONAL));
+        .filter(|_| is_of_commits && is_required);
     rules.extend(trailer.map(|groups| with_trailer(&groups[1], context)));
     let most =
         LENGTH.groups(statement.text.words()).and_then(|groups| groups[1].parse::<usize>().ok());

@@ -28,24 +28,26 @@ pub(super) fn forbidden(item: &Item, ban: &Ban, context: &Context<'_>) -> Vec<Ru
 
 pub(super) fn required(context: &Context<'_>) -> Vec<Rule> {
     let asked = context.statement.text.until(&NEGATION).spelled();
+    let asks_for_a_header = HEADER.is_in(&asked) && OF_NEW_FILES.is_in(&asked);
+    if !asks_for_a_header && !KEBAB_CASE.is_in(&asked) {
+        return Vec::new();
+    }
     let limits = context.limits_on_code(&Limits::default());
     let languages = context.languages(&limits);
     let has_exceptions = HAS_EXCEPTIONS.is_in(&context.files.lesson.body.to_lowercase());
     if languages.is_empty() || has_exceptions {
         return Vec::new();
     }
-    let sources = context.files.of_code(&languages, &limits);
-    if HEADER.is_in(&asked) && OF_NEW_FILES.is_in(&asked) {
+    if asks_for_a_header {
+        let sources = context.files.of_code(&languages, &limits);
         let mut rule = on_new_files("licence header", sources);
         rule.keys.adds = texts(&[r"\w"]);
         rule.keys.unless_adds = texts(&["(?i)copyright|licen[sc]e"]);
         rule.passes.push(Test::create(&sample_of(&rule.keys.writes), "// Copyright\na"));
         vec![rule]
-    } else if KEBAB_CASE.is_in(&asked) {
+    } else {
         let with_a_capital = context.files.named(&texts(&["*[A-Z]*.{ts,js}"]), &limits);
         vec![on_new_files("kebab-case file names", with_a_capital)]
-    } else {
-        Vec::new()
     }
 }
 

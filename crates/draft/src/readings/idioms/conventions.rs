@@ -1,6 +1,9 @@
 //! What lessons ask for, each with its words and what its opposite looks like in code.
 
-use super::table::{Idiom, PYTHON_INLINE_IMPORT, SCRIPTS, Tests, code, text};
+use super::table::{
+    COMMONJS, DEFAULT_EXPORT, Idiom, PYTHON_INLINE_IMPORT, RELATIVE_IMPORT, RUST_INLINE_IMPORT,
+    SCRIPTS, Tests, code, text,
+};
 use crate::language::{GO, PYTHON, RUST, TYPESCRIPT};
 
 const IMPORTS_AT_THE_TOP: &[&str] = &[
@@ -13,16 +16,16 @@ pub(super) static CONVENTIONS: [Idiom; 27] = [
         "no default exports",
         &[r"^(?:always |only )?(?:use|prefer) named exports(?: only)?$|^named exports only$"],
         &SCRIPTS,
-        [r"^\s*export default\b", "export default a"],
+        DEFAULT_EXPORT,
     ),
     code(
         "no relative imports",
         &[r"^(?:always |only )?use absolute imports(?: only)?$"],
         &[&PYTHON],
-        [r"^\s*from \.+[\w.]* import ", "from .a import b"],
+        RELATIVE_IMPORT,
     ),
     code("no inline imports", IMPORTS_AT_THE_TOP, &[&PYTHON], PYTHON_INLINE_IMPORT),
-    code("no inline imports", IMPORTS_AT_THE_TOP, &[&RUST], [r"^ {8,}use \w", "        use a::b;"]),
+    code("no inline imports", IMPORTS_AT_THE_TOP, &[&RUST], RUST_INLINE_IMPORT),
     code(
         "curly braces",
         &[
@@ -92,7 +95,7 @@ pub(super) static CONVENTIONS: [Idiom; 27] = [
         "es modules",
         &[r"^(?:(?:always |we )?use )?(?:es ?modules?|esm)(?: syntax| only| throughout| are used throughout)*$"],
         &SCRIPTS,
-        [r"(^|[^.\w])require\(|\bmodule\.exports\b", "const a = require(b)"],
+        COMMONJS,
     ),
     code(
         "interfaces over types",

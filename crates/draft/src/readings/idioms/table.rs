@@ -79,6 +79,11 @@ const TYPES: &str = r"types?|typescript|ts|typecheck(?:er)?|mypy|pyright";
 const SKIPPED_TESTS: &[&str] = &[r"^(?:skip|disable) (?:failing |any )?tests$|^use skipped tests$"];
 const SLEEPS: &[&str] =
     &[USE, r"(?:(?:fixed|arbitrary|hard-?coded|real) )?sleeps?(?: calls)?$|^sleep$"];
+pub(super) const DEFAULT_EXPORT: [&str; 2] = [r"^\s*export default\b", "export default a"];
+pub(super) const RELATIVE_IMPORT: [&str; 2] = [r"^\s*from \.+[\w.]* import ", "from .a import b"];
+pub(super) const RUST_INLINE_IMPORT: [&str; 2] = [r"^ {8,}use \w", "        use a::b;"];
+pub(super) const COMMONJS: [&str; 2] =
+    [r"(^|[^.\w])require\(|\bmodule\.exports\b", "const a = require(b)"];
 /// One level of indentation may be an `if TYPE_CHECKING:` or a `try:`, which is no function. Neither
 /// has a reason to import these standard modules.
 pub(super) const PYTHON_INLINE_IMPORT: [&str; 2] = [
@@ -164,12 +169,7 @@ pub(super) static IDIOMS: [Idiom; 59] = [
         &SCRIPTS,
         [r"\btry *\{", "try {"],
     ),
-    code(
-        "no default exports",
-        &[USE, FILLER, r"default exports?$"],
-        &SCRIPTS,
-        [r"^\s*export default\b", "export default a"],
-    ),
+    code("no default exports", &[USE, FILLER, r"default exports?$"], &SCRIPTS, DEFAULT_EXPORT),
     code(
         "no re-exports",
         &[r"^(?:re-?export(?: from one file in another)?|use re-?exports)$"],
@@ -189,7 +189,7 @@ pub(super) static IDIOMS: [Idiom; 59] = [
         &[&PYTHON],
         [r"^\s*from \S+ import \*", "from a import *"],
     ),
-    code("no inline imports", INLINE_IMPORTS, &[&RUST], [r"^ {8,}use \w", "        use a::b;"]),
+    code("no inline imports", INLINE_IMPORTS, &[&RUST], RUST_INLINE_IMPORT),
     code(
         "no wildcard imports",
         &[USE, FILLER, r"(?:wildcard|star|namespace) imports?$"],
@@ -200,7 +200,7 @@ pub(super) static IDIOMS: [Idiom; 59] = [
         "no commonjs",
         &[USE, r"(?:commonjs|cjs|require)(?: syntax| modules| imports)?$"],
         &SCRIPTS,
-        [r"(^|[^.\w])require\(|\bmodule\.exports\b", "const a = require(b)"],
+        COMMONJS,
     ),
     code(
         "no barrel files",
@@ -284,12 +284,7 @@ pub(super) static IDIOMS: [Idiom; 59] = [
         &[&RUST],
         [r"^use .*::\*;", "use a::*;"],
     ),
-    code(
-        "no relative imports",
-        &[USE, FILLER, r"relative imports?$"],
-        &[&PYTHON],
-        [r"^\s*from \.+[\w.]* import ", "from .a import b"],
-    ),
+    code("no relative imports", &[USE, FILLER, r"relative imports?$"], &[&PYTHON], RELATIVE_IMPORT),
     text(
         "no import extensions",
         &[USE, r"(?:file )?extensions (?:to|in|on) imports?(?: paths)?$"],
